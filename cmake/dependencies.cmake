@@ -1,0 +1,10 @@
+# Every library comes from the system's package manager; ./run installs them.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
+pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET GLOBAL sentencepiece)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)

@@ -1,0 +1,44 @@
+# One library per folder. Each links only folders listed above it.
+function(pentad_library folder)
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  string(REPLACE "/" "_" name ${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(TRANSFORM ARG_USES PREPEND pentad_)
+  if(NOT sources)
+    add_library(pentad_${name} INTERFACE)
+    target_link_libraries(pentad_${name} INTERFACE ${ARG_USES})
+    return()
+  endif()
+  add_library(pentad_${name} STATIC ${sources})
+  target_include_directories(pentad_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(pentad_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+pentad_library(base)
+target_link_libraries(pentad_base PUBLIC fmt::fmt Threads::Threads)
+
+pentad_library(tensor USES base)
+pentad_library(gin USES base PRIVATE PkgConfig::utf8proc)
+pentad_library(text USES base PRIVATE PkgConfig::sentencepiece PkgConfig::utf8proc)
+
+pentad_library(graph USES tensor)
+pentad_library(data USES tensor text PRIVATE PkgConfig::libarchive)
+pentad_library(metrics USES text PRIVATE PkgConfig::utf8proc)
+pentad_library(checkpoint USES tensor PRIVATE nlohmann_json::nlohmann_json)
+
+pentad_library(runtime USES graph)
+pentad_library(nn USES graph)
+pentad_library(optim USES graph)
+pentad_library(kernels USES base PRIVATE PkgConfig::highway)
+
+pentad_library(backends/reference USES runtime)
+pentad_library(backends/cpu USES runtime kernels)
+pentad_library(models USES nn)
+
+pentad_library(train USES models optim runtime data checkpoint
+               PRIVATE nlohmann_json::nlohmann_json)
+pentad_library(decode USES models runtime data)
+pentad_library(eval USES decode metrics)
+
+pentad_library(app USES train eval gin backends_cpu backends_reference
+               PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,150 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+
+namespace pentad {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void ThrowFileError(std::string_view action, const fs::path& path, int code) {
+  const std::string message =
+      fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(code));
+  for (const int wrong_path : {ENOENT, ENOTDIR, EISDIR, EEXIST, EACCES, EPERM, EROFS, ELOOP}) {
+    if (code == wrong_path) throw InputError("{}", message);
+  }
+  throw Error("{}", message);
+}
+
+struct stat StatusOf(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) ThrowFileError("inspect", file.path(), errno);
+  return status;
+}
+
+}  // namespace
+
+File::File(fs::path path, int flags, std::string_view action) : path_(std::move(path)) {
+  descriptor_ = path_ == "-" && flags == O_RDONLY ? dup(STDIN_FILENO)
+                                                  : open(path_.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) ThrowFileError(action, path_, errno);
+}
+
+File File::Open(const fs::path& path) {
+  File file(path, O_RDONLY, "read");
+  if (S_ISDIR(StatusOf(file).st_mode)) ThrowFileError("read", path, EISDIR);
+  return file;
+}
+
+File File::Create(const fs::path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC, "write"}; }
+
+File File::Append(const fs::path& path) { return {path, O_WRONLY | O_CREAT | O_APPEND, "write"}; }
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(path_, other.path_);
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+size_t File::ReadSome(void* buffer, size_t capacity) {
+  while (true) {
+    const ssize_t count = read(descriptor_, buffer, capacity);
+    if (count >= 0) return count;
+    if (errno != EINTR) ThrowFileError("read", path_, errno);
+  }
+}
+
+void File::ReadAt(uint64_t offset, void* buffer, size_t bytes) const {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t count = pread(descriptor_, static_cast<char*>(buffer) + done, bytes - done,
+                                static_cast<off_t>(offset + done));
+    if (count == 0) {
+      throw InputError("{} is cut short: it should have at least {} bytes", path_.string(),
+                       offset + bytes);
+    }
+    if (count < 0 && errno != EINTR) ThrowFileError("read", path_, errno);
+    if (count > 0) done += count;
+  }
+}
+
+void File::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) ThrowFileError("write", path_, errno);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void File::Sync() {
+  if (fsync(descriptor_) != 0) ThrowFileError("write", path_, errno);
+}
+
+bool File::TryLock() {
+  // A file system without locks fails in other ways; that must not stop a run.
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+uint64_t File::size() const { return StatusOf(*this).st_size; }
+
+bool File::seekable() const { return S_ISREG(StatusOf(*this).st_mode); }
+
+std::string ReadFile(const fs::path& path) {
+  File file = File::Open(path);
+  std::string contents;
+  contents.reserve(file.size());
+  std::array<char, 1 << 16> block;
+  while (const size_t count = file.ReadSome(block.data(), block.size())) {
+    contents.append(block.data(), count);
+  }
+  return contents;
+}
+
+void WriteFileAtomically(const fs::path& path, std::string_view bytes) {
+  const fs::path partial = fs::path(path) += ".partial";
+  try {
+    File file = File::Create(partial);
+    file.Write(bytes);
+    file.Sync();
+    RenameDurably(partial, path);
+  } catch (const Error&) {
+    unlink(partial.c_str());
+    throw;
+  }
+}
+
+void RenameDurably(const fs::path& from, const fs::path& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) ThrowFileError("write", to, errno);
+  SyncDirectory(to.has_parent_path() ? to.parent_path() : ".");
+}
+
+void SyncDirectory(const fs::path& directory) {
+  const int descriptor = open(directory.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) ThrowFileError("open", directory, errno);
+  fsync(descriptor);  // Some file systems cannot sync a folder.
+  close(descriptor);
+}
+
+void MakeDirectories(const fs::path& directory) {
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) ThrowFileError("make the folder", directory, error.value());
+}
+
+}  // namespace pentad

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace pentad {
+
+// An open file. Every failure names the path and the system's reason.
+class File {
+ public:
+  // The path "-" means standard input.
+  static File Open(const std::filesystem::path& path);
+  static File Create(const std::filesystem::path& path);
+  static File Append(const std::filesystem::path& path);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  // Returns what is available, up to `capacity` bytes; 0 means the end of the file.
+  size_t ReadSome(void* buffer, size_t capacity);
+  void ReadAt(uint64_t offset, void* buffer, size_t bytes) const;
+  void Write(std::string_view bytes);
+  // Returns once the contents would survive a power cut.
+  void Sync();
+  // Takes a lock that lasts until this file is closed or the process dies.
+  bool TryLock();
+
+  uint64_t size() const;
+  bool seekable() const;
+  int descriptor() const { return descriptor_; }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  File(std::filesystem::path path, int flags, std::string_view action);
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+std::string ReadFile(const std::filesystem::path& path);
+
+// A reader sees the old contents or the new, whenever the process dies.
+void WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
+
+// Renames a file or folder so that the new name survives a power cut.
+void RenameDurably(const std::filesystem::path& from, const std::filesystem::path& to);
+
+void SyncDirectory(const std::filesystem::path& directory);
+void MakeDirectories(const std::filesystem::path& directory);
+
+}  // namespace pentad

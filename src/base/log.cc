@@ -1,0 +1,52 @@
+#include "base/log.h"
+
+#include <cstdio>
+#include <mutex>
+#include <string>
+
+namespace pentad {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+std::mutex log_mutex;
+std::string status_line;
+
+// Log lines quote users' text, which must not be able to drive the terminal.
+std::string WithoutControlCodes(std::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7f) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {
+      safe += fmt::format("\\u{:04x}", next);
+      ++i;
+    } else {
+      safe += text[i];
+    }
+  }
+  return safe;
+}
+
+void WriteAboveStatus(std::string_view lines, std::string_view new_status) {
+  const std::string text =
+      fmt::format("{}{}{}", status_line.empty() ? "" : kEraseLine, lines, new_status);
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace
+
+void LogLine(std::string_view line) {
+  const std::lock_guard lock(log_mutex);
+  WriteAboveStatus(WithoutControlCodes(line) + "\n", status_line);
+}
+
+void SetStatusLine(std::string_view text) {
+  const std::lock_guard lock(log_mutex);
+  WriteAboveStatus("", text);
+  status_line = text;
+}
+
+}  // namespace pentad

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+namespace pentad {
+
+// Writes one line to standard error, above the status line if one is showing.
+void LogLine(std::string_view line);
+
+// Redraws the terminal's last line in place; an empty text removes it.
+void SetStatusLine(std::string_view text);
+
+template <typename... Args>
+void LogInfo(fmt::format_string<Args...> format, Args&&... args) {
+  LogLine(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void LogWarning(fmt::format_string<Args...> format, Args&&... args) {
+  LogInfo("warning: {}", fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace pentad

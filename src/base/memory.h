@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+namespace pentad {
+
+// Zeroed memory aligned to a cache line. A large block takes physical pages only as it is touched.
+class AlignedMemory {
+ public:
+  AlignedMemory() = default;
+  explicit AlignedMemory(size_t bytes);
+  AlignedMemory(AlignedMemory&& other) noexcept;
+  AlignedMemory& operator=(AlignedMemory&& other) noexcept;
+  ~AlignedMemory();
+
+  // Worth asking for when the whole block is swept again and again.
+  void PreferHugePages();
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+ private:
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace pentad

@@ -1,0 +1,58 @@
+#include "base/suggest.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace pentad {
+namespace {
+
+char FoldedLetter(char c) {
+  return c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+}
+
+// Insertions, deletions, changes and swaps of neighbours, ignoring letter case.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  const auto same = [&](size_t i, size_t j) { return FoldedLetter(a[i]) == FoldedLetter(b[j]); };
+  std::vector<size_t> older(b.size() + 1), previous(b.size() + 1), current(b.size() + 1);
+  std::iota(previous.begin(), previous.end(), 0);
+  for (size_t i = 0; i < a.size(); ++i) {
+    current[0] = i + 1;
+    for (size_t j = 0; j < b.size(); ++j) {
+      size_t best = std::min({previous[j + 1] + 1, current[j] + 1, previous[j] + !same(i, j)});
+      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j)) {
+        best = std::min(best, older[j - 1] + 1);
+      }
+      current[j + 1] = best;
+    }
+    older.swap(previous);
+    previous.swap(current);
+  }
+  return previous.back();
+}
+
+}  // namespace
+
+std::string NearestName(std::string_view name, const std::vector<std::string>& candidates) {
+  std::string nearest;
+  size_t least = std::string::npos;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = EditDistance(name, candidate);
+    const bool close = distance <= std::max(name.size(), candidate.size()) * 2 / 5 ||
+                       (name.size() >= 4 && candidate.find(name) != std::string::npos);
+    if (close && distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+std::string DidYouMean(std::string_view name, const std::vector<std::string>& candidates) {
+  const std::string nearest = NearestName(name, candidates);
+  return nearest.empty() ? "" : fmt::format(" Did you mean '{}'?", nearest);
+}
+
+}  // namespace pentad

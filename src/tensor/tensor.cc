@@ -1,0 +1,61 @@
+#include "tensor/tensor.h"
+
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+
+namespace pentad {
+
+int64_t ElementCount(const Shape& shape) {
+  // Leaves room to multiply by an element's size.
+  constexpr int64_t kMostElements = int64_t{1} << 56;
+  int64_t count = 1;
+  for (const int64_t size : shape) {
+    if (size < 0 || __builtin_mul_overflow(count, size, &count) || count > kMostElements) {
+      throw InputError("no array can have the shape [{}]", fmt::join(shape, ", "));
+    }
+  }
+  return count;
+}
+
+std::string Describe(DType dtype, const Shape& shape) {
+  return fmt::format("{}[{}]", NameOf(dtype), fmt::join(shape, ", "));
+}
+
+Tensor::Tensor(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      memory_(std::make_shared<AlignedMemory>(ElementCount(shape_) * SizeOf(dtype))) {}
+
+Tensor Tensor::FromDoubles(DType dtype, Shape shape, std::span<const double> elements) {
+  Tensor tensor(dtype, std::move(shape));
+  tensor.RequireSize(std::ssize(elements));
+  VisitDType(dtype, [&]<typename T>(T) {
+    std::transform(elements.begin(), elements.end(), tensor.elements<T>().begin(),
+                   [](double element) { return static_cast<T>(element); });
+  });
+  return tensor;
+}
+
+std::vector<double> Tensor::ToDoubles() const {
+  return VisitDType(dtype_, [&]<typename T>(T) {
+    const std::span<T> typed = elements<T>();
+    return std::vector<double>(typed.begin(), typed.end());
+  });
+}
+
+Tensor Tensor::Clone() const {
+  Tensor copy(dtype_, shape_);
+  std::copy(bytes().begin(), bytes().end(), copy.bytes().begin());
+  return copy;
+}
+
+void Tensor::RequireDType(DType dtype) const {
+  if (dtype != dtype_) throw Error("{} was read as {}", Describe(dtype_, shape_), NameOf(dtype));
+}
+
+void Tensor::RequireSize(int64_t count) const {
+  if (count != size()) throw Error("{} does not have {} elements", Describe(dtype_, shape_), count);
+}
+
+}  // namespace pentad

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/memory.h"
+#include "tensor/dtype.h"
+
+namespace pentad {
+
+using Shape = std::vector<int64_t>;
+
+int64_t ElementCount(const Shape& shape);
+
+// "f32[2, 3]".
+std::string Describe(DType dtype, const Shape& shape);
+
+// A dense row-major array on the host. Copies share their elements; Clone() does not.
+class Tensor {
+ public:
+  Tensor() = default;
+  // Filled with zeros.
+  Tensor(DType dtype, Shape shape);
+
+  template <typename T>
+  static Tensor Of(Shape shape, const std::vector<T>& elements) {
+    Tensor tensor(DTypeOf<T>(), std::move(shape));
+    tensor.RequireSize(std::ssize(elements));
+    std::copy(elements.begin(), elements.end(), tensor.elements<T>().begin());
+    return tensor;
+  }
+
+  template <typename T>
+  static Tensor Scalar(T value) {
+    return Of<T>({}, {value});
+  }
+
+  static Tensor FromDoubles(DType dtype, Shape shape, std::span<const double> elements);
+  std::vector<double> ToDoubles() const;
+  Tensor Clone() const;
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int64_t size() const { return static_cast<int64_t>(bytes().size() / SizeOf(dtype_)); }
+  std::span<std::byte> bytes() const {
+    return memory_ ? std::span(memory_->data(), memory_->size()) : std::span<std::byte>();
+  }
+
+  template <typename T>
+  std::span<T> elements() const {
+    RequireDType(DTypeOf<T>());
+    return {reinterpret_cast<T*>(bytes().data()), static_cast<size_t>(size())};
+  }
+
+  template <typename T>
+  T scalar() const {
+    RequireSize(1);
+    return elements<T>()[0];
+  }
+
+ private:
+  void RequireDType(DType dtype) const;
+  void RequireSize(int64_t count) const;
+
+  DType dtype_ = DType::kF32;
+  Shape shape_ = {0};
+  std::shared_ptr<AlignedMemory> memory_;
+};
+
+using TensorMap = std::map<std::string, Tensor, std::less<>>;
+
+}  // namespace pentad

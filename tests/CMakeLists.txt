@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+
+add_library(pentad_test_support STATIC support/files.cc)
+target_include_directories(pentad_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(pentad_test_support PRIVATE PENTAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(pentad_test_support PUBLIC pentad_base GTest::gmock GTest::gtest_main
+                                                 nlohmann_json::nlohmann_json)
+
+# One program per folder, linked against the libraries named after it.
+function(pentad_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  list(TRANSFORM ARGN PREPEND pentad_ OUTPUT_VARIABLE libraries)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE pentad_test_support ${libraries})
+  # The time goes into the libraries under test, and test macros are slow to optimise.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endfunction()
+
+pentad_test(base base)
+pentad_test(tensor tensor)
+pentad_test(gin gin)
+pentad_test(text text)
+pentad_test(graph graph)
+pentad_test(data data)
+pentad_test(metrics metrics)
+pentad_test(checkpoint checkpoint)
+pentad_test(optim optim)
+pentad_test(kernels kernels)
+pentad_test(backends backends_cpu backends_reference)
+pentad_test(models app)
+pentad_test(train app)
+pentad_test(decode app)
+pentad_test(app app)

@@ -1,0 +1,38 @@
+#include "support/files.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/files.h"
+
+namespace pentad::testing {
+
+TempDir::TempDir() {
+  std::string name = (std::filesystem::temp_directory_path() / "pentad-test-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw Error("cannot make the folder {}", name);
+  path_ = name;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path TempDir::Write(const std::filesystem::path& name,
+                                     std::string_view bytes) const {
+  std::filesystem::path file = path_ / name;
+  MakeDirectories(file.parent_path());
+  File::Create(file).Write(bytes);
+  return file;
+}
+
+std::filesystem::path GoldenFile(std::string_view name) {
+  return std::filesystem::path(PENTAD_SOURCE_DIR) / "tests" / "golden" / name;
+}
+
+std::filesystem::path SharedData(std::string_view name) {
+  return std::filesystem::path(PENTAD_SOURCE_DIR).parent_path() / "shared" / "data" / name;
+}
+
+}  // namespace pentad::testing
