@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "tensor/tensor.h"
+
+namespace pentad::checkpoint {
+
+// What a resumed run needs to know besides its arrays.
+struct Progress {
+  int64_t examples_seen = 0;  // The position in the data.
+  int64_t tokens_seen = 0;
+  double elapsed_seconds = 0;
+  std::string data_fingerprint;
+  int64_t last_eval_step = 0;
+  std::optional<int64_t> best_step;
+  double best_score = 0;
+  std::string best_metric;
+  int64_t evals_since_best = 0;
+  bool finished = false;
+
+  bool operator==(const Progress&) const = default;
+};
+
+struct Checkpoint {
+  int64_t step = 0;
+  TensorMap weights;
+  TensorMap optimizer;
+  std::string config;      // Gin text.
+  std::string vocabulary;  // The bytes of a SentencePiece model.
+  Progress progress;
+};
+
+// How much of a checkpoint to read. Each level includes those before it.
+enum class Contents {
+  kState,  // The step and the progress.
+  kNoTensors,
+  kNoOptimizer,
+  kEverything,
+};
+
+bool IsCheckpointFolder(const std::filesystem::path& folder);
+
+// Reads one checkpoint's folder, whatever it is called and wherever it has been moved.
+Checkpoint ReadCheckpoint(const std::filesystem::path& folder, Contents contents);
+
+// Makes the folder, fills it and syncs it. This alone is not atomic; CheckpointStore::Save is.
+void WriteCheckpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint);
+
+}  // namespace pentad::checkpoint

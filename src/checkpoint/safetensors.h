@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+#include "tensor/tensor.h"
+
+namespace pentad::checkpoint {
+
+using Metadata = std::map<std::string, std::string>;
+
+// Writes straight from the tensors' memory, and returns once the file is synced.
+void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
+                      const Metadata& metadata = {});
+
+struct StoredTensor {
+  std::string dtype;  // As the format spells it: "F32", "BF16", ...
+  Shape shape;
+  uint64_t offset = 0;  // From the start of the file.
+  uint64_t bytes = 0;
+};
+
+using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
+
+// Opening reads the header alone, and checks it against the file. Faults throw InputError.
+class SafetensorsReader {
+ public:
+  explicit SafetensorsReader(const std::filesystem::path& path);
+
+  const StoredTensors& tensors() const { return tensors_; }
+  const Metadata& metadata() const { return metadata_; }
+
+  // F32, F64, I32 and U32 keep their type; F16 and BF16 become f32; other types are refused.
+  Tensor Read(std::string_view name) const;
+  TensorMap ReadAll() const;
+
+ private:
+  File file_;
+  StoredTensors tensors_;
+  Metadata metadata_;
+};
+
+}  // namespace pentad::checkpoint

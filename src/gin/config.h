@@ -1,0 +1,89 @@
+#pragma once
+
+#include <any>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gin/arguments.h"
+#include "gin/binding.h"
+#include "gin/file_finder.h"
+#include "gin/name_resolver.h"
+#include "gin/registry.h"
+
+namespace pentad::gin {
+
+struct UnreadBinding {
+  std::string name;  // "scope/module.Name.parameter" or "MACRO".
+  Location location;
+  // " Did you mean 'X'?" for a macro that nothing refers to and that is close to one in use.
+  std::string suggestion;
+};
+
+// The bindings of one job. Parse files, then flags (the last write wins); Validate; then read:
+//
+//   const Arguments model = config.ArgumentsOf("models.Transformer");
+//   const int64_t layers = model["num_layers"].AsInt(1);
+//   const auto rate = model.Get<std::optional<double>>("dropout_rate");
+//
+// Reading records what was read, so one Config serves one thread. Copies are independent.
+class Config {
+ public:
+  enum class Defaults { kOmit, kFillIn };
+
+  // The registry must outlive the Config.
+  explicit Config(const Registry& registry, FileFinder finder = {});
+
+  // Finds the file as an include would. `origin` is the flag that named it.
+  void ParseFile(const std::string& name, const std::string& origin = "--gin_file");
+  // Errors say "source:line".
+  void ParseText(std::string_view text, const std::string& source);
+  // ParseBinding("train.steps = 100", "--steps"). Errors give the origin and no line.
+  void ParseBinding(std::string_view text, const std::string& origin);
+
+  // Refuses whatever is still %gin.REQUIRED, and undefined or circular macros.
+  void Validate() const;
+
+  // `selector` is any unambiguous suffix of a registered name, with scopes if wanted: "a/b/Name".
+  Arguments ArgumentsOf(std::string_view selector) const;
+  // The value of %name; empty if it is not defined.
+  std::optional<Value> Macro(std::string_view name) const;
+
+  // The modules named by import statements.
+  const std::set<std::string>& imports() const { return imports_; }
+  std::vector<UnreadBinding> UnreadBindings() const;
+
+  // Gin text, without includes, that parses to the same bindings. kFillIn adds the defaults of
+  // each configurable that is bound, referred to or read, so that the text keeps its meaning when
+  // a default changes; whoever parses it sees those as bound.
+  std::string ToText(Defaults defaults = Defaults::kOmit) const;
+
+ private:
+  friend class Arguments;
+  friend class Value;
+
+  // The files being parsed, outermost first, and how many have been opened in all.
+  struct IncludeStack {
+    std::vector<const SourceFile*> open;
+    int opened = 0;
+  };
+
+  void Include(const std::string& name, const Location& location, IncludeStack& includes);
+  void Apply(std::string_view text, const Location& start, IncludeStack& includes);
+  const Binding* FindBinding(std::string_view scope, std::string_view configurable,
+                             std::string_view parameter) const;
+  Binding DefaultOf(const Configurable& configurable, const Parameter& parameter) const;
+  Bindings WithDefaults() const;
+
+  const Registry* registry_;
+  FileFinder finder_;
+  NameResolver resolver_;
+  Bindings bindings_;
+  std::set<std::string> imports_;
+  mutable std::set<std::string> configurables_read_;
+  mutable std::map<std::string, std::any> singletons_;
+};
+
+}  // namespace pentad::gin
