@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/text_pair.h"
+
+namespace pentad::data {
+
+struct ValidationSplit {
+  // In the order given.
+  std::vector<TextPair> train;
+  // In random order, but for pairs that share a sentence. Empty if nothing can be spared.
+  std::vector<TextPair> valid;
+};
+
+// Holds out up to `wanted` pairs, and at most a tenth of them all. No sentence on either side is in
+// both parts, ignoring case and punctuation. Where the targets are a few repeated labels, only the
+// sources are kept apart, and the log says so.
+ValidationSplit SplitForValidation(std::vector<TextPair> pairs, int64_t wanted, uint64_t seed);
+
+}  // namespace pentad::data

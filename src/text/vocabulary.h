@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pentad::text {
+
+// T5's special ids. Decoding starts from the padding id.
+inline constexpr int32_t kPadId = 0;
+inline constexpr int32_t kEosId = 1;
+inline constexpr int32_t kUnknownId = 2;
+
+// Maps text to token ids and back. Any number of threads may use one at once.
+class Vocabulary {
+ public:
+  virtual ~Vocabulary() = default;
+
+  virtual int32_t size() const = 0;
+
+  // Adds no end token.
+  virtual std::vector<int32_t> Encode(std::string_view text) const = 0;
+
+  // Stops at the end token and skips padding. An id outside the vocabulary decodes as unknown,
+  // since a model may have more output rows than there are tokens.
+  std::string Decode(std::span<const int32_t> ids) const;
+
+ private:
+  // Every id is in range, and none is padding or the end token.
+  virtual std::string DecodeChecked(const std::vector<int32_t>& ids) const = 0;
+};
+
+// Loads the contents of a SentencePiece model file, which errors call `name`. The vocabulary
+// brings text to NFC before encoding it.
+std::unique_ptr<Vocabulary> LoadSentencePiece(std::string_view bytes, std::string_view name);
+
+}  // namespace pentad::text
