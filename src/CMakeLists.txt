@@ -24,6 +24,7 @@ pentad_library(text USES base PRIVATE PkgConfig::sentencepiece PkgConfig::utf8pr
 pentad_library(graph USES tensor)
 pentad_library(data USES tensor text PRIVATE PkgConfig::libarchive)
 pentad_library(metrics USES text PRIVATE PkgConfig::utf8proc)
+target_compile_definitions(pentad_metrics PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(checkpoint USES tensor PRIVATE nlohmann_json::nlohmann_json)
 
 pentad_library(runtime USES graph)

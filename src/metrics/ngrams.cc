@@ -1,0 +1,30 @@
+#include "metrics/ngrams.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace pentad::metrics {
+
+Ngrams::Ngrams(std::u32string_view symbols, size_t order) {
+  for (size_t start = 0; start + order <= symbols.size(); ++start) {
+    sorted_.push_back(symbols.substr(start, order));
+  }
+  std::sort(sorted_.begin(), sorted_.end());
+}
+
+void Ngrams::Unite(const Ngrams& other) {
+  std::vector<std::u32string_view> united;
+  std::set_union(sorted_.begin(), sorted_.end(), other.sorted_.begin(), other.sorted_.end(),
+                 std::back_inserter(united));
+  sorted_ = std::move(united);
+}
+
+int64_t Ngrams::CountShared(const Ngrams& other) const {
+  std::vector<std::u32string_view> shared;
+  std::set_intersection(sorted_.begin(), sorted_.end(), other.sorted_.begin(), other.sorted_.end(),
+                        std::back_inserter(shared));
+  return static_cast<int64_t>(shared.size());
+}
+
+}  // namespace pentad::metrics

@@ -1,0 +1,125 @@
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "base/files.h"
+#include "metrics/bleu.h"
+#include "metrics/chrf.h"
+#include "support/files.h"
+#include "text/unicode.h"
+
+namespace pentad::metrics {
+namespace {
+
+using nlohmann::json;
+using ::testing::DoubleNear;
+using ::testing::HasSubstr;
+using testing::MessageOf;
+using ::testing::Pointwise;
+using ::testing::StartsWith;
+
+constexpr double kGoldenTolerance = 1e-7;
+constexpr Tokenizer kTokenizers[] = {Tokenizer::k13a, Tokenizer::kIntl};
+
+// Made by tests/parity/golden_metrics.py.
+json Golden(const char* section) {
+  return json::parse(ReadFile(testing::GoldenFile("metrics.json"))).at(section);
+}
+
+std::string SignatureUpToVersion(const json& expected) {
+  return expected.at("signature").get<std::string>() + "|version:pentad-";
+}
+
+Lines ReadWmt22(const std::string& name) {
+  std::istringstream file(ReadFile(testing::SharedData("wmt/generaltest2022.en-de." + name)));
+  Lines lines;
+  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  return lines;
+}
+
+TEST(Tokenizer, SplitsOnExactlyPythonsSpaces) {
+  std::vector<uint32_t> spaces;
+  for (char32_t c = 0; c <= 0xFFFF; ++c) {
+    const std::string sentence = text::EncodeUtf8(std::u32string{U'a', c, U'b'});
+    if (Tokenize(sentence, Tokenizer::k13a).size() == 2) spaces.push_back(c);
+  }
+  EXPECT_EQ(spaces, Golden("spaces").get<std::vector<uint32_t>>());
+}
+
+TEST(Tokenizer, SplitsAsSacrebleuDoes) {
+  for (const json& sentence : Golden("sentences")) {
+    for (const Tokenizer tokenizer : kTokenizers) {
+      const std::string name(TokenizerName(tokenizer));
+      std::u32string joined;
+      for (const auto& word : Tokenize(sentence.at("text").get<std::string>(), tokenizer)) {
+        joined += joined.empty() ? word : U' ' + word;
+      }
+      EXPECT_EQ(joined, text::DecodeUtf8(sentence.at(name).get<std::string>()))
+          << name << " on " << sentence.dump();
+    }
+  }
+}
+
+TEST(Tokenizer, IsChosenByName) {
+  EXPECT_EQ(ParseTokenizer("13a"), Tokenizer::k13a);
+  EXPECT_EQ(ParseTokenizer("intl"), Tokenizer::kIntl);
+  EXPECT_THAT(MessageOf([] { ParseTokenizer("zh"); }), HasSubstr("'zh'. Choose 13a or intl"));
+}
+
+TEST(Bleu, EqualsSacrebleu) {
+  for (const json& corpus : Golden("corpora")) {
+    for (const auto& [tokenizer, expected] : corpus.at("bleu").items()) {
+      SCOPED_TRACE(corpus.at("name").dump() + " with " + tokenizer);
+      const BleuScore bleu =
+          CorpusBleu(corpus.at("hypotheses"), corpus.at("references"), ParseTokenizer(tokenizer));
+      EXPECT_NEAR(bleu.score, expected.at("score"), kGoldenTolerance);
+      EXPECT_THAT(bleu.precisions, Pointwise(DoubleNear(kGoldenTolerance),
+                                             expected.at("precisions").get<std::vector<double>>()));
+      EXPECT_NEAR(bleu.brevity_penalty, expected.at("brevity_penalty"), kGoldenTolerance);
+      EXPECT_EQ(bleu.hypothesis_length, expected.at("hypothesis_length").get<int64_t>());
+      EXPECT_EQ(bleu.reference_length, expected.at("reference_length").get<int64_t>());
+      EXPECT_THAT(bleu.signature, StartsWith(SignatureUpToVersion(expected)));
+    }
+  }
+}
+
+TEST(Chrf, EqualsSacrebleu) {
+  for (const json& corpus : Golden("corpora")) {
+    SCOPED_TRACE(corpus.at("name").dump());
+    const ChrfScore chrf = CorpusChrf(corpus.at("hypotheses"), corpus.at("references"));
+    EXPECT_NEAR(chrf.score, corpus.at("chrf").at("score"), kGoldenTolerance);
+    EXPECT_THAT(chrf.signature, StartsWith(SignatureUpToVersion(corpus.at("chrf"))));
+  }
+}
+
+TEST(Metrics, GiveThePublishedWmt22Scores) {
+  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  const Lines hypotheses = ReadWmt22("hyp.JDExploreAcademy.de");
+  const Lines a = ReadWmt22("ref.A.de");
+  const Lines b = ReadWmt22("ref.B.de");
+  constexpr double kFourDecimals = 0.5e-4;
+  EXPECT_NEAR(CorpusBleu(hypotheses, {a}).score, 37.7920, kFourDecimals);
+  EXPECT_NEAR(CorpusBleu(hypotheses, {b}).score, 38.1647, kFourDecimals);
+  EXPECT_NEAR(CorpusBleu(hypotheses, {a, b}).score, 51.6152, kFourDecimals);
+  EXPECT_NEAR(CorpusChrf(hypotheses, {a}).score, 64.3216, kFourDecimals);
+  EXPECT_NEAR(CorpusChrf(hypotheses, {b}).score, 63.7686, kFourDecimals);
+  EXPECT_NEAR(CorpusChrf(hypotheses, {a, b}).score, 69.1637, kFourDecimals);
+}
+
+TEST(Metrics, ScoreAnEmptyCorpusZero) {
+  const std::vector<Lines> one_empty_reference(1);
+  EXPECT_EQ(CorpusBleu({}, one_empty_reference).score, 0);
+  EXPECT_EQ(CorpusChrf({}, one_empty_reference).score, 0);
+}
+
+TEST(Metrics, RejectMissingOrMisalignedReferences) {
+  const Lines two = {"a", "b"};
+  const Lines three = {"a", "b", "c"};
+  const auto misaligned = HasSubstr("2 hypotheses, but reference 2 has 3 lines");
+  EXPECT_THAT(MessageOf([&] { CorpusBleu(two, {two, three}); }), misaligned);
+  EXPECT_THAT(MessageOf([&] { CorpusChrf(two, {two, three}); }), misaligned);
+  EXPECT_THAT(MessageOf([&] { CorpusBleu(two, {}); }), HasSubstr("no references"));
+  EXPECT_THAT(MessageOf([&] { CorpusChrf(two, {}); }), HasSubstr("no references"));
+}
+
+}  // namespace
+}  // namespace pentad::metrics
