@@ -20,6 +20,7 @@ namespace pentad::gin {
 
 class Arguments;
 class Config;
+struct Binding;
 
 // An argument, or a part of one, with macros followed. Asking for the wrong type throws an
 // InputError that gives the place, the parameter, what was expected and what was found.
@@ -65,21 +66,25 @@ class Value {
 
  private:
   friend class Arguments;
+  friend class Config;
 
-  Value() = default;
+  Value(const Config& config, const Binding& binding, std::string subject, std::string scope,
+        int depth);
   void FollowMacros();
-  Value Item(size_t index, std::string_view subscript) const;
+  void Descend();
+  Value Item(size_t index, std::string_view role) const;
   bool AsBool() const;
   std::string AsString() const;
+  Arguments Referent() const;
   Arguments Callee() const;
   std::any Evaluate() const;
 
-  const Config* config_ = nullptr;
+  const Config* config_;
   Expression expression_;
   Location location_;
-  std::string subject_;  // "T5Config.mlp_activations[1]"
+  std::string subject_;  // "item 2 of network.T5Config.mlp_activations"
   std::string scope_;    // Inherited by references that have none.
-  int depth_ = 0;        // Macros and references passed on the way here.
+  int depth_;            // Macros and references passed on the way here.
 };
 
 // One configurable under one scope. It also serves as the callable that `@f` stands for.
@@ -121,6 +126,7 @@ class Arguments {
   Arguments(const Config& config, const Configurable& configurable, std::string scope)
       : config_(&config), configurable_(&configurable), scope_(std::move(scope)) {}
   const Parameter& ParameterNamed(std::string_view parameter) const;
+  Arguments SingletonConstructor() const;
   [[noreturn]] void FailAsWrongKind() const;
 
   const Config* config_;

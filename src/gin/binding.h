@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -11,6 +10,9 @@
 #include "gin/registry.h"
 
 namespace pentad::gin {
+
+// The longest chain of macros and references, each leading to the next.
+inline constexpr int kMostIndirections = 100;
 
 struct BindingKey {
   std::string configurable;  // Its full name.
@@ -36,8 +38,7 @@ struct Binding {
 
 using Bindings = std::map<BindingKey, Binding>;
 
-// Calls `visit` on an expression and on everything inside it.
-void VisitParts(const Expression& expression, const std::function<void(const Expression&)>& visit);
+bool IsRequired(const Expression& value);
 
 // The macros and constants that some binding refers to.
 std::set<std::string> MacrosInUse(const Bindings& bindings);

@@ -2,6 +2,7 @@
 
 #include <any>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -72,8 +73,8 @@ class Config {
 
   void Include(const std::string& name, const Location& location, IncludeStack& includes);
   void Apply(std::string_view text, const Location& start, IncludeStack& includes);
-  const Binding* FindBinding(std::string_view scope, std::string_view configurable,
-                             std::string_view parameter) const;
+  const Bindings::value_type* FindBinding(std::string_view scope, const std::string& configurable,
+                                          const std::string& parameter) const;
   Binding DefaultOf(const Configurable& configurable, const Parameter& parameter) const;
   Bindings WithDefaults() const;
 

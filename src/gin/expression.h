@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ struct Location {
 
   // "base.gin:12" or "--steps".
   std::string ToString() const;
+  bool operator==(const Location&) const = default;
 };
 
 // Throws an InputError that starts with the location.
@@ -47,6 +49,9 @@ struct Expression {
   // One line of gin that parses back to this value.
   std::string ToString() const;
 };
+
+// Calls `visit` on an expression and on everything inside it.
+void VisitParts(const Expression& expression, const std::function<void(const Expression&)>& visit);
 
 // The gin literal for any string. Bytes that are not UTF-8, as a file name may have, survive too.
 std::string Quote(std::string_view text);

@@ -40,6 +40,8 @@ struct Configurable {
 
   const Parameter* FindParameter(std::string_view parameter) const;
   std::vector<std::string> ParameterNames() const;
+  // The last two parts of the name, for messages.
+  std::string ShortName() const;
 };
 
 // Every name that a configuration may use. A mistake in registering throws Error.
@@ -57,10 +59,11 @@ class Registry {
   // %name, or any unambiguous dotted suffix of it, stands for `literal`, which is gin text.
   void AddConstant(const std::string& name, std::string_view literal);
 
-  // These three take full names.
+  // These take full names.
   const Configurable* Find(std::string_view name_or_alias) const;
   const Expression* FindConstant(std::string_view name) const;
   bool HasModule(std::string_view name) const;
+  bool IsMethod(const Configurable& configurable) const;
 
   // Each name and alias, with the name that it stands for.
   const Names& names() const { return names_; }
