@@ -1,0 +1,213 @@
+#include "checkpoint/checkpoint_store.h"
+
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+
+namespace pentad::checkpoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFolderPrefix = "checkpoint_";
+
+// The suffixes of a step's folders. A folder is only ever filled or emptied under a name that
+// readers ignore, and changes its role by a rename.
+constexpr std::string_view kFinished;
+constexpr std::string_view kBeingWritten = ".partial";
+constexpr std::string_view kBeingRemoved = ".removed";
+// No portable call renames over a folder, so the old one steps aside first. It stands for its step
+// until the new one has arrived.
+constexpr std::string_view kBeingReplaced = ".replaced";
+
+fs::path StepFolder(const fs::path& directory, int64_t step, std::string_view suffix) {
+  return directory / fmt::format("{}{}{}", kFolderPrefix, step, suffix);
+}
+
+std::optional<fs::path> FindStepFolder(const fs::path& directory, int64_t step) {
+  for (const std::string_view suffix : {kFinished, kBeingReplaced}) {
+    fs::path folder = StepFolder(directory, step, suffix);
+    if (IsCheckpointFolder(folder)) return folder;
+  }
+  return std::nullopt;
+}
+
+// The steps that the entries of the directory are named after, whatever their suffixes.
+std::set<int64_t> StepsNamedIn(const fs::path& directory) {
+  std::set<int64_t> steps;
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (!name.starts_with(kFolderPrefix)) continue;
+    int64_t step = -1;
+    std::from_chars(name.data() + kFolderPrefix.size(), name.data() + name.size(), step);
+    if (step >= 0) steps.insert(step);
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw InputError("cannot list the model directory {}: {}", directory.string(), error.message());
+  }
+  return steps;
+}
+
+bool PathExists(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(fs::symlink_status(path, error));
+}
+
+void RemoveTree(const fs::path& folder) {
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (error) throw Error("cannot remove {}: {}", folder.string(), error.message());
+}
+
+void DiscardStepFolder(const fs::path& directory, int64_t step, std::string_view suffix) {
+  const fs::path removed = StepFolder(directory, step, kBeingRemoved);
+  RenameDurably(StepFolder(directory, step, suffix), removed);
+  RemoveTree(removed);
+}
+
+// Leaves the step with its finished folder alone, or with none.
+void SettleStep(const fs::path& directory, int64_t step) {
+  RemoveTree(StepFolder(directory, step, kBeingWritten));
+  RemoveTree(StepFolder(directory, step, kBeingRemoved));
+  const fs::path replaced = StepFolder(directory, step, kBeingReplaced);
+  const fs::path finished = StepFolder(directory, step, kFinished);
+  if (!PathExists(replaced)) return;
+  if (PathExists(finished)) {
+    DiscardStepFolder(directory, step, kBeingReplaced);
+  } else {
+    RenameDurably(replaced, finished);
+  }
+}
+
+}  // namespace
+
+CheckpointStore::CheckpointStore(fs::path directory) : directory_(std::move(directory)) {
+  if (directory_.empty()) throw InputError("the model directory's name is empty. Name a folder.");
+}
+
+std::vector<int64_t> CheckpointStore::Steps() const {
+  std::vector<int64_t> steps;
+  for (const int64_t step : StepsNamedIn(directory_)) {
+    if (FindStepFolder(directory_, step)) steps.push_back(step);
+  }
+  return steps;
+}
+
+std::optional<int64_t> CheckpointStore::Latest() const {
+  const std::vector<int64_t> steps = Steps();
+  return steps.empty() ? std::nullopt : std::optional(steps.back());
+}
+
+std::optional<int64_t> CheckpointStore::Best() const {
+  const std::optional<int64_t> latest = Latest();
+  if (!latest) return std::nullopt;
+  const int64_t best = Load(*latest, Contents::kState).progress.best_step.value_or(*latest);
+  if (FindStepFolder(directory_, best)) return best;
+  LogWarning("the best checkpoint, step {}, is not in {}; using the latest, step {}", best,
+             directory_.string(), *latest);
+  return latest;
+}
+
+fs::path CheckpointStore::FolderOf(int64_t step) const {
+  if (std::optional<fs::path> folder = FindStepFolder(directory_, step)) return *folder;
+  const std::vector<int64_t> steps = Steps();
+  throw InputError("{} has no checkpoint of step {}. {}", directory_.string(), step,
+                   steps.empty() ? "It has none at all."
+                                 : fmt::format("Its steps: {}.", fmt::join(steps, ", ")));
+}
+
+Checkpoint CheckpointStore::Load(int64_t step, Contents contents) const {
+  const fs::path folder = FolderOf(step);
+  Checkpoint checkpoint = ReadCheckpoint(folder, contents);
+  if (checkpoint.step != step) {
+    throw InputError("{} holds step {}. Rename it to {}{}.", folder.string(), checkpoint.step,
+                     kFolderPrefix, checkpoint.step);
+  }
+  return checkpoint;
+}
+
+void CheckpointStore::Save(const Checkpoint& checkpoint, std::optional<int64_t> keep_last) {
+  const int64_t step = checkpoint.step;
+  if (step < 0) throw Error("cannot save a checkpoint of step {}", step);
+  if (keep_last && *keep_last < 1) {
+    throw InputError("cannot keep {} checkpoints. Keep at least 1.", *keep_last);
+  }
+  MakeDirectories(directory_);
+  SettleStep(directory_, step);
+  const fs::path finished = StepFolder(directory_, step, kFinished);
+  const bool replacing = PathExists(finished);
+  if (replacing && !IsCheckpointFolder(finished)) {
+    throw InputError(
+        "{} is in the way and is not a Pentad checkpoint. Move it, or use another "
+        "model directory.",
+        finished.string());
+  }
+
+  const fs::path partial = StepFolder(directory_, step, kBeingWritten);
+  try {
+    WriteCheckpoint(partial, checkpoint);
+  } catch (const Error&) {
+    std::error_code ignored;
+    fs::remove_all(partial, ignored);  // The disk may be full.
+    throw;
+  }
+  if (replacing) RenameDurably(finished, StepFolder(directory_, step, kBeingReplaced));
+  RenameDurably(partial, finished);
+  SettleStep(directory_, step);
+  if (keep_last) Prune(checkpoint, *keep_last);
+}
+
+void CheckpointStore::Prune(const Checkpoint& saved, int64_t keep_last) {
+  const std::vector<int64_t> steps = Steps();
+  // The two differ only when a step before the latest is saved.
+  const std::optional<int64_t> best_so_far = saved.progress.best_step;
+  const std::optional<int64_t> best_of_latest = steps.back() == saved.step ? best_so_far : Best();
+  for (int64_t i = 0; i < std::ssize(steps) - keep_last; ++i) {
+    const int64_t step = steps[i];
+    if (step == saved.step || step == best_so_far || step == best_of_latest) continue;
+    SettleStep(directory_, step);
+    DiscardStepFolder(directory_, step, kFinished);
+  }
+}
+
+void CheckpointStore::RemoveLeftovers() {
+  for (const int64_t step : StepsNamedIn(directory_)) SettleStep(directory_, step);
+}
+
+fs::path ResolveModel(const fs::path& model, std::optional<int64_t> step) {
+  const CheckpointStore store(model);
+  std::error_code error;
+  if (!fs::is_directory(model, error)) {
+    throw InputError("the model {} {}. Give the folder that was trained with --model-dir.",
+                     model.string(),
+                     fs::exists(model, error) ? "is a file, not a folder" : "does not exist");
+  }
+  if (IsCheckpointFolder(model)) {
+    const int64_t held = ReadCheckpoint(model, Contents::kState).step;
+    if (step && *step != held) {
+      throw InputError(
+          "{} is the checkpoint of step {}, not {}. Drop --step, or give the model "
+          "directory above it.",
+          model.string(), held, *step);
+    }
+    return model;
+  }
+  if (!step) step = store.Best();
+  if (!step) {
+    throw InputError(
+        "{} holds no checkpoint. Give the folder that was trained with --model-dir, "
+        "once its first checkpoint is saved.",
+        model.string());
+  }
+  return store.FolderOf(*step);
+}
+
+}  // namespace pentad::checkpoint

@@ -1,0 +1,270 @@
+#include "checkpoint/safetensors.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/suggest.h"
+
+namespace pentad::checkpoint {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr uint64_t kLengthBytes = sizeof(uint64_t);
+// Room for over 100,000 tensors.
+constexpr uint64_t kLargestHeader = uint64_t{16} << 20;
+// The header, a tensor's entry, its shape.
+constexpr int kHeaderDepth = 3;
+
+float WidenBFloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+float WidenFloat16(uint16_t bits) {
+  const uint32_t sign = (bits & 0x8000U) << 16;
+  const uint32_t exponent = (bits >> 10) & 0x1fU;
+  const uint32_t fraction = bits & 0x3ffU;
+  if (exponent == 0) {
+    return std::bit_cast<float>(sign |
+                                std::bit_cast<uint32_t>(static_cast<float>(fraction) * 0x1p-24F));
+  }
+  const uint32_t wide_exponent = exponent == 0x1f ? 0xff : exponent - 15 + 127;
+  return std::bit_cast<float>(sign | wide_exponent << 23 | fraction << 13);
+}
+
+struct StoredType {
+  std::string_view name;
+  DType dtype;                         // Once read.
+  float (*widen)(uint16_t) = nullptr;  // Set for the 16-bit types.
+
+  uint64_t bytes() const { return widen != nullptr ? sizeof(uint16_t) : SizeOf(dtype); }
+};
+
+constexpr StoredType kStoredTypes[] = {
+    {"F32", DType::kF32},
+    {"F64", DType::kF64},
+    {"I32", DType::kI32},
+    {"U32", DType::kU32},
+    {"F16", DType::kF32, WidenFloat16},
+    {"BF16", DType::kF32, WidenBFloat16},
+};
+
+const StoredType* FindStoredType(std::string_view name) {
+  for (const StoredType& type : kStoredTypes) {
+    if (type.name == name) return &type;
+  }
+  return nullptr;
+}
+
+std::string_view StoredNameOf(DType dtype) {
+  for (const StoredType& type : kStoredTypes) {
+    if (type.dtype == dtype) return type.name;
+  }
+  throw Error("{} cannot be stored in safetensors", NameOf(dtype));
+}
+
+// Checked before parsing, since each level of nesting costs the parser far more than its one byte.
+bool NestsDeeperThan(std::string_view json, int limit) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size() && depth <= limit; ++i) {
+    const char c = json[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return depth > limit;
+}
+
+std::string ReadHeaderText(const File& file) {
+  const uint64_t size = file.size();
+  if (size < kLengthBytes) throw InputError("it has only {} bytes", size);
+  uint64_t length = 0;
+  file.ReadAt(0, &length, kLengthBytes);
+  if (length > size - kLengthBytes) {
+    throw InputError("it has {} bytes, too few for a header of {}", size, length);
+  }
+  if (length > kLargestHeader) {
+    throw InputError("its header of {} bytes is over the limit of {}", length, kLargestHeader);
+  }
+  std::string text(length, '\0');
+  file.ReadAt(kLengthBytes, text.data(), length);
+  if (NestsDeeperThan(text, kHeaderDepth)) throw InputError("its header is nested too deeply");
+  return text;
+}
+
+std::optional<std::vector<int64_t>> SizesAt(const nlohmann::json& entry, const char* key) {
+  const auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array()) return std::nullopt;
+  std::vector<int64_t> sizes;
+  for (const nlohmann::json& size : *list) {
+    if (!size.is_number_unsigned() || size.get<uint64_t>() > INT64_MAX) return std::nullopt;
+    sizes.push_back(size.get<int64_t>());
+  }
+  return sizes;
+}
+
+StoredTensor ParseEntry(const std::string& name, const nlohmann::json& entry, uint64_t data_start) {
+  const auto shape = SizesAt(entry, "shape");
+  const auto range = SizesAt(entry, "data_offsets");
+  if (!shape || !range || range->size() != 2 || range->front() > range->back() ||
+      !entry.contains("dtype") || !entry["dtype"].is_string()) {
+    throw InputError("'{}' lacks a valid dtype, shape or data_offsets", name);
+  }
+  StoredTensor tensor{entry["dtype"].get<std::string>(), *shape, data_start + range->front(),
+                      static_cast<uint64_t>(range->back() - range->front())};
+  if (const StoredType* type = FindStoredType(tensor.dtype)) {
+    const uint64_t needed = ElementCount(tensor.shape) * type->bytes();
+    if (needed != tensor.bytes) {
+      throw InputError("'{}' has {} bytes, but its shape needs {}", name, tensor.bytes, needed);
+    }
+  }
+  return tensor;
+}
+
+Metadata ParseMetadata(const nlohmann::json& entries) {
+  const auto is_string = [](const nlohmann::json& value) { return value.is_string(); };
+  if (entries.is_null()) return {};
+  if (!entries.is_object() || !std::all_of(entries.begin(), entries.end(), is_string)) {
+    throw InputError("its metadata is not a table of strings");
+  }
+  return entries.get<Metadata>();
+}
+
+// The format allows neither gaps nor overlaps, so the tensors are never larger than the file.
+void RequireTiling(const StoredTensors& tensors, uint64_t data_start, uint64_t file_size) {
+  std::vector<std::tuple<uint64_t, uint64_t, std::string_view>> ranges;
+  ranges.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors) ranges.emplace_back(tensor.offset, tensor.bytes, name);
+  std::sort(ranges.begin(), ranges.end());
+  uint64_t end = data_start;
+  for (const auto& [offset, bytes, name] : ranges) {
+    if (offset != end) throw InputError("'{}' overlaps another tensor or follows a gap", name);
+    end += bytes;
+  }
+  if (end != file_size) {
+    throw InputError("it has {} bytes, but its header describes {}", file_size, end);
+  }
+}
+
+void ReadWidened(const File& file, uint64_t offset, float (*widen)(uint16_t),
+                 std::span<float> elements) {
+  std::vector<uint16_t> block(std::min<size_t>(elements.size(), 1 << 16));
+  while (!elements.empty()) {
+    block.resize(std::min(block.size(), elements.size()));
+    file.ReadAt(offset, block.data(), block.size() * sizeof(uint16_t));
+    std::transform(block.begin(), block.end(), elements.begin(), widen);
+    offset += block.size() * sizeof(uint16_t);
+    elements = elements.subspan(block.size());
+  }
+}
+
+}  // namespace
+
+void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
+                      const Metadata& metadata) {
+  // Wide elements go first, so that every tensor is aligned for a reader that maps the file.
+  std::vector<const TensorMap::value_type*> order;
+  for (const auto& entry : tensors) order.push_back(&entry);
+  std::stable_sort(order.begin(), order.end(), [](const auto* a, const auto* b) {
+    return SizeOf(a->second.dtype()) > SizeOf(b->second.dtype());
+  });
+
+  nlohmann::json header = nlohmann::json::object();
+  if (!metadata.empty()) header[std::string(kMetadataKey)] = metadata;
+  uint64_t offset = 0;
+  for (const auto* entry : order) {
+    const auto& [name, tensor] = *entry;
+    if (name == kMetadataKey) throw InputError("a tensor cannot be called {}", name);
+    const uint64_t end = offset + tensor.bytes().size();
+    header[name] = {{"dtype", StoredNameOf(tensor.dtype())},
+                    {"shape", tensor.shape()},
+                    {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const nlohmann::json::type_error&) {
+    throw InputError("cannot write {}: its names and metadata must be UTF-8", path.string());
+  }
+  const uint64_t length = RoundUp(std::ssize(text), kLengthBytes);
+  if (length > kLargestHeader) {
+    throw InputError("cannot write {}: its header of {} bytes is over the limit of {}",
+                     path.string(), length, kLargestHeader);
+  }
+  text.resize(length, ' ');
+
+  File file = File::Create(path);
+  file.Write({reinterpret_cast<const char*>(&length), kLengthBytes});
+  file.Write(text);
+  for (const auto* entry : order) {
+    const std::span<const std::byte> bytes = entry->second.bytes();
+    file.Write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  file.Sync();
+}
+
+SafetensorsReader::SafetensorsReader(const std::filesystem::path& path) : file_(File::Open(path)) {
+  try {
+    const std::string text = ReadHeaderText(file_);
+    const auto header = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (!header.is_object()) throw InputError("its header is not a JSON object");
+    const uint64_t data_start = kLengthBytes + text.size();
+    for (const auto& [name, entry] : header.items()) {
+      if (name == kMetadataKey) {
+        metadata_ = ParseMetadata(entry);
+      } else {
+        tensors_.emplace(name, ParseEntry(name, entry, data_start));
+      }
+    }
+    RequireTiling(tensors_, data_start, file_.size());
+  } catch (const InputError& error) {
+    throw InputError("{} is not a whole safetensors file: {}. Copy or download it again.",
+                     path.string(), error.what());
+  }
+}
+
+Tensor SafetensorsReader::Read(std::string_view name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) {
+    std::vector<std::string> names;
+    names.reserve(tensors_.size());
+    for (const auto& [other, stored] : tensors_) names.push_back(other);
+    throw InputError("{} has no tensor '{}'.{}", file_.path().string(), name,
+                     DidYouMean(name, names));
+  }
+  const StoredTensor& stored = found->second;
+  const StoredType* type = FindStoredType(stored.dtype);
+  if (type == nullptr) {
+    throw InputError("{}: '{}' has the type {}. Convert it to F32, F16, BF16, F64, I32 or U32.",
+                     file_.path().string(), name, stored.dtype);
+  }
+  Tensor tensor(type->dtype, stored.shape);
+  if (type->widen != nullptr) {
+    ReadWidened(file_, stored.offset, type->widen, tensor.elements<float>());
+  } else {
+    file_.ReadAt(stored.offset, tensor.bytes().data(), stored.bytes);
+  }
+  return tensor;
+}
+
+TensorMap SafetensorsReader::ReadAll() const {
+  TensorMap tensors;
+  for (const auto& [name, stored] : tensors_) tensors.emplace(name, Read(name));
+  return tensors;
+}
+
+}  // namespace pentad::checkpoint
