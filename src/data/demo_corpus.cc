@@ -44,6 +44,7 @@ struct NounPhrase {
   Gender gender = Gender::kMasculine;
   bool plural = false;
   bool first_person = false;
+  bool needs_possessive = false;
 
   const char* Agreeing(const lexicon::Adjective& adjective) const {
     return (gender == Gender::kFeminine ? adjective.feminine : adjective.masculine)[plural];
@@ -92,6 +93,7 @@ class SentenceWriter {
   NounPhrase BareNoun(bool person, bool plural, bool with_adjective) {
     const lexicon::Noun& noun = person ? Pick(lexicon::kPeople) : Pick(lexicon::kThings);
     NounPhrase phrase = {noun.spanish[plural], noun.english[plural], noun.gender, plural};
+    phrase.needs_possessive = noun.needs_possessive;
     if (with_adjective) {
       const lexicon::Adjective& trait = Trait(person);
       phrase.spanish = Words({phrase.spanish, phrase.Agreeing(trait)});
@@ -107,7 +109,8 @@ class SentenceWriter {
   // "nuestras sillas", "our chairs".
   NounPhrase DefiniteNoun(bool person, bool with_adjective) {
     NounPhrase phrase = BareNoun(person, /*plural=*/OneIn(3), with_adjective);
-    const lexicon::Adjective& determiner = Pick(lexicon::kDeterminers);
+    const lexicon::Adjective& determiner =
+        phrase.needs_possessive || OneIn(3) ? Pick(lexicon::kPossessives) : lexicon::kThe;
     phrase.spanish = Words({phrase.Agreeing(determiner), phrase.spanish});
     phrase.english = Words({determiner.english, phrase.english});
     return phrase;
@@ -144,11 +147,11 @@ class SentenceWriter {
             past ? "did" : present_auxiliary, verb.english, past};
   }
 
-  TextPair Date() {
+  TextPair Date(int first_year, int last_year) {
     const int month = Between(0, 11);
     constexpr int kDaysInMonth[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     const int day = Between(1, kDaysInMonth[month]);
-    const int year = Between(1950, 2025);
+    const int year = Between(first_year, last_year);
     const auto& [spanish, english] = lexicon::kMonths[month];
     return {fmt::format("el {} de {} de {}", day, spanish, year),
             fmt::format("on {} {}, {}", english, day, year)};
@@ -157,7 +160,7 @@ class SentenceWriter {
   // Where or when something happened, or nothing.
   TextPair Circumstance(const Conjugation& verb) {
     if (!verb.past || OneIn(4)) return {};
-    if (OneIn(3)) return Date();
+    if (OneIn(3)) return Date(1985, 2025);
     const lexicon::Phrase& phrase = OneIn(2) ? Pick(lexicon::kPlaces) : Pick(lexicon::kPastTimes);
     return {phrase.spanish, phrase.english};
   }
@@ -225,7 +228,7 @@ class SentenceWriter {
 
   TextPair Birth() {
     const NounPhrase subject = Subject();
-    const TextPair date = Date();
+    const TextPair date = Date(1940, 2005);
     return Statement(Words({subject.spanish, subject.Agreeing(lexicon::kBeBorn), date.source}),
                      Words({subject.english, subject.plural ? "were" : "was",
                             lexicon::kBeBorn.english_inflected, date.target}));

@@ -14,6 +14,8 @@ struct Noun {
   Gender gender;
   Forms spanish;
   Forms english;
+  // "My aunt" is natural, and "the aunt" is not.
+  bool needs_possessive = false;
 };
 
 struct Adjective {
@@ -39,10 +41,10 @@ struct Phrase {
 using enum Gender;
 
 inline constexpr Noun kPeople[] = {
-    {kMasculine, {"hermano", "hermanos"}, {"brother", "brothers"}},
-    {kFeminine, {"hermana", "hermanas"}, {"sister", "sisters"}},
-    {kMasculine, {"amigo", "amigos"}, {"friend", "friends"}},
-    {kFeminine, {"amiga", "amigas"}, {"friend", "friends"}},
+    {kMasculine, {"hermano", "hermanos"}, {"brother", "brothers"}, true},
+    {kFeminine, {"hermana", "hermanas"}, {"sister", "sisters"}, true},
+    {kMasculine, {"amigo", "amigos"}, {"friend", "friends"}, true},
+    {kFeminine, {"amiga", "amigas"}, {"friend", "friends"}, true},
     {kMasculine, {"profesor", "profesores"}, {"teacher", "teachers"}},
     {kFeminine, {"profesora", "profesoras"}, {"teacher", "teachers"}},
     {kMasculine, {"vecino", "vecinos"}, {"neighbor", "neighbors"}},
@@ -50,7 +52,7 @@ inline constexpr Noun kPeople[] = {
     {kMasculine, {"abogado", "abogados"}, {"lawyer", "lawyers"}},
     {kFeminine, {"doctora", "doctoras"}, {"doctor", "doctors"}},
     {kMasculine, {"alumno", "alumnos"}, {"student", "students"}},
-    {kFeminine, {"tía", "tías"}, {"aunt", "aunts"}},
+    {kFeminine, {"tía", "tías"}, {"aunt", "aunts"}, true},
 };
 
 inline constexpr Noun kThings[] = {
@@ -98,7 +100,7 @@ inline constexpr Adjective kThe = {{"el", "los"}, {"la", "las"}, "the"};
 inline constexpr Adjective kMy = {{"mi", "mis"}, {"mi", "mis"}, "my"};
 inline constexpr Adjective kYour = {{"tu", "tus"}, {"tu", "tus"}, "your"};
 inline constexpr Adjective kOur = {{"nuestro", "nuestros"}, {"nuestra", "nuestras"}, "our"};
-inline constexpr Adjective kDeterminers[] = {kThe, kThe, kThe, kMy, kYour, kOur};
+inline constexpr Adjective kPossessives[] = {kMy, kYour, kOur};
 
 // States, told in the present.
 inline constexpr Verb kStates[] = {

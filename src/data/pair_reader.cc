@@ -138,7 +138,22 @@ struct TableLayout {
   size_t target;
 };
 
+// The first two columns, unless the header itself says which is the source and which the target.
+TableLayout DefaultLayout(const Table& table) {
+  constexpr std::pair<const char*, const char*> kRoles[] = {
+      {"source", "target"}, {"src", "tgt"}, {"input", "output"}, {"inputs", "targets"}};
+  const std::optional<size_t> header = DetectHeader(table.rows(), 0, 1);
+  if (!header) return {header, 0, 1};
+  for (const auto& [source_name, target_name] : kRoles) {
+    const std::optional<size_t> source = FindColumn(table.rows()[*header], source_name);
+    const std::optional<size_t> target = FindColumn(table.rows()[*header], target_name);
+    if (source && target) return {header, *source, *target};
+  }
+  return {header, 0, 1};
+}
+
 TableLayout FindLayout(const Table& table, const PairFiles& files) {
+  if (files.source_column.empty() && files.target_column.empty()) return DefaultLayout(table);
   const auto source = NumberedColumn("--source-column", files.source_column, 0);
   const auto target = NumberedColumn("--target-column", files.target_column, 1);
   if (source && target) return {DetectHeader(table.rows(), *source, *target), *source, *target};
@@ -216,7 +231,8 @@ std::vector<TextPair> ReadTabSeparatedFile(const PairFiles& files) {
   for (const TableRow& row : rows) {
     if (row.FilledCells() == 0) {
       collector.Add(row.line, "", "");
-    } else if (std::ranges::equal(row.cells, header_cells)) {
+    } else if (std::equal(row.cells.begin(), row.cells.end(), header_cells.begin(),
+                          header_cells.end())) {
       repeated_headers.Add(row.line);
     } else {
       RequireColumns(table, row, layout);
