@@ -31,6 +31,12 @@ pentad_library(runtime USES graph)
 pentad_library(nn USES graph)
 pentad_library(optim USES graph)
 pentad_library(kernels USES base PRIVATE PkgConfig::highway)
+target_compile_options(pentad_kernels PRIVATE -O3 -fno-math-errno)
+# Kernels keep arrays of vectors, which needs vectors of a fixed size; and processors older than
+# AVX2 are too rare to be worth their compile time, so they take the portable path.
+target_compile_definitions(
+  pentad_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 pentad_library(backends/reference USES runtime)
 pentad_library(backends/cpu USES runtime kernels)
@@ -41,5 +47,13 @@ pentad_library(train USES models optim runtime data checkpoint
 pentad_library(decode USES models runtime data)
 pentad_library(eval USES decode metrics)
 
-pentad_library(app USES train eval gin backends_cpu backends_reference
-               PRIVATE nlohmann_json::nlohmann_json)
+pentad_library(app USES train eval gin backends_cpu backends_reference)
+include(${PROJECT_SOURCE_DIR}/cmake/embed_presets.cmake)
+embed_presets(${CMAKE_CURRENT_BINARY_DIR}/generated/presets.inc)
+target_include_directories(pentad_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(pentad ${cli_sources})
+target_link_libraries(pentad PRIVATE pentad_app CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(pentad PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
+set_target_properties(pentad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

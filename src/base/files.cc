@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -16,6 +17,9 @@ namespace pentad {
 namespace {
 
 namespace fs = std::filesystem;
+
+// macOS refuses to move 2 GiB in one call.
+constexpr size_t kMostBytesPerCall = size_t{1} << 30;
 
 [[noreturn]] void ThrowFileError(std::string_view action, const fs::path& path, int code) {
   const std::string message =
@@ -73,8 +77,9 @@ size_t File::ReadSome(void* buffer, size_t capacity) {
 
 void File::ReadAt(uint64_t offset, void* buffer, size_t bytes) const {
   for (size_t done = 0; done < bytes;) {
-    const ssize_t count = pread(descriptor_, static_cast<char*>(buffer) + done, bytes - done,
-                                static_cast<off_t>(offset + done));
+    const ssize_t count =
+        pread(descriptor_, static_cast<char*>(buffer) + done,
+              std::min(bytes - done, kMostBytesPerCall), static_cast<off_t>(offset + done));
     if (count == 0) {
       throw InputError("{} is cut short: it should have at least {} bytes", path_.string(),
                        offset + bytes);
@@ -86,7 +91,8 @@ void File::ReadAt(uint64_t offset, void* buffer, size_t bytes) const {
 
 void File::Write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count =
+        write(descriptor_, bytes.data(), std::min(bytes.size(), kMostBytesPerCall));
     if (count < 0 && errno != EINTR) ThrowFileError("write", path_, errno);
     if (count > 0) bytes.remove_prefix(count);
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/denormals.h"
 #include "base/system.h"
 
 namespace pentad {
@@ -48,6 +49,7 @@ void ThreadPool::WakeSleepers() {
 }
 
 void ThreadPool::Run(int64_t count, const void* context, Invoker invoker) {
+  const FlushDenormals flush;
   if (count <= 1 || workers_.empty()) {
     for (int64_t task = 0; task < count; ++task) invoker(context, task, 0);
     return;
@@ -77,6 +79,7 @@ void ThreadPool::RunUnclaimedTasks(int thread) {
 }
 
 void ThreadPool::WorkerLoop(int thread) {
+  const FlushDenormals flush;
   while (!stopping_) {
     Await([this] { return unclaimed_ > 0 || stopping_; });
     RunUnclaimedTasks(thread);

@@ -23,7 +23,7 @@ class ThreadPool {
 
   // Calls body(task, thread) for each task in [0, count) and waits for them all. Tasks go to
   // whichever thread is free, so `thread` may pick scratch memory but must not affect results.
-  // The first exception is rethrown. Allocates nothing.
+  // Tasks run with denormals flushed to zero. The first exception is rethrown. Allocates nothing.
   template <typename Body>
   void ParallelFor(int64_t count, const Body& body) {
     Run(count, &body, [](const void* context, int64_t task, int thread) {

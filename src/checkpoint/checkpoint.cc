@@ -26,6 +26,8 @@ void VisitStateFields(CheckpointType& checkpoint, const Visitor& visit) {
   visit("step", checkpoint.step);
   visit("examples_seen", checkpoint.progress.examples_seen);
   visit("tokens_seen", checkpoint.progress.tokens_seen);
+  visit("unlogged_loss", checkpoint.progress.unlogged_loss);
+  visit("unlogged_tokens", checkpoint.progress.unlogged_tokens);
   visit("elapsed_seconds", checkpoint.progress.elapsed_seconds);
   visit("data_fingerprint", checkpoint.progress.data_fingerprint);
   visit("last_eval_step", checkpoint.progress.last_eval_step);

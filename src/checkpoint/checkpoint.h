@@ -21,6 +21,9 @@ struct Progress {
   std::string best_metric;
   int64_t evals_since_best = 0;
   bool finished = false;
+  // Sums over the target tokens since the last line of metrics.jsonl.
+  double unlogged_loss = 0;
+  int64_t unlogged_tokens = 0;
 
   bool operator==(const Progress&) const = default;
 };

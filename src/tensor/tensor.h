@@ -74,4 +74,12 @@ class Tensor {
 
 using TensorMap = std::map<std::string, Tensor, std::less<>>;
 
+// Writes into the scalar of that name, making it the first time.
+template <typename T>
+void SetScalar(TensorMap& tensors, std::string_view name, std::type_identity_t<T> value) {
+  auto found = tensors.find(name);
+  if (found == tensors.end()) found = tensors.emplace(name, Tensor(DTypeOf<T>(), {})).first;
+  found->second.template elements<T>()[0] = value;
+}
+
 }  // namespace pentad

@@ -1,0 +1,12 @@
+# Writes the files under configs/ as {name, text} initialisers, for app/presets.cc to include.
+function(embed_presets output)
+  set(folder ${PROJECT_SOURCE_DIR}/configs)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.gin)
+  set(entries "")
+  foreach(name ${names})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+    file(READ ${folder}/${name} text)
+    string(APPEND entries "{\"${name}\", R\"gin(${text})gin\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@entries@" @ONLY)
+endfunction()

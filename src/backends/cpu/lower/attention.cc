@@ -1,0 +1,197 @@
+#include "graph/composites/attention.h"
+
+#include <algorithm>
+
+#include "backends/cpu/lower/ops.h"
+#include "graph/composites/cached_attention.h"
+#include "kernels/attention.h"
+#include "kernels/cached_attention.h"
+
+namespace pentad::cpu {
+namespace {
+
+using Segment = TokenLayout::Segment;
+using Slot = AttentionOp::Slot;
+
+kernels::DistanceBias BiasShape(const Builder& builder, Port bias) {
+  if (!bias) return {};
+  return {nullptr, builder.dims(bias)[0].size / 2, builder.dims(bias)[1].size};
+}
+
+// Shares the segments and heads of an Attention or its Backward among tasks. The step's reads are
+// the node's inputs, in order.
+class AttentionWork {
+ public:
+  AttentionWork(const Builder& builder, const Site& site, const AttentionOptions& options)
+      : options_(options),
+        queries_(builder.RowsOver(builder.dims(site.in(Slot::kQuery)))),
+        keys_(builder.RowsOver(builder.dims(site.in(Slot::kKey)))),
+        heads_(builder.dims(site.in(Slot::kQuery))[2].size),
+        features_(builder.dims(site.in(Slot::kQuery))[3].size),
+        bias_(BiasShape(builder, site.in(Slot::kBias))),
+        tasks_(kTasksPerThread * builder.threads()) {}
+
+  const Rows& queries() const { return queries_; }
+  const Rows& keys() const { return keys_; }
+  int64_t width() const { return heads_ * features_; }
+
+  Step NewStep(Builder& builder, const Site& site) const {
+    Step step{.kind = Step::kTasks, .tasks = tasks_};
+    for (const Port input : site.node.inputs) {
+      step.reads.push_back(input ? builder.ReadAll(input, builder.RowsOver(builder.dims(input)))
+                                 : Access{});
+    }
+    step.scratch_size =
+        kernels::AttentionScratchSize(builder.dims(site.in(Slot::kKey))[1].size, features_);
+    return step;
+  }
+
+  // Calls visit(segment, first query token, first key token) for this task's share. Each task takes
+  // a run of whole segments or, when there are few, of heads.
+  template <typename Visit>
+  void ForEachSegment(const Call& call, const Visit& visit) const {
+    const std::vector<Segment>& segments = call.frame.layouts[queries_.layout].segments();
+    const int64_t parts = std::ssize(segments) >= 2 * tasks_ ? 1 : heads_;
+    const int64_t units = std::ssize(segments) * parts;
+    const int64_t end = (call.task + 1) * units / tasks_;
+    for (int64_t unit = call.task * units / tasks_; unit < end; ++unit) {
+      const Segment& query = segments[unit / parts];
+      const Segment* found = call.frame.layouts[keys_.layout].Counterpart(query);
+      const Segment key = found != nullptr ? *found : Segment{};
+      kernels::AttentionSegment segment = SegmentAt(call, query, key);
+      segment.first_head = unit % parts * heads_ / parts;
+      segment.end_head = (unit % parts + 1) * heads_ / parts;
+      segment.prefetch_next = parts == 1 && unit + 1 < end && query.size <= kernels::kQueryBlock;
+      visit(segment, query.first_token, key.first_token);
+    }
+  }
+
+  // Keys that no query sees are written by no kernel.
+  void ZeroUnseenKeys(const Call& call, float* gradient) const {
+    if (call.task != 0 || queries_ == keys_) return;
+    for (const Segment& key : call.frame.layouts[keys_.layout].segments()) {
+      if (call.frame.layouts[queries_.layout].Counterpart(key) != nullptr) continue;
+      std::fill_n(gradient + key.first_token * width(), key.size * width(), 0.0F);
+    }
+  }
+
+ private:
+  // Enough to even out segments of different lengths.
+  static constexpr int64_t kTasksPerThread = 8;
+
+  kernels::AttentionSegment SegmentAt(const Call& call, const Segment& query,
+                                      const Segment& key) const {
+    const auto from_query = [&](const auto* array) {
+      return array != nullptr ? array + query.first_token : nullptr;
+    };
+    kernels::AttentionSegment segment{};
+    segment.query = call.in(Slot::kQuery) + query.first_token * width();
+    segment.key = call.in(Slot::kKey) + key.first_token * width();
+    segment.value = call.in(Slot::kValue) + key.first_token * width();
+    segment.queries = query.size;
+    segment.keys = key.size;
+    segment.heads = heads_;
+    segment.features = features_;
+    segment.first_query_position = *from_query(call.in<int32_t>(Slot::kQueryPositions));
+    if (key.size > 0) {
+      segment.first_key_position = call.in<int32_t>(Slot::kKeyPositions)[key.first_token];
+    }
+    segment.scale = static_cast<float>(options_.scale);
+    segment.causal = options_.causal;
+    segment.bidirectional = from_query(call.in<int32_t>(Slot::kBidirectional));
+    segment.bias = {call.in(Slot::kBias), bias_.reach, bias_.heads};
+    segment.mask = MaskOf(options_.dropout, from_query(call.in<uint32_t>(Slot::kDropoutKeys)));
+    return segment;
+  }
+
+  AttentionOptions options_;
+  Rows queries_, keys_;
+  int64_t heads_, features_;
+  kernels::DistanceBias bias_;
+  int64_t tasks_;
+};
+
+}  // namespace
+
+bool AttentionIsOverDeclaredSegments(const Graph& graph, const Node& node) {
+  const auto declared = [&](Slot slot) {
+    return std::count(graph.paddings().begin(), graph.paddings().end(), node.inputs[slot]) > 0;
+  };
+  return declared(Slot::kQuerySegments) && declared(Slot::kKeySegments);
+}
+
+void LowerAttention(Builder& builder, const Site& site) {
+  const AttentionWork work(builder, site, site.node.as<AttentionOp>().options);
+  Step step = work.NewStep(builder, site);
+  step.writes = {builder.WriteAll(site.out(), work.queries())};
+  step.run = [work](const Call& call) {
+    work.ForEachSegment(
+        call, [&](const kernels::AttentionSegment& segment, int64_t query, int64_t) {
+          kernels::Attend(segment, call.scratch(), call.out() + query * work.width());
+        });
+  };
+  builder.Add(std::move(step));
+}
+
+void LowerAttentionBackward(Builder& builder, const Site& site) {
+  const AttentionWork work(builder, site, site.forward<AttentionOp>().options);
+  Step step = work.NewStep(builder, site);
+  for (const Slot slot : {Slot::kQuery, Slot::kKey, Slot::kValue}) {
+    const Port gradient = site.gradient_of(slot);
+    step.writes.push_back(
+        gradient ? builder.WriteAll(gradient, slot == Slot::kQuery ? work.queries() : work.keys())
+                 : Access{builder.NewTemporary(ElementCount(builder.dims(site.in(slot))))});
+  }
+  const Port bias_gradient = site.gradient_of(Slot::kBias);
+  if (bias_gradient) step.sums = {builder.WriteAll(bias_gradient).buffer};
+  step.run = [work, for_bias = static_cast<bool>(bias_gradient)](const Call& call) {
+    work.ZeroUnseenKeys(call, call.out(Slot::kKey));
+    work.ZeroUnseenKeys(call, call.out(Slot::kValue));
+    work.ForEachSegment(
+        call, [&](const kernels::AttentionSegment& segment, int64_t query, int64_t key) {
+          const int64_t width = work.width();
+          kernels::AttendBackward(
+              segment, call.scratch(),
+              {call.in(Slot::kSlotCount) + query * width, call.out(Slot::kQuery) + query * width,
+               call.out(Slot::kKey) + key * width, call.out(Slot::kValue) + key * width,
+               for_bias ? call.sum() : nullptr});
+        });
+  };
+  builder.Add(std::move(step));
+}
+
+void LowerCachedAttention(Builder& builder, const Site& site) {
+  using Op = CachedAttentionOp;
+  const Dims& cache = builder.dims(site.in(Op::kKeys));
+  const int64_t span = builder.dims(site.in(Op::kEntries)).back().size;
+  const Rows rows = builder.RowsOver(builder.dims(site.in(Op::kCounts)));
+  const kernels::KeyValueCache shape{nullptr,
+                                     nullptr,
+                                     cache[0].size,
+                                     cache[1].size,
+                                     cache[2].size,
+                                     static_cast<float>(site.node.as<Op>().scale),
+                                     BiasShape(builder, site.in(Op::kBias))};
+  builder.Add(
+      {.rows = rows,
+       .reads = {builder.Read(site.in(Op::kQuery), rows), builder.ReadAll(site.in(Op::kKeys)),
+                 builder.ReadAll(site.in(Op::kValues)), builder.Read(site.in(Op::kEntries), rows),
+                 builder.Read(site.in(Op::kCounts), rows), builder.ReadAll(site.in(Op::kBias))},
+       .writes = {builder.Write(site.out(), rows)},
+       .scratch_size = kernels::CachedAttentionScratchSize(span, shape.heads),
+       .run = [=](const Call& call) {
+         kernels::KeyValueCache bound = shape;
+         bound.keys = call.in(Op::kKeys);
+         bound.values = call.in(Op::kValues);
+         bound.bias.table = call.in(Op::kBias);
+         const int64_t width = shape.heads * shape.features;
+         for (int64_t i = 0; i < call.in_size(Op::kCounts); ++i) {
+           kernels::AttendToCache(bound, call.in(Op::kQuery) + i * width,
+                                  call.in<int32_t>(Op::kEntries) + i * span,
+                                  std::clamp<int64_t>(call.in<int32_t>(Op::kCounts)[i], 0, span),
+                                  call.scratch(), call.out() + i * width);
+         }
+       }});
+}
+
+}  // namespace pentad::cpu

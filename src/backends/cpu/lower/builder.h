@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+
+#include "backends/cpu/call.h"
+#include "backends/cpu/program.h"
+#include "graph/graph.h"
+
+namespace pentad::cpu {
+
+// The token layout that the first two of `dims` form in `graph`, or Rows::kFixed.
+int LayoutOf(const Graph& graph, const Dims& dims);
+
+// Collects a program and knows which buffer holds each port.
+//
+// A value over padded axes has two forms: compact, with a row for each real token, and dense. The
+// `rows` of an access choose the form, and a step that converts is added when the other is there.
+class Builder {
+ public:
+  Builder(const Graph& graph, bool for_inference, int threads);
+
+  const Graph& graph() const { return graph_; }
+  const Dims& dims(Port port) const { return graph_.type(port).dims; }
+  bool for_inference() const { return for_inference_; }
+  int threads() const { return threads_; }
+
+  // The rows for work that is independent along `leading`, the first axes of its operands.
+  Rows RowsOver(const Dims& leading) const;
+
+  // An empty port gives an absent access.
+  Access Read(Port port, const Rows& rows);
+  Access ReadAll(Port port, const Rows& form = {});
+  Access Write(Port port, const Rows& rows);
+  Access WriteAll(Port port, const Rows& form = {});
+  // Makes `port` another name for the elements of `source`.
+  void Alias(Port port, Port source, const Rows& form);
+
+  // A dense copy of `port` with the axes of `dims`.
+  Access ReadRearranged(Port port, const Dims& dims, const Rows& rows);
+  Access ReadPacked(Port port, const Packing& packing);
+
+  int NewTemporary(int64_t size) { return NewBuffer({.size = size}); }
+  void Add(Step step) { program_.steps.push_back(std::move(step)); }
+
+  Program Finish();
+
+ private:
+  struct Forms {
+    int dense = -1, compact = -1;
+  };
+
+  int NewBuffer(Buffer buffer);
+  int BufferOf(Port port, const Rows& form);
+  int64_t RowSize(Port port, const Rows& rows) const;
+
+  const Graph& graph_;
+  const bool for_inference_;
+  const int threads_;
+  Program program_;
+  std::map<Port, Forms> forms_;
+  std::map<std::pair<Port, Packing>, int> packed_;
+  std::map<std::string, int> variables_;
+};
+
+}  // namespace pentad::cpu

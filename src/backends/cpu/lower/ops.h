@@ -1,0 +1,85 @@
+#pragma once
+
+#include "backends/cpu/lower/builder.h"
+#include "graph/composites/backward.h"
+#include "graph/composites/dropout.h"
+#include "kernels/dropout_mask.h"
+
+// Each function adds the steps for one node.
+namespace pentad::cpu {
+
+// A node and its place in the graph.
+struct Site {
+  const Node& node;
+  int index;
+
+  Port in(int slot) const { return node.inputs[slot]; }
+  Port out(int output = 0) const { return {index, output}; }
+
+  // For a Backward node.
+  template <typename OpType>
+  const OpType& forward() const {
+    return static_cast<const OpType&>(*node.as<BackwardOp>().forward);
+  }
+  Port output_gradient() const { return node.inputs.back(); }
+  // Empty if that input's gradient is not wanted.
+  Port gradient_of(int slot) const {
+    const std::vector<int>& wanted = node.as<BackwardOp>().wanted;
+    for (int output = 0; output < std::ssize(wanted); ++output) {
+      if (wanted[output] == slot) return out(output);
+    }
+    return {};
+  }
+};
+
+inline kernels::DropoutMask MaskOf(const DropoutRule& rule, const uint32_t* keys) {
+  return {keys, rule.salt, rule.threshold(), static_cast<float>(rule.kept_scale())};
+}
+
+// All but the last.
+inline Dims OuterDims(const Dims& dims) { return {dims.begin(), dims.end() - 1}; }
+
+// elementwise.cc
+void LowerElementwise(Builder& builder, const Site& site);
+void LowerConvert(Builder& builder, const Site& site);
+
+// indexing.cc
+void LowerIota(Builder& builder, const Site& site);
+void LowerBroadcast(Builder& builder, const Site& site);
+void LowerReshape(Builder& builder, const Site& site);
+void LowerGather(Builder& builder, const Site& site);
+void LowerScatter(Builder& builder, const Site& site);
+
+// reduce.cc
+void LowerReduce(Builder& builder, const Site& site);
+void LowerLogSumExp(Builder& builder, const Site& site);
+void LowerTopK(Builder& builder, const Site& site);
+
+// dot.cc. A product that takes an addend computes the Add after it at no cost.
+bool DotTakesAddend(const Graph& graph, const Node& dot);
+void LowerDot(Builder& builder, const Node& dot, Port addend, Port result);
+
+// norm.cc
+void LowerNorm(Builder& builder, const Site& site);
+void LowerNormBackward(Builder& builder, const Site& site);
+
+// activation.cc
+void LowerDropout(Builder& builder, const Site& site);
+void LowerActivation(Builder& builder, const Site& site);
+void LowerGeluBackward(Builder& builder, const Site& site);
+void LowerReluGradient(Builder& builder, const Site& site);
+
+// attention.cc
+bool AttentionIsOverDeclaredSegments(const Graph& graph, const Node& node);
+void LowerAttention(Builder& builder, const Site& site);
+void LowerAttentionBackward(Builder& builder, const Site& site);
+void LowerCachedAttention(Builder& builder, const Site& site);
+
+// projection_loss.cc. The backward kernel also yields the losses, at `losses` unless it is empty.
+void LowerProjectionLoss(Builder& builder, const Site& site);
+void LowerProjectionLossBackward(Builder& builder, const Site& site, Port losses);
+
+// adam.cc
+void LowerAdamUpdate(Builder& builder, const Site& site);
+
+}  // namespace pentad::cpu

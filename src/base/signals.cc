@@ -1,0 +1,53 @@
+#include "base/signals.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <ctime>
+#include <initializer_list>
+
+namespace pentad {
+namespace {
+
+std::atomic<bool> stop_is_graceful = false;
+std::atomic<int> stop_signal = 0;
+std::atomic<int64_t> stop_milliseconds = 0;
+
+void OnStopSignal(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  if (!stop_is_graceful) _exit(ExitStatusAfter(signal));
+  if (stop_signal.exchange(signal) == 0) {
+    stop_milliseconds = milliseconds;
+  } else if (signal == SIGINT && stop_milliseconds != 0 && milliseconds - stop_milliseconds > 200) {
+    // A wrapper such as `timeout` delivers one Ctrl+C twice within a moment; that is not a second.
+    _exit(ExitStatusAfter(signal));
+  }
+}
+
+}  // namespace
+
+GracefulStop::GracefulStop() {
+  stop_signal = 0;
+  stop_milliseconds = 0;
+  stop_is_graceful = true;
+}
+
+GracefulStop::~GracefulStop() {
+  // Once a stop has been asked for, the job is on its way out and must be left to finish saving.
+  stop_is_graceful = stop_signal != 0;
+}
+
+int GracefulStop::signal() const { return stop_signal; }
+
+void HandleStopSignals() {
+  struct sigaction action {};
+  action.sa_handler = OnStopSignal;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace pentad

@@ -1,0 +1,154 @@
+#include "decode/cached_decoder.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/packing.h"
+#include "graph/axes.h"
+#include "graph/composites/log_sum_exp.h"
+#include "graph/primitives.h"
+#include "models/batch_inputs.h"
+#include "runtime/weights.h"
+#include "tensor/feature_names.h"
+#include "text/vocabulary.h"
+
+namespace pentad::decode {
+namespace {
+
+constexpr const char* kNewEntries = "decode/new_entries";
+constexpr const char* kHistory = "decode/history";
+constexpr const char* kSourceEntries = "decode/source_entries";
+constexpr const char* kSourceLengths = "decode/source_lengths";
+constexpr const char* kBestTokens = "best_tokens";
+constexpr const char* kLogProbabilities = "log_probabilities";
+
+std::span<int32_t> IntsOf(const TensorMap& tensors, std::string_view name) {
+  return tensors.find(name)->second.elements<int32_t>();
+}
+
+}  // namespace
+
+CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
+                             int64_t candidates)
+    : model_(model),
+      shape_(shape),
+      candidates_(candidates),
+      programs_(backend, {.for_inference = true}) {
+  constexpr double kMostEntries = 1 << 24;
+  if (static_cast<double>(shape.slots) * static_cast<double>(shape.beam) *
+          static_cast<double>(std::max(shape.source_length, shape.target_length)) >
+      kMostEntries) {
+    throw InputError(
+        "{} sentences at once, with a beam of {} and up to {} tokens, need too large a cache. "
+        "Lower "
+        "--batch-size, --beam or the length limit.",
+        shape.slots, shape.beam, std::max(shape.source_length, shape.target_length));
+  }
+  Graph graph;
+  SetVariablesOrZeros(backend, BuildStep(graph, 1), {});
+}
+
+void CachedDecoder::Encode(std::span<const Source> sources) {
+  std::vector<data::Example> examples;
+  for (const Source& source : sources) {
+    examples.push_back({0, {source.tokens.begin(), source.tokens.end()}, {text::kEosId}});
+  }
+  data::Batch batch = data::MakeBatch(examples);
+  const auto shape = models::BatchShape::Of(batch.features);
+  const Tensor entries(DType::kI32, {shape.rows, shape.source_length});
+  std::ranges::fill(entries.elements<int32_t>(), -1);
+  const std::span<int32_t> segments = IntsOf(batch.features, feature::kEncoderSegmentIds);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const auto [row, segment] = batch.placements[i];
+    const int64_t start =
+        std::find(segments.begin() + row * shape.source_length, segments.end(), segment) -
+        segments.begin();
+    for (int64_t position = 0; position < std::ssize(sources[i].tokens); ++position) {
+      entries.elements<int32_t>()[start + position] = shape_.SourceEntry(sources[i].slot, position);
+    }
+  }
+  batch.features[kNewEntries] = entries;
+  programs_
+      .Get(entries.shape(),
+           [&](Graph& graph) { BuildEncode(graph, shape.rows, shape.source_length); })
+      .Run(batch.features);
+}
+
+CachedDecoder::Candidates CachedDecoder::Step(std::span<const Row> rows) {
+  int64_t capacity = 1;
+  while (capacity < std::ssize(rows)) capacity *= 4;
+  capacity = std::min(capacity, shape_.slots * shape_.beam);
+
+  const TensorMap& inputs = StepInputs(capacity);
+  const auto tokens = IntsOf(inputs, feature::kDecoderInputTokens);
+  const auto segments = IntsOf(inputs, feature::kDecoderSegmentIds);
+  const auto positions = IntsOf(inputs, feature::kDecoderPositions);
+  const auto new_entries = IntsOf(inputs, kNewEntries);
+  const auto histories = IntsOf(inputs, kHistory);
+  const auto source_entries = IntsOf(inputs, kSourceEntries);
+  const auto source_lengths = IntsOf(inputs, kSourceLengths);
+  std::ranges::fill(segments, 0);
+  std::ranges::fill(new_entries, -1);
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    const Row& row = rows[i];
+    tokens[i] = row.token;
+    segments[i] = 1;
+    positions[i] = static_cast<int32_t>(row.history.size()) - 1;
+    new_entries[i] = row.history.back();
+    std::ranges::copy(row.history, &histories[i * shape_.target_length]);
+    source_lengths[i] = static_cast<int32_t>(row.source_length);
+    for (int64_t position = 0; position < row.source_length; ++position) {
+      source_entries[i * shape_.source_length + position] = shape_.SourceEntry(row.slot, position);
+    }
+  }
+  const TensorMap& outputs =
+      programs_.Get({capacity}, [&](Graph& graph) { BuildStep(graph, capacity); }).Run(inputs);
+  return {outputs.at(kBestTokens).shape().back(), IntsOf(outputs, kBestTokens),
+          outputs.at(kLogProbabilities).elements<float>()};
+}
+
+void CachedDecoder::BuildEncode(Graph& graph, int64_t rows, int64_t length) const {
+  nn::Network network{graph};
+  const nn::Tokens source = models::DeclareSource(graph, rows, length);
+  model_.EncodeIntoCache(
+      nn::Scope(network), source,
+      {shape_.slots * shape_.source_length, graph.Input(kNewEntries, source.ids.type())});
+}
+
+NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
+  nn::Network network{graph};
+  const nn::Tokens tokens = models::DeclareTarget(graph, rows, 1);
+  const Type per_row = tokens.ids.type();
+  const auto entry_list = [&](const char* name, int64_t span) {
+    return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
+  };
+  const Value logits = model_.NextLogits(
+      nn::Scope(network),
+      {.tokens = tokens,
+       .position_limit = shape_.target_length,
+       .write = {shape_.slots * shape_.beam * shape_.target_length,
+                 graph.Input(kNewEntries, per_row)},
+       .history = {entry_list(kHistory, shape_.target_length), tokens.places.positions + 1},
+       .source = {shape_.slots * shape_.source_length,
+                  {entry_list(kSourceEntries, shape_.source_length),
+                   graph.Input(kSourceLengths, per_row)}}});
+  const Ranking best =
+      TopK(logits, {axis::kCandidate, std::min(candidates_, logits.dims().back().size)});
+  graph.Output(kBestTokens, best.indices);
+  graph.Output(kLogProbabilities, best.values - LogSumExp(logits));
+  return network.caches;
+}
+
+TensorMap& CachedDecoder::StepInputs(int64_t rows) {
+  TensorMap& inputs = step_inputs_[rows];
+  if (!inputs.empty()) return inputs;
+  for (const char* name : {feature::kDecoderInputTokens, feature::kDecoderSegmentIds,
+                           feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
+    inputs[name] = Tensor(DType::kI32, {rows, 1});
+  }
+  inputs[kHistory] = Tensor(DType::kI32, {rows, 1, shape_.target_length});
+  inputs[kSourceEntries] = Tensor(DType::kI32, {rows, 1, shape_.source_length});
+  return inputs;
+}
+
+}  // namespace pentad::decode

@@ -1,0 +1,21 @@
+#pragma once
+
+// The logical axes that models name. A mesh's rules will refer to these, never to positions.
+namespace pentad::axis {
+
+inline constexpr const char* kBatch = "batch";
+inline constexpr const char* kSourceLength = "source_length";
+inline constexpr const char* kTargetLength = "target_length";
+inline constexpr const char* kEmbed = "embed";
+inline constexpr const char* kMlp = "mlp";
+inline constexpr const char* kHeads = "heads";
+inline constexpr const char* kHeadFeature = "kv";
+inline constexpr const char* kVocab = "vocab";
+inline constexpr const char* kPosition = "position";
+inline constexpr const char* kDistance = "distance";
+inline constexpr const char* kBucket = "relpos_buckets";
+inline constexpr const char* kCacheEntry = "cache_entry";
+inline constexpr const char* kCacheSpan = "cache_span";
+inline constexpr const char* kCandidate = "candidate";
+
+}  // namespace pentad::axis

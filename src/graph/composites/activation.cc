@@ -1,0 +1,40 @@
+#include "graph/composites/activation.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "graph/primitives.h"
+
+namespace pentad {
+
+std::vector<Type> ActivationOp::Infer(const Values& inputs) const {
+  RequireFloat(inputs[0], "the input");
+  if (inputs[1]) dropout.RequireKeys(inputs[1], LeadingDims(inputs[0], inputs[1]));
+  return {inputs[0].type()};
+}
+
+Values ActivationOp::Gradient(const GradientRequest& request) const {
+  if (function != Activation::kRelu) return FusableOp::Gradient(request);
+  return {Apply<ReluGradientOp>({request.output, request.output_gradient}, dropout.kept_scale())};
+}
+
+Values ActivationOp::Decompose(const Values& inputs) const {
+  const Value& x = inputs[0];
+  if (function == Activation::kRelu) return {Dropout(Maximum(x, 0), inputs[1], dropout)};
+  const Value gate = Tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
+  return {Dropout(0.5 * x * (1 + gate), inputs[1], dropout)};
+}
+
+Values ReluGradientOp::Decompose(const Values& inputs) const {
+  return {Select(Less(0, inputs[0]), inputs[1] * scale, 0)};
+}
+
+Value Activate(Activation function, const Value& x, const Value& dropout_keys,
+               DropoutRule dropout) {
+  if (!dropout_keys || dropout.rate == 0) {
+    return Apply<ActivationOp>({x, {}}, function, DropoutRule{});
+  }
+  return Apply<ActivationOp>({x, dropout_keys}, function, dropout);
+}
+
+}  // namespace pentad

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "graph/composites/backward.h"
+#include "graph/composites/dropout.h"
+
+namespace pentad {
+
+// Where the tokens of a batch belong: two i32 values [batch, length]. Segment 0 is padding, and
+// positions count up by one within a segment.
+struct TokenPlaces {
+  Value segment_ids;
+  Value positions;
+};
+
+struct AttentionInputs {
+  // [batch, length, heads, feature]. Keys and values may have another length axis than queries.
+  Value query, key, value;
+  // A query sees the keys of its own row and segment.
+  TokenPlaces query_places, key_places;
+  // Optional, with `causal`: i32 [batch, length]. Flagged tokens also see each other's future.
+  Value bidirectional = {};
+  // Optional: [2 * reach + 1, heads], added to the scores by key position minus query position.
+  Value bias = {};
+  // Optional: u32, one for each query. A weight's bits fold in the head, then the key's position.
+  Value dropout_keys = {};
+};
+
+struct AttentionOptions {
+  double scale = 1;
+  bool causal = false;
+  DropoutRule dropout = {};
+};
+
+struct AttentionOp : FusableOp {
+  enum Slot {
+    kQuery,
+    kKey,
+    kValue,
+    kQuerySegments,
+    kQueryPositions,
+    kKeySegments,
+    kKeyPositions,
+    kBidirectional,
+    kBias,
+    kDropoutKeys,
+    kSlotCount
+  };
+
+  explicit AttentionOp(AttentionOptions options)
+      : FusableOp(OpKind::kAttention), options(options) {}
+  std::vector<Type> Infer(const Values& inputs) const override;
+  Values Decompose(const Values& inputs) const override;
+
+  AttentionOptions options;
+};
+
+// softmax(scale * query . key + bias) . value, shaped as the query.
+Value Attention(const AttentionInputs& inputs, const AttentionOptions& options);
+
+}  // namespace pentad

@@ -1,0 +1,39 @@
+#include "graph/composites/projection_loss.h"
+
+#include "base/error.h"
+#include "graph/composites/log_sum_exp.h"
+#include "graph/primitives.h"
+
+namespace pentad {
+
+std::vector<Type> ProjectionLossOp::Infer(const Values& inputs) const {
+  const Value& x = inputs[kX];
+  const Dims& weights = inputs[kWeights].dims();
+  RequireFloat(x, "the input");
+  RequireType(inputs[kWeights], {x.dtype(), weights}, "the weights");
+  if (x.dims().empty() || weights.size() != 2 ||
+      (weights[0] != x.dims().back() && weights[1] != x.dims().back())) {
+    throw Error("the weights must have two axes: the input's last and the vocabulary");
+  }
+  const Dims tokens(x.dims().begin(), x.dims().end() - 1);
+  RequireType(inputs[kLabels], {DType::kI32, tokens}, "the labels");
+  return {{x.dtype(), tokens}};
+}
+
+Values ProjectionLossOp::Decompose(const Values& inputs) const {
+  const Value& x = inputs[kX];
+  const Value logits = Dot(x, inputs[kWeights], {x.dims().back().axis});
+  const Dim& vocab = logits.dims().back();
+  const Value is_label = Equal(Broadcast(inputs[kLabels], logits.dims()), Iota(x, vocab));
+  const Value log_z = LogSumExp(logits);
+  const double smoothing = options.label_smoothing;
+  return {log_z - (1 - smoothing) * ReduceSum(Select(is_label, logits, 0), {vocab.axis}) -
+          smoothing * ReduceMean(logits, {vocab.axis}) + options.z_loss * log_z * log_z};
+}
+
+Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels,
+                     LossOptions options) {
+  return Apply<ProjectionLossOp>({x, weights, labels}, options);
+}
+
+}  // namespace pentad

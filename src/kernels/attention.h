@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/distance_bias.h"
+#include "kernels/dropout_mask.h"
+
+// Attention within one segment. Scores exist for one block of queries at a time, so memory is
+// linear in length, and the backward pass computes them again.
+namespace pentad::kernels {
+
+inline constexpr int64_t kQueryBlock = 64;
+
+// Arrays are [tokens, heads, features] and point at the segment's first token.
+struct AttentionSegment {
+  const float *query, *key, *value;
+  int64_t queries, keys, heads, features;
+  int64_t first_head, end_head;  // The heads to compute.
+  int32_t first_query_position, first_key_position;
+  float scale;
+  bool causal;
+  const int32_t* bidirectional;  // May be null.
+  DistanceBias bias;
+  DropoutMask mask;
+  // Whether to pull the tokens that follow this segment into cache.
+  bool prefetch_next;
+};
+
+struct AttentionGradients {
+  const float* result;
+  float *query, *key, *value;
+  float* bias;  // Added to; may be null.
+};
+
+int64_t AttentionScratchSize(int64_t most_keys, int64_t features);
+
+void Attend(const AttentionSegment& segment, float* scratch, float* result);
+void AttendBackward(const AttentionSegment& segment, float* scratch,
+                    const AttentionGradients& gradients);
+
+}  // namespace pentad::kernels

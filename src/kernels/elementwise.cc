@@ -1,0 +1,63 @@
+#include "kernels/elementwise.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/elementwise.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pentad::kernels::HWY_NAMESPACE {
+
+void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
+  const auto apply = [&](const auto& operation) HWY_ATTR {
+    ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
+      StoreSome(operation(LoadSome(a + i, n), LoadSome(b + i, n)), result + i, n);
+    });
+  };
+  switch (arithmetic) {
+    case Arithmetic::kAdd:
+      return apply([](Floats x, Floats y) HWY_ATTR { return hn::Add(x, y); });
+    case Arithmetic::kSubtract:
+      return apply([](Floats x, Floats y) HWY_ATTR { return hn::Sub(x, y); });
+    case Arithmetic::kMultiply:
+      return apply([](Floats x, Floats y) HWY_ATTR { return hn::Mul(x, y); });
+    case Arithmetic::kDivide:
+      return apply([](Floats x, Floats y) HWY_ATTR { return hn::Div(x, y); });
+  }
+}
+
+void Exponentiate(const float* x, int64_t size, float* result) {
+  ForVectors(size, [&](int64_t i, int64_t n)
+                       HWY_ATTR { StoreSome(ExpOf(LoadSome(x + i, n)), result + i, n); });
+}
+
+void SquareRoot(const float* x, int64_t size, float* result) {
+  ForVectors(size, [&](int64_t i, int64_t n)
+                       HWY_ATTR { StoreSome(hn::Sqrt(LoadSome(x + i, n)), result + i, n); });
+}
+
+}  // namespace pentad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pentad::kernels {
+
+HWY_EXPORT(Combine);
+HWY_EXPORT(Exponentiate);
+HWY_EXPORT(SquareRoot);
+
+void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
+  HWY_DYNAMIC_DISPATCH(Combine)(arithmetic, a, b, size, result);
+}
+
+void Exponentiate(const float* x, int64_t size, float* result) {
+  HWY_DYNAMIC_DISPATCH(Exponentiate)(x, size, result);
+}
+
+void SquareRoot(const float* x, int64_t size, float* result) {
+  HWY_DYNAMIC_DISPATCH(SquareRoot)(x, size, result);
+}
+
+}  // namespace pentad::kernels
+#endif

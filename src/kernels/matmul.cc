@@ -1,0 +1,274 @@
+#include "kernels/matmul.h"
+
+#include <array>
+#include <utility>
+
+#include "base/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/matmul.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pentad::kernels::HWY_NAMESPACE {
+namespace {
+
+// A block of the result is held in registers: 6 x 4 vectors of 32, or 6 x 2 of 16.
+constexpr int kBlockVectors = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;
+constexpr int64_t kPanelWidth = kBlockVectors * kLanes;
+// A block one vector wide needs 8 rows to hide the latency of its multiply-adds.
+constexpr int kNarrowBlockRows = 8;
+// The slice of a panel that stays in the first-level cache while all rows pass.
+constexpr int64_t kSliceDepth = kLanes == 16 ? 128 : 256;
+constexpr int64_t kLineFloats = 16;
+
+// A block prefetches one cache line for each step of depth, `stride` floats apart.
+struct PrefetchWalk {
+  const float* next;
+  int64_t stride;
+};
+
+// Hands out the walks that cover a few regions of memory.
+class Lookahead {
+ public:
+  explicit Lookahead(const Product& product) {
+    AddRange(product.upcoming.data, product.upcoming.size,
+             std::clamp<int64_t>(product.depth, 1, kSliceDepth));
+  }
+
+  void AddRange(const float* data, int64_t size, int64_t depth) {
+    Add({data, kLineFloats}, depth * kLineFloats,
+        size > 0 ? CeilDiv(size, depth * kLineFloats) : 0);
+  }
+  // Rows of `width` floats, one for each step of depth.
+  void AddRows(const float* data, int64_t stride, int64_t width, int64_t depth) {
+    if (stride == width) return AddRange(data, width * depth, depth);
+    Add({data, stride}, kLineFloats, CeilDiv(width, kLineFloats));
+  }
+
+  // Falls back on `idle`, an address that is in cache anyway.
+  PrefetchWalk Next(const float* idle) {
+    while (count_ > 1 && regions_[count_ - 1].walks <= 0) --count_;
+    Region& region = regions_[count_ - 1];
+    if (region.walks <= 0) return {idle, 0};
+    --region.walks;
+    return {std::exchange(region.walk.next, region.walk.next + region.advance), region.walk.stride};
+  }
+
+  // Forgets all but the caller's upcoming memory, which is served last.
+  void KeepFirst() { count_ = 1; }
+
+ private:
+  struct Region {
+    PrefetchWalk walk;
+    int64_t advance, walks;
+  };
+  void Add(PrefetchWalk walk, int64_t advance, int64_t walks) {
+    regions_[count_++] = {walk, advance, walks};
+  }
+
+  std::array<Region, 3> regions_;
+  int count_ = 0;
+};
+
+// Whole vectors of `right` are read, even past the product's last column.
+template <int kRows, int kVectors>
+HWY_NOINLINE void MultiplyBlock(const Product& product, int64_t row, const float* right,
+                                int64_t right_stride, PrefetchWalk walk) {
+  const int64_t last_lanes = product.columns - (kVectors - 1) * kLanes;
+  const int64_t result_stride = product.result_stride;
+  float* const result = product.result + row * result_stride;
+  Floats sums[kRows][kVectors];
+  if (product.addend == nullptr) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kFloat);
+  } else {
+#pragma GCC unroll 32
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int r = i / kVectors, v = i % kVectors;
+      sums[r][v] = LoadSome(product.addend + (row + r) * product.addend_stride + v * kLanes,
+                            v == kVectors - 1 ? last_lanes : kLanes);
+    }
+  }
+  if (product.addend != product.result) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      __builtin_prefetch(result + i / kVectors * result_stride + i % kVectors * kLanes, 1, 2);
+    }
+  }
+
+  const int64_t left_stride = product.left.row_stride;
+  const int64_t left_step = product.left.column_stride;
+  const float* left = product.left.data + row * left_stride;
+  for (int64_t remaining = product.depth; remaining > 0; --remaining) {
+    Floats factors[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) factors[v] = LoadSome(right + v * kLanes);
+    __builtin_prefetch(walk.next, 0, 2);
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+      const Floats element = Splat(left[r * left_stride]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(element, factors[v], sums[r][v]);
+    }
+    left += left_step;
+    right += right_stride;
+    walk.next += walk.stride;
+  }
+
+#pragma GCC unroll 32
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const int r = i / kVectors, v = i % kVectors;
+    StoreSome(sums[r][v], result + r * result_stride + v * kLanes,
+              v == kVectors - 1 ? last_lanes : kLanes);
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void MultiplyRows(const Product& product, int64_t row, const float* right,
+                             int64_t right_stride, Lookahead& lookahead) {
+  for (; row + kRows <= product.rows; row += kRows) {
+    MultiplyBlock<kRows, kVectors>(product, row, right, right_stride, lookahead.Next(right));
+  }
+  if constexpr (kRows > 1) {
+    if (row < product.rows) {
+      MultiplyRows<kRows - 1, kVectors>(product, row, right, right_stride, lookahead);
+    }
+  }
+}
+
+// For a product at most one panel wide.
+template <int kVectors = kBlockVectors>
+void MultiplyPanel(const Product& product, const float* right, int64_t right_stride,
+                   Lookahead& lookahead) {
+  if constexpr (kVectors == 1) {
+    MultiplyRows<kNarrowBlockRows, 1>(product, 0, right, right_stride, lookahead);
+  } else if (product.columns > (kVectors - 1) * kLanes) {
+    MultiplyRows<kRowMultiple, kVectors>(product, 0, right, right_stride, lookahead);
+  } else {
+    MultiplyPanel<kVectors - 1>(product, right, right_stride, lookahead);
+  }
+}
+
+// The part of a product that one slice of one panel contributes.
+HWY_INLINE Product SliceOf(const Product& product, int64_t step, int64_t column) {
+  Product slice = product;
+  slice.depth = std::min(kSliceDepth, product.depth - step);
+  slice.columns = std::min(kPanelWidth, product.columns - column);
+  slice.left = product.left.From(0, step);
+  slice.result += column;
+  if (step > 0) {
+    slice.addend = slice.result;
+    slice.addend_stride = slice.result_stride;
+  } else if (slice.addend != nullptr) {
+    slice.addend += column;
+  }
+  return slice;
+}
+
+void PackPanel(MatrixView right, int64_t depth, int64_t columns, float* panel) {
+  if (right.column_stride != 1) {
+    return TransposePadded(right.data, right.column_stride, columns, depth, panel, kPanelWidth);
+  }
+  for (int64_t step = 0; step < depth; ++step) {
+    const float* from = right.data + step * right.row_stride;
+    float* to = panel + step * kPanelWidth;
+    ForVectors(columns,
+               [&](int64_t i, int64_t n) HWY_ATTR { StoreSome(LoadSome(from + i, n), to + i); });
+  }
+}
+
+}  // namespace
+
+void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
+  for (int64_t column = 0; column < columns; column += kPanelWidth) {
+    PackPanel(right.From(0, column), depth, std::min(kPanelWidth, columns - column),
+              packed + column * depth);
+  }
+}
+
+void MultiplyPacked(const Product& product, const float* packed_right) {
+  const float* const end = packed_right + RoundUp(product.columns, kPanelWidth) * product.depth;
+  Lookahead lookahead(product);
+  for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
+    for (int64_t step = 0; step < product.depth; step += kSliceDepth) {
+      const Product slice = SliceOf(product, step, column);
+      const float* const next = packed_right + slice.depth * kPanelWidth;
+      lookahead.KeepFirst();
+      lookahead.AddRange(next, std::min<int64_t>(end - next, next - packed_right), slice.depth);
+      MultiplyPanel(slice, packed_right, kPanelWidth, lookahead);
+      packed_right = next;
+    }
+  }
+}
+
+void Multiply(const Product& product, MatrixView right) {
+  HWY_ALIGN_MAX float panel[kSliceDepth * kPanelWidth];
+  Lookahead lookahead(product);
+  // A product of no depth still has to write its addend.
+  for (int64_t step = 0; step == 0 || step < product.depth; step += kSliceDepth) {
+    lookahead.KeepFirst();
+    if (const int64_t next = step + kSliceDepth; next < product.depth) {
+      if (product.left.row_stride == 1) {
+        lookahead.AddRows(product.left.From(0, next).data, product.left.column_stride, product.rows,
+                          kSliceDepth);
+      }
+      if (right.column_stride == 1) {
+        lookahead.AddRows(right.From(next, 0).data, right.row_stride, product.columns, kSliceDepth);
+      }
+    }
+    for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
+      const Product slice = SliceOf(product, step, column);
+      PackPanel(right.From(step, column), slice.depth, slice.columns, panel);
+      MultiplyPanel(slice, panel, kPanelWidth, lookahead);
+    }
+  }
+}
+
+void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride) {
+  if (product.columns % kLanes != 0)
+    return HWY_NAMESPACE::Multiply(product, {right, right_stride, 1});
+  Lookahead lookahead(product);
+  for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
+    for (int64_t step = 0; step == 0 || step < product.depth; step += kSliceDepth) {
+      MultiplyPanel(SliceOf(product, step, column), right + step * right_stride + column,
+                    right_stride, lookahead);
+    }
+  }
+}
+
+}  // namespace pentad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pentad::kernels {
+
+HWY_EXPORT(Pack);
+HWY_EXPORT(MultiplyPacked);
+HWY_EXPORT(Multiply);
+HWY_EXPORT(MultiplyInPlace);
+
+int64_t PackedSize(int64_t depth, int64_t columns) {
+  return depth * RoundUp(columns, kColumnMultiple);
+}
+
+void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
+  HWY_DYNAMIC_DISPATCH(Pack)(right, depth, columns, packed);
+}
+
+void MultiplyPacked(const Product& product, const float* packed_right) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPacked)(product, packed_right);
+}
+
+void Multiply(const Product& product, MatrixView right) {
+  HWY_DYNAMIC_DISPATCH(Multiply)(product, right);
+}
+
+void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride) {
+  HWY_DYNAMIC_DISPATCH(MultiplyInPlace)(product, right, right_stride);
+}
+
+}  // namespace pentad::kernels
+#endif

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+// Single-threaded f32 matrix products. Each element is summed in order of depth, so a row's result
+// does not depend on the other rows or on how a product is split among threads.
+namespace pentad::kernels {
+
+// One of the two strides is 1.
+struct MatrixView {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+
+  MatrixView From(int64_t row, int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+  MatrixView Transposed() const { return {data, column_stride, row_stride}; }
+};
+
+// Memory that the caller will want next, to be pulled into cache behind the arithmetic.
+struct Upcoming {
+  const float* data = nullptr;
+  int64_t size = 0;
+};
+
+// result[rows, columns] = addend + left[rows, depth] * right[depth, columns].
+struct Product {
+  int64_t rows = 0, depth = 0, columns = 0;
+  MatrixView left;
+  float* result = nullptr;
+  int64_t result_stride = 0;
+  // Optional, and may be the result itself. A stride of 0 adds one row to all.
+  const float* addend = nullptr;
+  int64_t addend_stride = 0;
+  Upcoming upcoming = {};
+};
+
+// Products run fastest on whole multiples of these, on every instruction set.
+inline constexpr int64_t kRowMultiple = 6;
+inline constexpr int64_t kColumnMultiple = 64;
+
+// Packing rearranges a right operand that many rows will meet. Columns from c, a multiple of
+// kColumnMultiple, start at offset c * depth, so ranges of them can be packed and used apart.
+int64_t PackedSize(int64_t depth, int64_t columns);
+void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed);
+void MultiplyPacked(const Product& product, const float* packed_right);
+
+// For operands that come from memory and are used once.
+void Multiply(const Product& product, MatrixView right);
+
+// For a small row-major right operand that is already in cache.
+void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride);
+
+}  // namespace pentad::kernels

@@ -1,0 +1,230 @@
+#include "kernels/projection_loss.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "kernels/elementwise.h"
+#include "kernels/logit_block.h"
+#include "kernels/reduce.h"
+
+namespace pentad::kernels {
+namespace {
+
+constexpr int64_t kChunkTokens = 256;
+// A block of logits stays in the second-level cache from its product to its exponentials.
+constexpr int64_t kBlockWords = 120;
+constexpr int64_t kTokenMultiple = 16;
+
+// Where each array lies in the scratch memory, in floats.
+struct LossLayout {
+  LossLayout(int64_t most_tokens, int64_t width, int64_t words, int threads)
+      : blocks(CeilDiv(words, kBlockWords)),
+        lanes(std::min<int64_t>(threads, blocks)),
+        // The extra line keeps a column of logits out of a single cache set.
+        stride(RoundUp(std::min(most_tokens, kChunkTokens), kTokenMultiple) + kTokenMultiple) {
+    const auto take = [&](int64_t floats) {
+      return std::exchange(size, RoundUp(size + floats, 16));
+    };
+    logits = take(words * stride);
+    statistics = take(3 * blocks * stride);
+    per_token = take(3 * stride);
+    packed_columns = take(PackedSize(width, stride));
+    packed_rows = take(PackedSize(stride, width));
+    x_gradients = take(lanes * stride * width);
+  }
+
+  int64_t blocks, lanes, stride;
+  int64_t logits, statistics, per_token, packed_columns, packed_rows, x_gradients;
+  int64_t size = 0;
+};
+
+// Threads share out the vocabulary, so each part of the weights' gradient has one writer.
+class LossChunk {
+ public:
+  LossChunk(const LossProblem& problem, const LossResults& results, const LossLayout& layout,
+            float* scratch, int64_t first)
+      : problem_(problem),
+        results_(results),
+        layout_(layout),
+        scratch_(scratch),
+        first_(first),
+        tokens_(std::min(kChunkTokens, problem.tokens - first)),
+        x_{problem.x + first * problem.width, problem.width, 1},
+        labels_(problem.labels + first),
+        label_logits_(scratch + layout.per_token),
+        factors_(label_logits_ + layout.stride),
+        offsets_(factors_ + layout.stride) {}
+
+  void Run(ThreadPool& pool) {
+    const bool backward = results_.loss_gradients != nullptr;
+    std::fill_n(label_logits_, 3 * layout_.stride, 0.0F);
+    pool.ParallelFor(backward ? 2 : 1, [&](int64_t task, int) {
+      if (task == 0)
+        Pack(x_.Transposed(), problem_.width, tokens_, scratch_ + layout_.packed_columns);
+      if (task == 1) Pack(x_, tokens_, problem_.width, scratch_ + layout_.packed_rows);
+    });
+    pool.ParallelFor(layout_.blocks, [&](int64_t block, int) { Project(block); });
+    pool.ParallelFor(CeilDiv(tokens_, kTokenMultiple),
+                     [&](int64_t group, int) { FinishLosses(group * kTokenMultiple); });
+    if (!backward) return;
+
+    // A lane takes fixed blocks, so that the sum for x's gradient has a fixed order.
+    pool.ParallelFor(layout_.lanes, [&](int64_t lane, int) {
+      const int64_t begin = lane * layout_.blocks / layout_.lanes;
+      const int64_t end = (lane + 1) * layout_.blocks / layout_.lanes;
+      for (int64_t block = begin; block < end; ++block) Backpropagate(block, lane, block > begin);
+    });
+    for (int64_t lane = 1; lane < layout_.lanes; ++lane) {
+      AddRows(XGradient(lane), 1, tokens_ * problem_.width, XGradient(0));
+    }
+  }
+
+ private:
+  LogitBlock Logits(int64_t block) const {
+    return {scratch_ + layout_.logits + block * kBlockWords * layout_.stride,
+            std::min(kBlockWords, problem_.words - block * kBlockWords),
+            RoundUp(tokens_, kTokenMultiple), layout_.stride};
+  }
+
+  BlockStatistics Statistics(int64_t block) const {
+    float* start = scratch_ + layout_.statistics + 3 * block * layout_.stride;
+    return {start, start + layout_.stride, start + 2 * layout_.stride};
+  }
+
+  float* XGradient(int64_t lane) const {
+    return lane == 0 ? results_.x_gradient + first_ * problem_.width
+                     : scratch_ + layout_.x_gradients + lane * layout_.stride * problem_.width;
+  }
+
+  // Calls visit(token, its label's logit) for the labels that fall in a block.
+  template <typename Visit>
+  void ForEachLabel(int64_t block, const Visit& visit) const {
+    const LogitBlock logits = Logits(block);
+    for (int64_t token = 0; token < tokens_; ++token) {
+      const auto word = static_cast<uint64_t>(labels_[token] - block * kBlockWords);
+      if (word < static_cast<uint64_t>(logits.words)) {
+        visit(token, logits.logits[word * logits.stride + token]);
+      }
+    }
+  }
+
+  void Project(int64_t block) {
+    const LogitBlock logits = Logits(block);
+    MultiplyPacked({logits.words, problem_.width, tokens_,
+                    problem_.weights.From(block * kBlockWords, 0), logits.logits, logits.stride},
+                   scratch_ + layout_.packed_columns);
+    for (int64_t word = 0; word < logits.words; ++word) {
+      float* row = logits.logits + word * logits.stride;
+      std::fill(row + tokens_, row + logits.tokens, 0.0F);
+    }
+    ForEachLabel(block, [&](int64_t token, float logit) { label_logits_[token] = logit; });
+    ExponentiateBlock(logits, Statistics(block));
+  }
+
+  // Joins the blocks' statistics for a group of tokens. Each block's `largest` becomes the factor
+  // that turns its exponentials into gradients.
+  void FinishLosses(int64_t begin) {
+    float largest[kTokenMultiple], exp_sum[kTokenMultiple] = {}, logit_sum[kTokenMultiple] = {};
+    std::fill_n(largest, kTokenMultiple, -INFINITY);
+    for (int64_t block = 0; block < layout_.blocks; ++block) {
+      const float* own = Statistics(block).largest + begin;
+      for (int64_t i = 0; i < kTokenMultiple; ++i) largest[i] = std::max(largest[i], own[i]);
+    }
+    for (int64_t block = 0; block < layout_.blocks; ++block) {
+      const BlockStatistics statistics = Statistics(block);
+      float* share = statistics.largest + begin;
+      Combine(Arithmetic::kSubtract, share, largest, kTokenMultiple, share);
+      Exponentiate(share, kTokenMultiple, share);
+      for (int64_t i = 0; i < kTokenMultiple; ++i) {
+        exp_sum[i] += share[i] * statistics.exp_sum[begin + i];
+        logit_sum[i] += statistics.logit_sum[begin + i];
+      }
+    }
+    const float smoothing = problem_.label_smoothing;
+    const float each_word = smoothing / static_cast<float>(problem_.words);
+    for (int64_t token = begin; token < std::min(begin + kTokenMultiple, tokens_); ++token) {
+      const int64_t i = token - begin;
+      const float log_z = largest[i] + std::log(exp_sum[i]);
+      results_.losses[first_ + token] = log_z - (1 - smoothing) * label_logits_[token] -
+                                        each_word * logit_sum[i] + problem_.z_loss * log_z * log_z;
+      if (results_.loss_gradients == nullptr) continue;
+      const float gradient = results_.loss_gradients[first_ + token];
+      factors_[token] = gradient * (1 + 2 * problem_.z_loss * log_z) / exp_sum[i];
+      offsets_[token] = gradient * each_word;
+    }
+  }
+
+  void Backpropagate(int64_t block, int64_t lane, bool lane_has_sum) {
+    const LogitBlock logits = Logits(block);
+    float* factors = Statistics(block).largest;
+    Combine(Arithmetic::kMultiply, factors, factors_, logits.tokens, factors);
+    RescaleBlock(logits, factors, offsets_);
+    ForEachLabel(block, [&](int64_t token, float& gradient) {
+      gradient -= results_.loss_gradients[first_ + token] * (1 - problem_.label_smoothing);
+    });
+
+    const int64_t width = problem_.width;
+    const MatrixView gradients{logits.logits, logits.stride, 1};
+    const MatrixView weights = problem_.weights.From(block * kBlockWords, 0);
+    const bool by_word = weights.column_stride == 1 && weights.row_stride == width;
+    float* weights_gradient = results_.weights_gradient;
+    if (weights_gradient != nullptr) weights_gradient += weights.data - problem_.weights.data;
+
+    float* x_gradient = XGradient(lane);
+    Multiply(
+        {tokens_,
+         logits.words,
+         width,
+         gradients.Transposed(),
+         x_gradient,
+         width,
+         lane_has_sum ? x_gradient : nullptr,
+         width,
+         {weights_gradient, by_word && weights_gradient != nullptr ? logits.words * width : 0}},
+        weights);
+    if (weights_gradient == nullptr) return;
+
+    const float* so_far = first_ > 0 ? weights_gradient : nullptr;
+    const Upcoming next_logits{logits.logits + logits.words * logits.stride,
+                               block + 1 < layout_.blocks ? kBlockWords * logits.stride : 0};
+    if (by_word) {
+      MultiplyPacked({logits.words, tokens_, width, gradients, weights_gradient, width, so_far,
+                      width, next_logits},
+                     scratch_ + layout_.packed_rows);
+    } else {
+      Multiply({width, tokens_, logits.words, x_.Transposed(), weights_gradient, problem_.words,
+                so_far, problem_.words, next_logits},
+               gradients.Transposed());
+    }
+  }
+
+  const LossProblem& problem_;
+  const LossResults& results_;
+  const LossLayout& layout_;
+  float* const scratch_;
+  const int64_t first_, tokens_;
+  const MatrixView x_;
+  const int32_t* const labels_;
+  float *const label_logits_, *const factors_, *const offsets_;
+};
+
+}  // namespace
+
+int64_t LossScratchSize(int64_t most_tokens, int64_t width, int64_t words, int threads) {
+  return LossLayout(most_tokens, width, words, threads).size;
+}
+
+void ComputeProjectionLoss(const LossProblem& problem, const LossResults& results, float* scratch,
+                           ThreadPool& pool) {
+  if (problem.tokens == 0 && results.weights_gradient != nullptr) {
+    std::fill_n(results.weights_gradient, problem.words * problem.width, 0.0F);
+  }
+  const LossLayout layout(problem.tokens, problem.width, problem.words, pool.size());
+  for (int64_t first = 0; first < problem.tokens; first += kChunkTokens) {
+    LossChunk(problem, results, layout, scratch, first).Run(pool);
+  }
+}
+
+}  // namespace pentad::kernels

@@ -1,0 +1,106 @@
+#include "kernels/reduce.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduce.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pentad::kernels::HWY_NAMESPACE {
+namespace {
+
+// Sums term(offset, count) in four chains, to hide the latency of the additions.
+template <typename Term>
+HWY_INLINE float SumTerms(int64_t size, const Term& term) {
+  Floats a = hn::Zero(kFloat), b = a, c = a, d = a;
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= size; i += 4 * kLanes) {
+    a = hn::Add(a, term(i, kLanes));
+    b = hn::Add(b, term(i + kLanes, kLanes));
+    c = hn::Add(c, term(i + 2 * kLanes, kLanes));
+    d = hn::Add(d, term(i + 3 * kLanes, kLanes));
+  }
+  for (; i < size; i += kLanes) a = hn::Add(a, term(i, size - i));
+  return SumOf(hn::Add(hn::Add(a, b), hn::Add(c, d)));
+}
+
+}  // namespace
+
+float Sum(const float* x, int64_t size) {
+  return SumTerms(size, [&](int64_t i, int64_t n) HWY_ATTR { return LoadSome(x + i, n); });
+}
+
+float SumOfProducts(const float* a, const float* b, int64_t size) {
+  return SumTerms(size, [&](int64_t i, int64_t n)
+                            HWY_ATTR { return hn::Mul(LoadSome(a + i, n), LoadSome(b + i, n)); });
+}
+
+float LogSumExp(const float* x, int64_t size) {
+  Floats largest = Splat(-INFINITY);
+  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
+    largest = hn::Max(largest, FirstOr(LoadSome(x + i, n), n, -INFINITY));
+  });
+  const float shift = MaxOf(largest);
+  return shift + std::log(SumTerms(size, [&](int64_t i, int64_t n) HWY_ATTR {
+           return FirstOr(BoundedExp(hn::Sub(LoadSome(x + i, n), Splat(shift))), n, 0);
+         }));
+}
+
+void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
+  for (int64_t row = 0; row < rows; ++row, x += width) {
+    ForVectors(width, [&](int64_t i, int64_t n) HWY_ATTR {
+      StoreSome(hn::Add(LoadSome(total + i, n), LoadSome(x + i, n)), total + i, n);
+    });
+  }
+}
+
+void TopK(const float* x, int64_t size, int64_t count, float* values, int32_t* indices) {
+  const auto insert = [&](int64_t index, int64_t place) {
+    for (; place > 0 && values[place - 1] < x[index]; --place) {
+      values[place] = values[place - 1];
+      indices[place] = indices[place - 1];
+    }
+    values[place] = x[index];
+    indices[place] = static_cast<int32_t>(index);
+  };
+  for (int64_t index = 0; index < count; ++index) insert(index, index);
+  ForVectors(size - count, [&](int64_t i, int64_t n) HWY_ATTR {
+    const Floats next = FirstOr(LoadSome(x + count + i, n), n, -INFINITY);
+    if (hn::AllFalse(kFloat, hn::Gt(next, Splat(values[count - 1])))) return;
+    for (int64_t index = count + i; index < count + i + n; ++index) {
+      if (x[index] > values[count - 1]) insert(index, count - 1);
+    }
+  });
+}
+
+}  // namespace pentad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pentad::kernels {
+
+HWY_EXPORT(Sum);
+HWY_EXPORT(SumOfProducts);
+HWY_EXPORT(LogSumExp);
+HWY_EXPORT(AddRows);
+HWY_EXPORT(TopK);
+
+float Sum(const float* x, int64_t size) { return HWY_DYNAMIC_DISPATCH(Sum)(x, size); }
+
+float SumOfProducts(const float* a, const float* b, int64_t size) {
+  return HWY_DYNAMIC_DISPATCH(SumOfProducts)(a, b, size);
+}
+
+float LogSumExp(const float* x, int64_t size) { return HWY_DYNAMIC_DISPATCH(LogSumExp)(x, size); }
+
+void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
+  HWY_DYNAMIC_DISPATCH(AddRows)(x, rows, width, total);
+}
+
+void TopK(const float* x, int64_t size, int64_t count, float* values, int32_t* indices) {
+  HWY_DYNAMIC_DISPATCH(TopK)(x, size, count, values, indices);
+}
+
+}  // namespace pentad::kernels
+#endif

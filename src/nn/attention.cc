@@ -1,0 +1,86 @@
+#include "nn/attention.h"
+
+#include <cmath>
+
+#include "graph/axes.h"
+#include "graph/primitives.h"
+#include "nn/layers.h"
+
+namespace pentad::nn {
+
+Value MultiHeadAttention::Self(const Scope& scope, const Value& x, const Tokens& tokens,
+                               bool causal, const Value& bias) const {
+  return Attend(scope, x, tokens, x, tokens, causal, bias);
+}
+
+Value MultiHeadAttention::Cross(const Scope& scope, const Value& x, const Tokens& tokens,
+                                const Value& memory, const Tokens& memory_tokens) const {
+  return Attend(scope, x, tokens, memory, memory_tokens, false, {});
+}
+
+void MultiHeadAttention::FillCache(const Scope& scope, const Value& memory,
+                                   const CacheWrite& write) const {
+  Store(scope, "key", memory, write);
+  Store(scope, "value", memory, write);
+}
+
+Value MultiHeadAttention::FromCache(const Scope& scope, const Value& x,
+                                    const CacheRead& read) const {
+  const Value query = Project(scope, "query", x);
+  const Value keys = CacheOf(scope, "key", read.capacity);
+  const Value values = CacheOf(scope, "value", read.capacity);
+  return Merge(scope, CachedAttention(query, keys, values, read.view, {}, scale), x);
+}
+
+Value MultiHeadAttention::ExtendCache(const Scope& scope, const Value& x, const CacheWrite& write,
+                                      const CacheView& view, const Value& bias) const {
+  const Value query = Project(scope, "query", x);
+  const Value keys = Store(scope, "key", x, write);
+  const Value values = Store(scope, "value", x, write);
+  return Merge(scope, CachedAttention(scope.Enter(query), keys, values, view, bias, scale), x);
+}
+
+Value MultiHeadAttention::Project(const Scope& scope, std::string_view name, const Value& x) const {
+  // As if query, key and value were one matrix, which keeps the first scores small.
+  const Dense project{{axis::kEmbed},
+                      {{axis::kHeads, heads}, {axis::kHeadFeature, head_size}},
+                      true,
+                      std::sqrt(0.5)};
+  return project(scope.Child(name), x);
+}
+
+Value MultiHeadAttention::Merge(const Scope& scope, const Value& attended, const Value& x) const {
+  const Dense merge{{axis::kHeads, axis::kHeadFeature}, {x.dim(axis::kEmbed)}, true, output_gain};
+  return merge(scope.Child("out"), attended);
+}
+
+Value MultiHeadAttention::CacheOf(const Scope& scope, std::string_view name,
+                                  int64_t capacity) const {
+  return scope.Cache(
+      name,
+      {{axis::kCacheEntry, capacity}, {axis::kHeads, heads}, {axis::kHeadFeature, head_size}});
+}
+
+Value MultiHeadAttention::Store(const Scope& scope, std::string_view name, const Value& x,
+                                const CacheWrite& write) const {
+  const Value projected = Project(scope, name, x);
+  const Value cache = Scatter(ScatterMode::kReplace, CacheOf(scope, name, write.capacity),
+                              write.entries, projected);
+  scope.UpdateCache(name, cache);
+  return cache;
+}
+
+Value MultiHeadAttention::Attend(const Scope& scope, const Value& x, const Tokens& tokens,
+                                 const Value& memory, const Tokens& memory_tokens, bool causal,
+                                 const Value& bias) const {
+  const AttentionInputs inputs{.query = Project(scope, "query", x),
+                               .key = Project(scope, "key", memory),
+                               .value = scope.Enter(Project(scope, "value", memory)),
+                               .query_places = tokens.places,
+                               .key_places = memory_tokens.places,
+                               .bias = bias,
+                               .dropout_keys = tokens.dropout_keys};
+  return Merge(scope, Attention(inputs, {scale, causal, scope.DropoutAt(dropout_rate)}), x);
+}
+
+}  // namespace pentad::nn

@@ -1,0 +1,43 @@
+#include "nn/scope.h"
+
+#include "base/random.h"
+
+namespace pentad::nn {
+
+NamedTypes TypesOf(const Parameters& parameters) {
+  NamedTypes types;
+  for (const auto& [name, parameter] : parameters) types[name] = parameter.type;
+  return types;
+}
+
+Scope Scope::Child(std::string_view name) const {
+  Scope child = *this;
+  if (!path_.empty()) child.path_ += '/';
+  child.path_ += name;
+  return child;
+}
+
+Value Scope::Param(std::string_view name, const Dims& dims, Initializer initializer) const {
+  const std::string path = Child(name).path_;
+  const Value variable = graph().Variable(path, {network_->dtype, dims});
+  network_->parameters.try_emplace(path, Parameter{variable.type(), initializer});
+  return Enter(variable);
+}
+
+Value Scope::Cache(std::string_view name, const Dims& dims) const {
+  const Value variable = graph().Variable(CacheName(name), {network_->dtype, dims});
+  network_->caches.try_emplace(CacheName(name), variable.type());
+  return Enter(variable);
+}
+
+void Scope::UpdateCache(std::string_view name, const Value& value) const {
+  graph().Assign(CacheName(name), value);
+}
+
+DropoutRule Scope::DropoutAt(double rate) const {
+  return {rate, static_cast<uint32_t>(HashText(path_))};
+}
+
+std::string Scope::CacheName(std::string_view name) const { return "cache/" + Child(name).path_; }
+
+}  // namespace pentad::nn

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "graph/composites/dropout.h"
+#include "graph/graph.h"
+#include "nn/initializer.h"
+
+namespace pentad::nn {
+
+struct Parameter {
+  Type type;
+  Initializer initializer;
+
+  // Biases and norm scales start at a constant, and weight decay leaves them alone.
+  bool decays() const { return initializer.kind != Initializer::kConstant; }
+};
+
+using Parameters = std::map<std::string, Parameter>;
+
+NamedTypes TypesOf(const Parameters& parameters);
+
+// The variables that layers have asked for while building one graph. Nothing is allocated.
+struct Network {
+  Graph& graph;
+  DType dtype = DType::kF32;
+  Parameters parameters = {};
+  NamedTypes caches = {};
+};
+
+// A path in the model, such as "decoder/layers_3/mlp". It names parameters in checkpoints, salts
+// dropout and labels ops for errors.
+class Scope {
+ public:
+  explicit Scope(Network& network) : network_(&network) {}
+
+  Scope Child(std::string_view name) const;
+  const std::string& path() const { return path_; }
+  Graph& graph() const { return network_->graph; }
+
+  // Asking again for the same path shares the parameter.
+  Value Param(std::string_view name, const Dims& dims, Initializer initializer) const;
+  // A variable that keeps state between decoding steps.
+  Value Cache(std::string_view name, const Dims& dims) const;
+  void UpdateCache(std::string_view name, const Value& value) const;
+
+  // What is built from the result belongs to this layer.
+  Value Enter(const Value& x) const { return x.In(path_); }
+
+  DropoutRule DropoutAt(double rate) const;
+
+ private:
+  std::string CacheName(std::string_view name) const;
+
+  Network* network_;
+  std::string path_;
+};
+
+}  // namespace pentad::nn

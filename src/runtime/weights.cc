@@ -1,0 +1,42 @@
+#include "runtime/weights.h"
+
+#include "base/error.h"
+#include "runtime/host_variables.h"
+
+namespace pentad {
+
+void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weights) {
+  for (const auto& [name, type] : types) {
+    if (!weights.contains(name)) {
+      throw InputError("the model needs {} ({}), which the checkpoint does not have", name,
+                       Describe(type));
+    }
+  }
+  for (const auto& [name, tensor] : weights) {
+    if (!types.contains(name)) {
+      throw InputError("the checkpoint has {}, for which the model has no place", name);
+    }
+  }
+  SetVariablesOrZeros(backend, types, weights);
+}
+
+void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored) {
+  for (const auto& [name, type] : types) {
+    const auto found = stored.find(name);
+    const Tensor tensor =
+        found != stored.end() ? found->second : Tensor(type.dtype, ShapeOf(type.dims));
+    if (!Matches(tensor, type)) {
+      throw InputError("{} is {} in the checkpoint, but the model needs {}", name,
+                       Describe(tensor.dtype(), tensor.shape()), Describe(type));
+    }
+    backend.SetVariable(name, tensor);
+  }
+}
+
+TensorMap GetVariables(const Backend& backend, const NamedTypes& types) {
+  TensorMap tensors;
+  for (const auto& [name, type] : types) tensors[name] = backend.GetVariable(name);
+  return tensors;
+}
+
+}  // namespace pentad

@@ -1,0 +1,153 @@
+#include "train/trainer.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/suggest.h"
+#include "graph/autodiff.h"
+#include "graph/primitives.h"
+#include "runtime/weights.h"
+
+namespace pentad::train {
+namespace {
+
+constexpr const char* kStepKey = "train/step_key";
+constexpr const char* kLossScale = "train/loss_scale";
+constexpr const char* kLoss = "loss";
+constexpr const char* kGradientNorm = "gradient_norm";
+
+std::string GradientOf(const std::string& name) { return "gradient/" + name; }
+
+nn::Parameters WithoutFrozen(const nn::Parameters& parameters,
+                             const std::vector<std::string>& frozen) {
+  nn::Parameters trainable = parameters;
+  for (const std::string& path : frozen) {
+    const std::string prefix = path.ends_with('/') ? path : path + '/';
+    std::vector<std::string> paths;
+    bool found = false;
+    for (const auto& [name, parameter] : parameters) {
+      if ((name + '/').starts_with(prefix)) {
+        trainable.erase(name);
+        found = true;
+      }
+      for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+        paths.push_back(name.substr(0, end));
+      }
+    }
+    if (!found) {
+      throw InputError("cannot freeze '{}': the model has no parameter there.{}", path,
+                       DidYouMean(path, paths));
+    }
+  }
+  if (trainable.empty()) throw InputError("every parameter is frozen, so nothing can be trained");
+  return trainable;
+}
+
+}  // namespace
+
+Trainer::Trainer(const models::Model& model, const optim::Optimizer& optimizer, Backend& backend,
+                 TrainerOptions options)
+    : model_(model),
+      optimizer_(optimizer),
+      backend_(backend),
+      options_(std::move(options)),
+      parameters_(models::ParametersOf(model)),
+      trainable_(WithoutFrozen(parameters_, options_.frozen)),
+      programs_(backend) {
+  for (const auto& [name, parameter] : trainable_) {
+    optimizer_state_.merge(optimizer.StateFor(name, parameter.type));
+  }
+}
+
+void Trainer::Initialize() {
+  for (const auto& [name, parameter] : parameters_) {
+    backend_.SetVariable(name, parameter.initializer.Draw(parameter.type, options_.seed, name));
+  }
+  SetVariablesOrZeros(backend_, optimizer_state_, {});
+}
+
+void Trainer::Restore(const TensorMap& weights, const TensorMap& optimizer_state) {
+  SetWeights(backend_, nn::TypesOf(parameters_), weights);
+  SetVariablesOrZeros(backend_, optimizer_state_, optimizer_state);
+}
+
+StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
+  const uint32_t run_key =
+      FoldIn(static_cast<uint32_t>(options_.seed >> 32), static_cast<uint32_t>(options_.seed));
+  SetScalar<uint32_t>(inputs_, kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
+  // One divisor for the whole step, so the split into micro-batches changes nothing.
+  SetScalar<float>(inputs_, kLossScale, 1.0F / static_cast<float>(batch.target_tokens));
+
+  StepResult result;
+  for (const data::Batch& micro_batch : batch.micro_batches) {
+    for (const auto& [name, feature] : micro_batch.features) inputs_[name] = feature;
+    const auto shape = models::BatchShape::Of(micro_batch.features);
+    const bool first = &micro_batch == &batch.micro_batches.front();
+    Shape key = shape.AsKey();
+    key.push_back(first);
+    Executable& accumulate =
+        programs_.Get(key, [&](Graph& graph) { BuildAccumulate(graph, shape, first); });
+    result.loss += accumulate.Run(inputs_).at(kLoss).scalar<float>();
+  }
+  if (!std::isfinite(result.loss)) return result;
+
+  optimizer_.FeedStep(step, learning_rate, inputs_);
+  Executable& apply = programs_.Get({}, [&](Graph& graph) { BuildApply(graph); });
+  result.gradient_norm = apply.Run(inputs_).at(kGradientNorm).scalar<float>();
+  result.applied = std::isfinite(result.gradient_norm);
+  return result;
+}
+
+TensorMap Trainer::Weights() const { return GetVariables(backend_, nn::TypesOf(parameters_)); }
+
+TensorMap Trainer::OptimizerState() const { return GetVariables(backend_, optimizer_state_); }
+
+TensorMap Trainer::Gradients() const {
+  TensorMap gradients;
+  for (const auto& [name, parameter] : trainable_) {
+    gradients[name] = backend_.GetVariable(GradientOf(name));
+  }
+  return gradients;
+}
+
+// The first micro-batch of a step sets the gradients, and the others add to them.
+void Trainer::BuildAccumulate(Graph& graph, const models::BatchShape& shape, bool first) const {
+  nn::Network network{graph};
+  models::TrainingBatch batch = models::DeclareBatch(graph, shape);
+  models::AddDropoutKeys(batch, graph.Input(kStepKey, {DType::kU32, {}}));
+  const Value losses = model_.TokenLosses(nn::Scope(network), batch, models::LossKind::kObjective);
+  const Value loss = SumAll(losses * (batch.loss_weights * graph.Input(kLossScale, {})));
+  graph.Output(kLoss, loss);
+
+  Values variables;
+  for (const auto& [name, parameter] : trainable_) {
+    variables.push_back(graph.Variable(name, parameter.type));
+  }
+  const Values gradients = pentad::Gradients(loss, variables);
+  auto gradient = gradients.begin();
+  for (const auto& [name, parameter] : trainable_) {
+    const Value addition = *gradient++;
+    graph.Assign(GradientOf(name),
+                 first ? addition : graph.Variable(GradientOf(name), parameter.type) + addition);
+  }
+}
+
+void Trainer::BuildApply(Graph& graph) const {
+  std::vector<optim::Trainable> trainables;
+  Values squares;
+  for (const auto& [name, parameter] : trainable_) {
+    const Value gradient = graph.Variable(GradientOf(name), parameter.type);
+    trainables.push_back({name, gradient, parameter.decays()});
+    squares.push_back(Dot(gradient, gradient, AxesOf(gradient.dims())));
+  }
+  Value total = ScalarLike(squares[0].In("optimizer"), 0);
+  for (const Value& square : squares) total = total + square;
+  const Value norm = Sqrt(total);
+  graph.Output(kGradientNorm, norm);
+  const Value scale =
+      options_.clip_norm > 0 ? Minimum(options_.clip_norm / (norm + 1e-6), 1) : ScalarLike(norm, 1);
+  optimizer_.BuildUpdate(trainables, scale, Less(norm, INFINITY));
+}
+
+}  // namespace pentad::train
