@@ -182,7 +182,7 @@ class TrainJob {
     }
     store_.RemoveLeftovers();
     state_.config = ConfigToStore(config_);
-    WriteFileAtomically(store_.directory() / "config.gin", state_.config);
+    if (state_.step == 0) WriteFileAtomically(store_.directory() / "config.gin", state_.config);
   }
 
   const JobOptions& options_;

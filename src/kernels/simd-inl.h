@@ -73,11 +73,11 @@ HWY_INLINE HWY_FLATTEN void ForVectors(int64_t size, const Body& body) {
   if (offset < size) body(offset, size - offset);
 }
 
-// For x below 88. Within 3e-7 relative; exactly 0 from -88 down.
+// For x below 88. Within 3e-7 relative; exactly 0 from -88 down. It compares instead of
+// clamping because Min and Max lose a NaN on some instruction sets.
 HWY_INLINE Floats BoundedExp(Floats x) {
   // Adding this leaves round(x / ln 2) plus the exponent bias in the low bits.
   const Floats shifter = Splat(0x1.8p23F + 127);
-  x = hn::Max(Splat(-88.0F), x);
   const Floats shifted = hn::MulAdd(x, Splat(1.44269504F), shifter);
   const Floats twos = hn::Sub(shifted, shifter);
   Floats rest = hn::NegMulAdd(twos, Splat(0.693359375F), x);
@@ -89,11 +89,12 @@ HWY_INLINE Floats BoundedExp(Floats x) {
   series = hn::MulAdd(series, rest, Splat(0.5F));
   series = hn::MulAdd(series, rest, Splat(1.0F));
   series = hn::MulAdd(series, rest, Splat(1.0F));
-  return hn::Mul(series, hn::BitCast(kFloat, hn::ShiftLeft<23>(hn::BitCast(kBits, shifted))));
+  const Floats power = hn::BitCast(kFloat, hn::ShiftLeft<23>(hn::BitCast(kBits, shifted)));
+  return hn::IfThenZeroElse(hn::Lt(x, Splat(-88.0F)), hn::Mul(series, power));
 }
 
 // Infinite from 88.4 up.
-HWY_INLINE Floats ExpOf(Floats x) { return BoundedExp(hn::Min(Splat(89.0F), x)); }
+HWY_INLINE Floats ExpOf(Floats x) { return hn::IfThenElse(hn::Gt(x, Splat(88.4F)), Splat(INFINITY), BoundedExp(x)); }
 
 HWY_INLINE Bits MixBitsOf(Bits x) {
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(kBits, kMixMultiplier1));

@@ -72,14 +72,14 @@ void Trainer::Restore(const TensorMap& weights, const TensorMap& optimizer_state
   SetVariablesOrZeros(backend_, optimizer_state_, optimizer_state);
 }
 
-StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
+double Trainer::Loss(int64_t step, const data::GlobalBatch& batch) {
   const uint32_t run_key =
       FoldIn(static_cast<uint32_t>(options_.seed >> 32), static_cast<uint32_t>(options_.seed));
   SetScalar<uint32_t>(inputs_, kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
   // One divisor for the whole step, so the split into micro-batches changes nothing.
   SetScalar<float>(inputs_, kLossScale, 1.0F / static_cast<float>(batch.target_tokens));
 
-  StepResult result;
+  double loss = 0;
   for (const data::Batch& micro_batch : batch.micro_batches) {
     for (const auto& [name, feature] : micro_batch.features) inputs_[name] = feature;
     const auto shape = models::BatchShape::Of(micro_batch.features);
@@ -88,8 +88,13 @@ StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double le
     key.push_back(first);
     Executable& accumulate =
         programs_.Get(key, [&](Graph& graph) { BuildAccumulate(graph, shape, first); });
-    result.loss += accumulate.Run(inputs_).at(kLoss).scalar<float>();
+    loss += accumulate.Run(inputs_).at(kLoss).scalar<float>();
   }
+  return loss;
+}
+
+StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
+  StepResult result{Loss(step, batch)};
   if (!std::isfinite(result.loss)) return result;
 
   optimizer_.FeedStep(step, learning_rate, inputs_);

@@ -40,6 +40,8 @@ class Trainer {
 
   // The first step is 1.
   StepResult Step(int64_t step, const data::GlobalBatch& batch, double learning_rate);
+  // The first half of a step: the loss and the gradients, with no update.
+  double Loss(int64_t step, const data::GlobalBatch& batch);
 
   const nn::Parameters& parameters() const { return parameters_; }
   // These are valid until the next step.

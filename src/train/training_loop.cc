@@ -39,7 +39,7 @@ class TrainingLoop {
         state_(state),
         progress_(state.progress),
         clock_origin_(job.start_time - state.progress.elapsed_seconds),
-        log_(job.store.directory(), state.step),
+        resumed_step_(state.step),
         last_save_time_(MonotonicSeconds()) {}
 
   Outcome Run() {
@@ -67,6 +67,7 @@ class TrainingLoop {
     bool is_best = false;
     const bool validating = job_.validate && (share >= 1 || IsTimeToValidate(share));
     if (validating) {
+      RequireSoundWeights();
       const Scalars scores = job_.validate(step);
       for (const auto& [name, score] : scores) scalars["valid_" + name] = score;
       is_best = RecordValidation(progress_, step, options_.best_by, scores);
@@ -75,21 +76,23 @@ class TrainingLoop {
     progress_.finished = outcome && (outcome->reason == Outcome::kFinished ||
                                      outcome->reason == Outcome::kOutOfPatience);
 
+    const bool saving = outcome || is_best || IsTimeToSave();
+    if (saving && !validating) RequireSoundWeights();
     const bool logging = validating || progress_.finished || step % options_.log_every == 0;
     const double shown_loss = logging ? WriteLog(std::move(scalars)) : recent_loss_.value();
     display_.Update({step, Epoch(), share, shown_loss, recent_speed_.value(), SecondsLeft()},
                     logging);
-    if (outcome || is_best || IsTimeToSave()) Save();
+    if (saving) Save();
     if (validating) closing_seconds_ = MonotonicSeconds() - closing_start;
     return outcome;
   }
 
   Scalars TakeStep(double share_before) {
     const double start = MonotonicSeconds();
-    const data::GlobalBatch batch = job_.batches.Next();
-    const double rate = job_.schedule.RateAt(state_.step + 1, share_before);
-    const StepResult result = job_.trainer.Step(state_.step + 1, batch, rate);
-    if (!result.applied) FailAsNotFinite(result, rate);
+    const data::GlobalBatch& batch = batch_ = job_.batches.Next();
+    learning_rate_ = job_.schedule.RateAt(state_.step + 1, share_before);
+    const StepResult result = job_.trainer.Step(state_.step + 1, batch, learning_rate_);
+    if (!result.applied) FailAsNotFinite(result);
 
     const double seconds = MonotonicSeconds() - start;
     const auto tokens = static_cast<double>(batch.source_tokens + batch.target_tokens);
@@ -108,10 +111,19 @@ class TrainingLoop {
       LogWarning("some pairs are longer than the length limits and are being cut");
     }
     cuts_ = batch.cuts;
-    return {{"learning_rate", rate}, {"gradient_norm", result.gradient_norm}, {"epoch", Epoch()}};
+    return {{"learning_rate", learning_rate_},
+            {"gradient_norm", result.gradient_norm},
+            {"epoch", Epoch()}};
   }
 
-  [[noreturn]] void FailAsNotFinite(const StepResult& result, double rate) const {
+  // An update can ruin the weights and leave them finite. Only the next loss shows it, so one is
+  // taken before they may replace a good checkpoint.
+  void RequireSoundWeights() {
+    const double loss = job_.trainer.Loss(state_.step, batch_);
+    if (!std::isfinite(loss)) FailAsNotFinite({loss});
+  }
+
+  [[noreturn]] void FailAsNotFinite(const StepResult& result) const {
     const bool in_loss = !std::isfinite(result.loss);
     const std::optional<int64_t> saved = job_.store.Latest();
     throw Error(
@@ -119,7 +131,7 @@ class TrainingLoop {
         "--learning-rate.",
         in_loss ? "loss" : "gradient of the loss",
         std::isnan(in_loss ? result.loss : result.gradient_norm) ? "NaN" : "infinite",
-        state_.step + 1, rate,
+        state_.step + 1, learning_rate_,
         saved ? fmt::format("The checkpoint of step {} is untouched.", *saved)
               : "No checkpoint was written.");
   }
@@ -155,19 +167,23 @@ class TrainingLoop {
                       static_cast<double>(std::exchange(progress_.unlogged_tokens, 0));
     scalars["tokens_per_second"] =
         std::exchange(unlogged_work_, 0) / std::exchange(unlogged_seconds_, 0);
-    log_.Write(state_.step, scalars);
+    Log().Write(state_.step, scalars);
     return scalars["loss"];
   }
 
   void Save() {
-    log_.Sync();
+    Log().Sync();
     progress_.elapsed_seconds = MonotonicSeconds() - clock_origin_;
     checkpoint::Checkpoint saved = state_;
     saved.weights = job_.trainer.Weights();
     saved.optimizer = job_.trainer.OptimizerState();
     job_.store.Save(saved, options_.keep_checkpoints);
+    WriteFileAtomically(job_.store.directory() / "config.gin", state_.config);
     last_save_time_ = MonotonicSeconds();
   }
+
+  // Opened on first use, so that a run which fails at once leaves the directory as it was.
+  MetricsLog& Log() { return log_ ? *log_ : log_.emplace(job_.store.directory(), resumed_step_); }
 
   double Epoch() const {
     return static_cast<double>(progress_.examples_seen) /
@@ -199,7 +215,10 @@ class TrainingLoop {
   checkpoint::Progress& progress_;
   const double clock_origin_;
   const GracefulStop stop_;
-  MetricsLog log_;
+  const int64_t resumed_step_;
+  std::optional<MetricsLog> log_;
+  data::GlobalBatch batch_;
+  double learning_rate_ = 0;
   ProgressDisplay display_;
   double last_save_time_;
   double closing_seconds_ = 0;

@@ -28,7 +28,12 @@ std::filesystem::path TempDir::Write(const std::filesystem::path& name,
 }
 
 std::filesystem::path GoldenFile(std::string_view name) {
-  return std::filesystem::path(PENTAD_SOURCE_DIR) / "tests" / "golden" / name;
+  const char* fresh = std::getenv("PENTAD_GOLDEN_DIR");
+  return (fresh != nullptr ? fresh : SourceFile("tests/golden")) / name;
+}
+
+std::filesystem::path SourceFile(std::string_view name) {
+  return std::filesystem::path(PENTAD_SOURCE_DIR) / name;
 }
 
 std::filesystem::path SharedData(std::string_view name) {

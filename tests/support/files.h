@@ -27,8 +27,11 @@ class TempDir {
   std::filesystem::path path_;
 };
 
-// A committed file under tests/golden.
+// A committed file under tests/golden, or a fresh one if PENTAD_GOLDEN_DIR names a folder.
 std::filesystem::path GoldenFile(std::string_view name);
+
+// A file of the checkout.
+std::filesystem::path SourceFile(std::string_view name);
 
 // A file of the real data kept beside the checkout, in ../shared/data.
 std::filesystem::path SharedData(std::string_view name);

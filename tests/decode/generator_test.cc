@@ -1,0 +1,151 @@
+#include "decode/generator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "data/packing.h"
+#include "graph/primitives.h"
+#include "models/batch_inputs.h"
+#include "support/files.h"
+#include "support/tiny_model.h"
+
+namespace pentad::decode {
+namespace {
+
+using Tokens = std::vector<int32_t>;
+
+struct RandomModel {
+  explicit RandomModel(const models::TransformerConfig& config,
+                       std::unique_ptr<Backend> device = MakeCpuBackend(2))
+      : model(models::MakeTransformer(config)), backend(std::move(device)) {
+    for (const auto& [name, parameter] : models::ParametersOf(*model)) {
+      backend->SetVariable(name, nn::Normal(0.5).Draw(parameter.type, 3, name));
+    }
+  }
+
+  // The log-probability of each target token, from one pass without caches.
+  std::vector<double> FullPass(const Tokens& inputs, const Tokens& targets) const {
+    const data::Batch batch = data::MakeBatch({{{0, inputs, targets}}}, {.pack = false});
+    Graph graph;
+    nn::Network network{graph};
+    graph.Output("scores", -model->TokenLosses(
+                               nn::Scope(network),
+                               models::DeclareBatch(graph, models::BatchShape::Of(batch.features)),
+                               models::LossKind::kNegativeLogLikelihood));
+    std::vector<double> scores =
+        backend->Compile(graph, {})->Run(batch.features).at("scores").ToDoubles();
+    scores.resize(targets.size());
+    return scores;
+  }
+
+  std::vector<std::vector<Hypothesis>> Generate(const std::vector<Request>& requests, int64_t beam,
+                                                int64_t batch_size) const {
+    return Generator(*model, *backend, {{beam, 0.6}, batch_size, {40, 40}}).Generate(requests);
+  }
+
+  std::unique_ptr<models::Model> model;
+  std::unique_ptr<Backend> backend;
+};
+
+std::vector<Request> RandomRequests(int count, int64_t vocab_size) {
+  Random random(2);
+  std::vector<Request> requests;
+  for (int i = 0; i < count; ++i) {
+    requests.push_back({testing::RandomSentence(random, 1 + random.Below(35), vocab_size),
+                        1 + static_cast<int64_t>(random.Below(20))});
+  }
+  return requests;
+}
+
+TEST(CachedDecoder, AgreesWithAFullPassOver140ForcedTokens) {
+  for (const bool pre_norm : {true, false}) {
+    models::TransformerConfig config = testing::TinyConfig();
+    config.pre_norm = config.tie_embeddings = pre_norm;
+    const RandomModel rig(config);
+    Random random(4);
+    const Tokens inputs = testing::RandomSentence(random, 11),
+                 targets = testing::RandomSentence(random, 140);
+    const std::vector<double> expected = rig.FullPass(inputs, targets);
+
+    const CacheShape shape{3, 1, 16, 140};
+    CachedDecoder decoder(*rig.model, *rig.backend, shape, config.vocab_size);
+    decoder.Encode({{{2, inputs}}});
+    Tokens history;
+    for (int position = 0; position < 140; ++position) {
+      history.push_back(shape.TargetEntry(2, 0, position));
+      const auto next =
+          decoder.Step({{{2, 11, position > 0 ? targets[position - 1] : 0, history}}});
+      const auto rank = std::ranges::find(next.tokens, targets[position]) - next.tokens.begin();
+      ASSERT_NEAR(next.log_probabilities[rank], expected[position], 1e-4) << position;
+    }
+  }
+}
+
+TEST(Generator, OutputsDoNotDependOnBatchOrderOrThreads) {
+  // Wide enough that products are split in both ways, by rows and by columns.
+  models::TransformerConfig config = testing::TinyConfig();
+  config.embed_size = 140;
+  config.mlp_size = 260;
+  const RandomModel rig(config);
+  std::vector<Request> requests = RandomRequests(32, config.vocab_size);
+  const auto expected = rig.Generate(requests, 4, 32);
+  EXPECT_EQ(rig.Generate(requests, 4, 1), expected);
+  EXPECT_EQ(rig.Generate(requests, 4, 5), expected);
+  EXPECT_EQ(RandomModel(config, MakeCpuBackend(3)).Generate(requests, 4, 7), expected);
+  std::ranges::reverse(requests);
+  auto reversed = rig.Generate(requests, 4, 32);
+  std::ranges::reverse(reversed);
+  EXPECT_EQ(reversed, expected);
+}
+
+TEST(Generator, EveryBeamsScoreIsThatOfItsTokens) {
+  models::TransformerConfig config = testing::TinyConfig();
+  config.vocab_size = 7;
+  const RandomModel rig(config);
+  const std::vector<Request> requests = RandomRequests(8, config.vocab_size);
+  const auto results = rig.Generate(requests, 3, 3);
+  const auto by_reference = RandomModel(config, MakeReferenceBackend()).Generate(requests, 3, 3);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    EXPECT_EQ(results[i].at(0).tokens, by_reference[i].at(0).tokens);
+    for (Hypothesis hypothesis : results[i]) {
+      if (hypothesis.ended) hypothesis.tokens.push_back(text::kEosId);
+      ASSERT_LE(std::ssize(hypothesis.tokens), requests[i].max_length);
+      double sum = 0;
+      for (const double score : rig.FullPass(requests[i].inputs, hypothesis.tokens)) sum += score;
+      EXPECT_NEAR(hypothesis.score,
+                  sum / std::pow((5.0 + static_cast<double>(hypothesis.tokens.size())) / 6, 0.6),
+                  1e-4);
+    }
+  }
+}
+
+// Token 3 looks best at first, but 4 leads to the likelier sentence. Padding is likeliest of all.
+std::vector<Hypothesis> SearchGardenPath(int64_t beam) {
+  BeamSearch search({beam, 0}, 5);
+  while (!search.done()) {
+    Tokens tokens;
+    std::vector<float> scores;
+    for (const Hypothesis& live : search.live()) {
+      const bool first = live.tokens.empty();
+      const float end = first ? 0.01F : live.tokens[0] == 4 ? 0.9F : 0.4F;
+      tokens.insert(tokens.end(), {text::kPadId, 3, 4, text::kEosId});
+      for (const float p : {0.99F, first ? 0.6F : 0.05F, first ? 0.39F : 0.04F, end})
+        scores.push_back(std::log(p));
+    }
+    search.Advance(tokens, scores);
+  }
+  return search.results();
+}
+
+TEST(BeamSearch, OneBeamIsGreedyAndTwoFindTheBetterSentence) {
+  EXPECT_EQ(SearchGardenPath(1).at(0).tokens, Tokens{3});
+  const std::vector<Hypothesis> wider = SearchGardenPath(2);
+  EXPECT_EQ(wider.at(0).tokens, Tokens{4});
+  EXPECT_NEAR(wider.at(0).score, std::log(0.39 * 0.9), 1e-6);
+  EXPECT_EQ(wider.at(1).tokens, Tokens{3});
+}
+
+}  // namespace
+}  // namespace pentad::decode

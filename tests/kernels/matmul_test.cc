@@ -1,0 +1,89 @@
+#include "kernels/matmul.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <vector>
+
+#include "base/random.h"
+#include "kernels/elementwise.h"
+#include "kernels/machine.h"
+
+namespace pentad::kernels {
+namespace {
+
+std::vector<float> RandomFloats(Random& random, int64_t size) {
+  std::vector<float> floats(size);
+  for (float& element : floats) element = static_cast<float>(2 * random.Uniform() - 1);
+  return floats;
+}
+
+MatrixView ViewOf(const std::vector<float>& data, int64_t rows, int64_t columns, bool transposed) {
+  return transposed ? MatrixView{data.data(), 1, rows} : MatrixView{data.data(), columns, 1};
+}
+
+void CheckRandomProduct(uint64_t seed) {
+  Random random(seed);
+  const int64_t m = 1 + random.Below(20), k = 1 + random.Below(seed % 4 == 0 ? 600 : 40);
+  const int64_t n = seed % 5 == 0 ? 16 * (1 + random.Below(9)) : 1 + random.Below(150);
+  const int64_t stride = n + 3;  // The gap shows a write past a row's end.
+  const std::vector<float> a = RandomFloats(random, m * k), b = RandomFloats(random, k * n);
+  const std::vector<float> before = RandomFloats(random, m * stride);
+  const MatrixView left = ViewOf(a, m, k, random.Below(2) == 0);
+  const MatrixView right = ViewOf(b, k, n, seed % 2 == 0);
+  const bool accumulate = random.Below(2) == 0;
+  const auto run = [&](const auto& multiply) {
+    std::vector<float> c = before;
+    multiply(Product{m, k, n, left, c.data(), stride, accumulate ? c.data() : nullptr, stride});
+    return c;
+  };
+
+  const std::vector<float> result = run([&](const Product& p) { Multiply(p, right); });
+  for (int64_t i = 0; i < m * stride; ++i) {
+    const int64_t row = i / stride, column = i % stride;
+    double sum = accumulate || column >= n ? before[i] : 0;
+    for (int64_t d = 0; column < n && d < k; ++d)
+      sum += *left.From(row, d).data * *right.From(d, column).data;
+    ASSERT_NEAR(result[i], sum, 1e-4) << "seed " << seed << " with " << InstructionSetName();
+  }
+
+  // Every route, and every split into rows, gives the same bits.
+  std::vector<float> packed(PackedSize(k, n));
+  Pack(right, k, n, packed.data());
+  ASSERT_EQ(result, run([&](Product p) {
+              for (p.rows = 1; p.left.data != left.From(m, 0).data;) {
+                MultiplyPacked(p, packed.data());
+                p.left = p.left.From(1, 0);
+                p.result += stride;
+                if (accumulate) p.addend = p.result;
+              }
+            }));
+  if (seed % 2 != 0) {
+    ASSERT_EQ(result, run([&](const Product& p) { MultiplyInPlace(p, b.data(), n); }));
+  }
+}
+
+TEST(Matmul, RandomShapesOnEveryInstructionSet) {
+  ForEachInstructionSet([] {
+    for (uint64_t seed = 0; seed < 120; ++seed) CheckRandomProduct(seed);
+  });
+}
+
+TEST(Exponentiate, IsAccurateOverItsRangeAndKeepsSpecialValues) {
+  std::vector<float> x;
+  for (int i = -8700; i <= 8800; i += 7) x.push_back(static_cast<float>(i) / 100);
+  ForEachInstructionSet([&] {
+    std::vector<float> y(x.size());
+    Exponentiate(x.data(), std::ssize(x), y.data());
+    for (size_t i = 0; i < x.size(); ++i)
+      ASSERT_NEAR(y[i] / std::exp(double{x[i]}), 1, 4e-7) << x[i];
+    float special[] = {-INFINITY, INFINITY, NAN};
+    Exponentiate(special, 3, special);
+    EXPECT_EQ(special[0], 0);
+    EXPECT_EQ(special[1], INFINITY);
+    EXPECT_TRUE(std::isnan(special[2])) << InstructionSetName();
+  });
+}
+
+}  // namespace
+}  // namespace pentad::kernels

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "base/random.h"
+#include "models/transformer.h"
+#include "text/vocabulary.h"
+
+namespace pentad::testing {
+
+inline models::TransformerConfig TinyConfig() {
+  return {.vocab_size = 23,
+          .embed_size = 12,
+          .num_heads = 2,
+          .head_size = 5,
+          .mlp_size = 20,
+          .num_encoder_layers = 2,
+          .num_decoder_layers = 2,
+          .relative_buckets = 8,
+          .dropout_rate = 0.2,
+          .label_smoothing = 0.1};
+}
+
+// `length` counts the end token.
+inline std::vector<int32_t> RandomSentence(Random& random, int64_t length,
+                                           int64_t vocab_size = 23) {
+  std::vector<int32_t> ids(length, text::kEosId);
+  for (int64_t i = 0; i + 1 < length; ++i)
+    ids[i] = 2 + static_cast<int32_t>(random.Below(vocab_size - 2));
+  return ids;
+}
+
+}  // namespace pentad::testing

@@ -1,0 +1,179 @@
+#include "train/trainer.h"
+
+#include <nlohmann/json.hpp>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "checkpoint/safetensors.h"
+#include "optim/adam.h"
+#include "support/files.h"
+#include "support/tensors.h"
+#include "support/tiny_model.h"
+
+namespace pentad::train {
+namespace {
+
+using testing::Cloned;
+using testing::ExpectGradientsAgree;
+using testing::SameBits;
+using Examples = std::vector<data::Example>;
+
+struct Rig {
+  explicit Rig(const models::TransformerConfig& config = testing::TinyConfig(),
+               TrainerOptions options = {}, std::unique_ptr<Backend> device = MakeCpuBackend(2),
+               const optim::AdamOptions& adam = {})
+      : model(models::MakeTransformer(config)),
+        optimizer(optim::MakeAdam(adam)),
+        backend(std::move(device)),
+        trainer(*model, *optimizer, *backend, std::move(options)) {
+    trainer.Initialize();
+  }
+
+  std::unique_ptr<models::Model> model;
+  std::unique_ptr<optim::Optimizer> optimizer;
+  std::unique_ptr<Backend> backend;
+  Trainer trainer;
+};
+
+data::GlobalBatch StepOf(const std::vector<Examples>& micro_batches, bool pack = true) {
+  data::GlobalBatch step;
+  for (const Examples& examples : micro_batches) {
+    step.micro_batches.push_back(
+        data::MakeBatch(examples, {.pack = pack, .min_packed_length = 32}));
+    step.target_tokens += step.micro_batches.back().target_tokens;
+  }
+  return step;
+}
+
+Examples RandomExamples(int count, int longest = 14) {
+  Random random(5);
+  Examples examples;
+  for (int id = 0; id < count; ++id) {
+    examples.push_back({id, testing::RandomSentence(random, 1 + random.Below(longest)),
+                        testing::RandomSentence(random, 1 + random.Below(longest))});
+  }
+  return examples;
+}
+
+TensorMap TensorsUnder(const TensorMap& all, const std::string& prefix) {
+  TensorMap found;
+  for (const auto& [name, tensor] : all) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
+  }
+  return found;
+}
+
+void ExpectPyTorchsSteps(const std::string& variant, std::unique_ptr<Backend> backend) {
+  const auto golden = nlohmann::json::parse(ReadFile(testing::GoldenFile(variant + ".json")));
+  const TensorMap arrays =
+      checkpoint::SafetensorsReader(testing::GoldenFile(variant + ".safetensors")).ReadAll();
+  const auto& model = golden["model"];
+  const auto& adam = golden["optimizer"];
+  Rig rig({.vocab_size = model["vocab_size"],
+           .embed_size = model["embed_size"],
+           .num_heads = model["num_heads"],
+           .head_size = model["head_size"],
+           .mlp_size = model["mlp_size"],
+           .num_encoder_layers = model["num_encoder_layers"],
+           .num_decoder_layers = model["num_decoder_layers"],
+           .pre_norm = model["pre_norm"],
+           .tie_embeddings = model["tie_embeddings"],
+           .label_smoothing = model["label_smoothing"]},
+          {.clip_norm = adam["clip_norm"]}, std::move(backend),
+          {{adam["beta1"], adam["beta2"], adam["epsilon"]}, adam["weight_decay"]});
+  rig.trainer.Restore(TensorsUnder(arrays, "weights/"), {});
+
+  ASSERT_EQ(golden["losses"].size(), 20);
+  double worst_gradient = 0, worst_loss = 0;
+  for (int step = 0; step < 20; ++step) {
+    Examples examples;
+    for (const auto& example : golden["batches"][step]) {
+      examples.push_back({0, example["inputs"], example["targets"]});
+    }
+    const double loss = rig.trainer.Step(step + 1, StepOf({examples}), adam["learning_rate"]).loss;
+    const double expected = golden["losses"][step];
+    EXPECT_NEAR(loss, expected, 1e-3) << "step " << step + 1;
+    worst_loss = std::max(worst_loss, std::abs(loss - expected));
+    if (step > 0) continue;
+    worst_gradient =
+        ExpectGradientsAgree(rig.trainer.Gradients(), TensorsUnder(arrays, "gradients/"), 1e-4);
+  }
+  fmt::print("{}: the worst gradient uses {:.1f}% of its bound; the worst loss is off by {:.1e}\n",
+             variant, 100 * worst_gradient, worst_loss);
+}
+
+TEST(PyTorchParity, Cpu) {
+  ExpectPyTorchsSteps("transformer_pre_tied", MakeCpuBackend(2));
+  ExpectPyTorchsSteps("transformer_post_separate", MakeCpuBackend(2));
+}
+
+TEST(PyTorchParity, Reference) {
+  ExpectPyTorchsSteps("transformer_pre_tied", MakeReferenceBackend());
+  ExpectPyTorchsSteps("transformer_post_separate", MakeReferenceBackend());
+}
+
+// With dropout on, so the masks must be the same too.
+void ExpectSameStep(Rig a, const data::GlobalBatch& batch_a, Rig b,
+                    const data::GlobalBatch& batch_b) {
+  EXPECT_NEAR(a.trainer.Step(3, batch_a, 0.01).loss, b.trainer.Step(3, batch_b, 0.01).loss, 1e-5);
+  ExpectGradientsAgree(a.trainer.Gradients(), b.trainer.Gradients(), 1e-4);
+}
+
+TEST(Trainer, PackingChangesNothing) {
+  const Examples examples = RandomExamples(20);
+  const data::GlobalBatch packed = StepOf({examples});
+  ASSERT_LT(models::BatchShape::Of(packed.micro_batches[0].features).rows, 10);
+  ExpectSameStep(Rig(), packed, Rig(), StepOf({examples}, false));
+}
+
+TEST(Trainer, BackEndsDrawTheSameDropout) {
+  const data::GlobalBatch batch = StepOf({RandomExamples(6)});
+  ExpectSameStep(Rig(), batch, Rig(testing::TinyConfig(), {}, MakeReferenceBackend()), batch);
+}
+
+TEST(Trainer, MicroBatchesOfUnequalLengthGiveTheWholeBatchsGradient) {
+  Random random(1);
+  const data::Example brief{0, testing::RandomSentence(random, 7),
+                            testing::RandomSentence(random, 10)};
+  const data::Example lengthy{1, testing::RandomSentence(random, 9),
+                              testing::RandomSentence(random, 100)};
+  ExpectSameStep(Rig(), StepOf({{brief, lengthy}}), Rig(), StepOf({{brief}, {lengthy}}));
+}
+
+TEST(Trainer, DropoutChangesWithTheStep) {
+  Rig rig;
+  const data::GlobalBatch batch = StepOf({RandomExamples(6)});
+  const double first = rig.trainer.Step(1, batch, 0).loss;
+  EXPECT_EQ(rig.trainer.Step(1, batch, 0).loss, first);
+  EXPECT_NE(rig.trainer.Step(2, batch, 0).loss, first);
+}
+
+TEST(Trainer, FrozenParametersKeepTheirBitsAndHaveNoState) {
+  Rig rig(testing::TinyConfig(), {.frozen = {"encoder", "decoder/layers_1/mlp/wo/bias"}});
+  const TensorMap before = Cloned(rig.trainer.Weights());
+  rig.trainer.Step(1, StepOf({RandomExamples(6)}), 0.01);
+  size_t trained = 0;
+  for (const auto& [name, tensor] : rig.trainer.Weights()) {
+    const bool frozen = name.starts_with("encoder/") || name == "decoder/layers_1/mlp/wo/bias";
+    EXPECT_EQ(SameBits(tensor, before.at(name)), frozen) << name;
+    trained += frozen ? 0 : 1;
+  }
+  EXPECT_EQ(rig.trainer.OptimizerState().size(), 2 * trained);
+  EXPECT_THAT(testing::MessageOf([] { Rig(testing::TinyConfig(), {.frozen = {"encodr"}}); }),
+              ::testing::HasSubstr("Did you mean 'encoder'?"));
+}
+
+TEST(Trainer, ANonFiniteLossNeverUpdatesTheWeights) {
+  for (const char* damaged : {"token_embedder/embedding", "encoder/layers_0/attention/query/kernel",
+                              "decoder/layers_1/mlp/wi/bias"}) {
+    Rig rig;
+    for (float& element : rig.backend->GetVariable(damaged).elements<float>()) element = NAN;
+    const TensorMap before = Cloned(rig.trainer.Weights());
+    EXPECT_FALSE(rig.trainer.Step(1, StepOf({RandomExamples(6)}), 0.01).applied) << damaged;
+    for (const auto& [name, tensor] : rig.trainer.Weights())
+      EXPECT_TRUE(SameBits(tensor, before.at(name))) << name;
+  }
+}
+
+}  // namespace
+}  // namespace pentad::train
