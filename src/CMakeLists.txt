@@ -26,6 +26,9 @@ pentad_library(runtime USES graph)
 pentad_library(nn USES graph)
 pentad_library(optim USES graph)
 pentad_library(kernels USES base PRIVATE PkgConfig::highway)
+if(PENTAD_WITH_ONEDNN)
+  target_link_libraries(pentad_kernels PRIVATE onednn)
+endif()
 target_compile_options(pentad_kernels PRIVATE -O3 -fno-math-errno)
 # Kernels keep arrays of vectors, which needs vectors of a fixed size; and processors older than
 # AVX2 are too rare to be worth their compile time, so they take the portable path.

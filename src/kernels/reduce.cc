@@ -48,7 +48,15 @@ float LogSumExp(const float* x, int64_t size) {
 }
 
 void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
-  for (int64_t row = 0; row < rows; ++row, x += width) {
+  // Four rows for each load and store of the total.
+  for (; rows >= 4; rows -= 4, x += 4 * width) {
+    ForVectors(width, [&](int64_t i, int64_t n) HWY_ATTR {
+      const Floats first = hn::Add(LoadSome(x + i, n), LoadSome(x + width + i, n));
+      const Floats second = hn::Add(LoadSome(x + 2 * width + i, n), LoadSome(x + 3 * width + i, n));
+      StoreSome(hn::Add(LoadSome(total + i, n), hn::Add(first, second)), total + i, n);
+    });
+  }
+  for (; rows > 0; --rows, x += width) {
     ForVectors(width, [&](int64_t i, int64_t n) HWY_ATTR {
       StoreSome(hn::Add(LoadSome(total + i, n), LoadSome(x + i, n)), total + i, n);
     });

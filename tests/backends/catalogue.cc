@@ -116,6 +116,11 @@ void AddProductCases(Cases& cases) {
          const Dim deep{"deep", 270};
          return {Dot(b.Reals({kA, deep}), b.Reals({deep, kWide}), {"deep"}) + b.Reals({kA, kWide})};
        }});
+  cases.push_back({"WeightsLargerThanTheCache", [](CaseBuilder& b) -> Values {
+                     const Dim deep{"deep", 730}, broad{"broad", 721};
+                     const Value x = b.Reals(PerToken(b.Tokens({"length", 4}, {{3}, {2}}), {deep}));
+                     return {Dot(x, b.Reals({deep, broad}), {"deep"}) + b.Reals({broad})};
+                   }});
   cases.push_back({"ProductThatAddsItsOwnOperand", [](CaseBuilder& b) -> Values {
                      const Value x = Tanh(b.Reals({kC, kWide}));
                      const Value w = b.Reals({{"in", 150}, kWide}, -0.1, 0.1);

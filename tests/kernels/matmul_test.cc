@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "kernels/elementwise.h"
+#include "kernels/large_matmul.h"
 #include "kernels/machine.h"
 
 namespace pentad::kernels {
@@ -47,7 +48,11 @@ void CheckRandomProduct(uint64_t seed) {
     ASSERT_NEAR(result[i], sum, 1e-4) << "seed " << seed << " with " << InstructionSetName();
   }
 
-  // Every route, and every split into rows, gives the same bits.
+  const std::vector<float> by_library = run([&](const Product& p) { MultiplyLarge(p, right); });
+  for (int64_t i = 0; i < m * stride; ++i)
+    ASSERT_NEAR(by_library[i], result[i], 1e-4) << "seed " << seed;
+
+  // Each of our own routes, and every split into rows, gives the same bits.
   std::vector<float> packed(PackedSize(k, n));
   Pack(right, k, n, packed.data());
   ASSERT_EQ(result, run([&](Product p) {

@@ -6,6 +6,7 @@
 #include "backends/cpu/program.h"
 #include "backends/cpu/token_layout.h"
 #include "base/thread_pool.h"
+#include "kernels/matmul.h"
 
 namespace pentad::cpu {
 
@@ -58,8 +59,9 @@ class Call {
 
   const Frame& frame;
   const int64_t task, first_row, rows;
+  // What a later step of this tile will read from memory.
+  kernels::Upcoming upcoming;
 
- private:
   float* AddressOf(const Access& access) const {
     if (!access) return nullptr;
     const Frame::Location& location = frame.locations[access.buffer];
@@ -67,6 +69,7 @@ class Call {
                                                         : first_row * access.row_size);
   }
 
+ private:
   const Step& step_;
   const int thread_;
 };

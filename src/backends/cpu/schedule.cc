@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -71,7 +72,10 @@ class OpenStage {
 
   void CloseInto(std::vector<Stage>& stages) {
     if (stage_.steps.empty()) return;
-    if (stage_.kind == Step::kByRows) ChooseTileSize();
+    if (stage_.kind == Step::kByRows) {
+      ChooseTileSize();
+      ChoosePrefetches();
+    }
     stages.push_back(std::exchange(stage_, {}));
     row_sizes_.clear();
   }
@@ -97,6 +101,22 @@ class OpenStage {
     }
     stage_.tile_rows =
         std::min(stage_.tile_rows, RoundUp(stage_.rows.capacity, stage_.row_multiple));
+  }
+
+  // Each product takes the widest operand that comes from memory before the next product.
+  void ChoosePrefetches() {
+    stage_.upcoming.resize(stage_.steps.size());
+    std::set<int> fetched;
+    Access* slot = nullptr;
+    for (size_t i = 0; i < stage_.steps.size(); ++i) {
+      const Step& step = program_.steps[stage_.steps[i]];
+      for (const Access& read : step.reads) {
+        const bool is_cold =
+            !row_sizes_.contains(read.buffer) && fetched.insert(read.buffer).second;
+        if (is_cold && slot != nullptr && read.row_size > slot->row_size) *slot = read;
+      }
+      if (step.weights_size > 0) slot = &stage_.upcoming[i];
+    }
   }
 
   const Program& program_;

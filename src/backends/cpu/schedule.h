@@ -16,6 +16,8 @@ struct Stage {
   Rows rows;
   int64_t tile_rows = 1;  // At most.
   int64_t row_multiple = 1;
+  // For each step that is a product, an operand of the steps after it to prefetch meanwhile.
+  std::vector<Access> upcoming;
 
   // Tiles are equal, and there are as many for each thread.
   int64_t TileCount(int64_t row_count, int threads) const;

@@ -31,9 +31,11 @@ void RunByRows(const Program& program, const Stage& stage, const Frame& frame) {
   frame.pool->ParallelFor(tiles, [&](int64_t tile, int thread) {
     const int64_t begin = stage.TileStart(tile, tiles, rows);
     const int64_t end = stage.TileStart(tile + 1, tiles, rows);
-    for (const int index : stage.steps) {
-      const Step& step = program.steps[index];
-      RunCall(program, step, Call(step, frame, thread, tile, begin, end - begin));
+    for (size_t i = 0; i < stage.steps.size(); ++i) {
+      const Step& step = program.steps[stage.steps[i]];
+      Call call(step, frame, thread, tile, begin, end - begin);
+      call.upcoming = {call.AddressOf(stage.upcoming[i]), call.rows * stage.upcoming[i].row_size};
+      RunCall(program, step, call);
     }
   });
   for (const int index : stage.steps) JoinSums(program, program.steps[index], frame, tiles);

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/lower/ops.h"
 #include "base/arithmetic.h"
-#include "kernels/matmul.h"
+#include "kernels/large_matmul.h"
 #include "kernels/reduce.h"
 
 namespace pentad::cpu {
@@ -48,6 +48,49 @@ struct DotShape {
   DotForm form = DotForm::kGeneral;
 };
 
+// Cuts a result into tiles that are as square as can be, since those reread the operands least.
+struct TileGrid {
+  TileGrid(int64_t rows, int64_t columns, int64_t wanted) {
+    constexpr int64_t kLeastSide = kernels::kColumnMultiple;
+    while (count() < wanted && std::max(rows / down, columns / across) >= 2 * kLeastSide) {
+      (rows / down > columns / across ? down : across) *= 2;
+    }
+  }
+
+  int64_t count() const { return down * across; }
+
+  // Narrows `whole` to one tile, which may be empty. Returns the tile's first column.
+  int64_t Narrow(kernels::Product& whole, int64_t tile) const {
+    const auto cut = [](int64_t& size, int64_t parts, int64_t part, int64_t multiple) {
+      const int64_t share = RoundUp(CeilDiv(size, parts), multiple);
+      const int64_t start = std::min(size, part * share);
+      size = std::min(share, size - start);
+      return start;
+    };
+    const int64_t row = cut(whole.rows, down, tile / across, 16);
+    const int64_t column = cut(whole.columns, across, tile % across, kernels::kColumnMultiple);
+    whole.left = whole.left.From(row, 0);
+    whole.result += row * whole.result_stride + column;
+    if (whole.addend != nullptr) whole.addend += row * whole.addend_stride + column;
+    return column;
+  }
+
+  int64_t down = 1, across = 1;
+};
+
+void MultiplyTile(const TileGrid& grid, int64_t tile, kernels::Product product, MatrixView right) {
+  const int64_t column = grid.Narrow(product, tile);
+  if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
+}
+
+// oneDNN blocks a large tile itself; our kernel needs tiles that fit in the second-level cache.
+int64_t TilesWanted(int64_t rows, int64_t columns, int threads) {
+  const int64_t for_threads = threads == 1                       ? 1
+                              : threads % 2 == 0 && threads <= 4 ? threads
+                                                                 : 3 * threads;
+  return kernels::HasOneDnn() ? for_threads : std::max(for_threads, rows * columns >> 16);
+}
+
 void LowerInner(Builder& builder, const DotShape& dot, Port result) {
   const Rows rows = builder.RowsOver(dot.axes.contracted);
   builder.Add({.rows = rows,
@@ -65,79 +108,87 @@ Port BiasOf(const Graph& graph, Port addend, const Dims& row) {
   return graph.type(source).dims == row ? source : Port{};
 }
 
-void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port result) {
-  const Rows rows = builder.RowsOver(dot.axes.left_only);
-  const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
-  const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
-  Step step{.reads = {builder.Read(dot.left, rows),
-                      builder.ReadPacked(dot.right, {k, n, !dot.right_leads_with_k}),
-                      bias ? builder.ReadAll(bias) : builder.Read(addend, rows)},
-            .writes = {builder.Write(result, rows)}};
-  if (!bias) step.overwrites = {{2, 0}};
-  const int64_t addend_stride = bias ? 0 : n;
-  const auto multiply = [=](const Call& call, int64_t row_count, int64_t column, int64_t columns) {
-    kernels::MultiplyPacked({row_count * m_per_row,
-                             k,
-                             columns,
-                             {call.in(0), k, 1},
-                             call.out() + column,
-                             n,
-                             call.in(2) != nullptr ? call.in(2) + column : nullptr,
-                             addend_stride},
-                            call.in(1) + column * k);
-  };
+void MakeTasks(Step& step, int64_t tasks) {
+  step.kind = Step::kTasks;
+  step.tasks = tasks;
+  for (Access& read : step.reads) read.row_size = 0;
+  step.writes[0].row_size = 0;
+}
 
+void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port result) {
+  // In bench/matmul_benchmark.cc on Ice Lake, our kernel led by up to 8% on weights of 128 x 512
+  // and drew at 512 x 512; from 512 x 2048 up, oneDNN led by 10 to 30%.
+  constexpr int64_t kLargeWeights = 1 << 19;
   // With few rows the time goes into reading the weights, so each thread reads only a share.
   constexpr int64_t kFewRowsPerThread = 24;
   constexpr int64_t kSmallWeights = 1 << 15;
-  if (dot.m > kFewRowsPerThread * builder.threads() || k * n <= kSmallWeights) {
+
+  const Rows rows = builder.RowsOver(dot.axes.left_only);
+  const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
+  const bool large = kernels::HasOneDnn() && !builder.for_inference() && k * n >= kLargeWeights;
+  const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
+  Step step{.reads = {builder.Read(dot.left, rows),
+                      large ? builder.ReadAll(dot.right)
+                            : builder.ReadPacked(dot.right, {k, n, !dot.right_leads_with_k}),
+                      bias ? builder.ReadAll(bias) : builder.Read(addend, rows)},
+            .writes = {builder.Write(result, rows)}};
+  if (!bias) step.overwrites = {{2, 0}};
+  const auto product_of = [=, addend_stride = bias ? 0 : n](const Call& call, int64_t row_count) {
+    return kernels::Product{
+        row_count * m_per_row, k, n, {call.in(0), k, 1}, call.out(), n, call.in(2), addend_stride,
+        call.upcoming};
+  };
+
+  if (large) {
+    const TileGrid grid(dot.m, n, TilesWanted(dot.m, n, builder.threads()));
+    MakeTasks(step, grid.count());
+    step.run = [=, by_depth = dot.right_leads_with_k](const Call& call) {
+      MultiplyTile(grid, call.task, product_of(call, call.frame.Count(rows)),
+                   {call.in(1), by_depth ? n : 1, by_depth ? 1 : k});
+    };
+  } else if (dot.m <= kFewRowsPerThread * builder.threads() && k * n > kSmallWeights) {
+    const TileGrid grid(1, n, builder.threads());
+    MakeTasks(step, grid.count());
+    step.run = [=](const Call& call) {
+      kernels::Product product = product_of(call, call.frame.Count(rows));
+      const int64_t column = grid.Narrow(product, call.task);
+      kernels::MultiplyPacked(product, call.in(1) + column * k);
+    };
+  } else {
     step.rows = rows;
     step.weights_size = k * n;
-    step.run = [=](const Call& call) { multiply(call, call.rows, 0, n); };
-  } else {
-    const int64_t share = RoundUp(CeilDiv(n, builder.threads()), kernels::kColumnMultiple);
-    step.kind = Step::kTasks;
-    step.tasks = CeilDiv(n, share);
-    for (Access& read : step.reads) read.row_size = 0;
-    step.writes[0].row_size = 0;
     step.run = [=](const Call& call) {
-      const int64_t column = call.task * share;
-      multiply(call, call.frame.Count(rows), column, std::min(share, n - column));
+      kernels::MultiplyPacked(product_of(call, call.rows), call.in(1));
     };
   }
   builder.Add(std::move(step));
 }
 
 void LowerOverRows(Builder& builder, const DotShape& dot, Port addend, Port result) {
+  // Several of these run in one loop, so a small one need not be shared between a few threads.
+  constexpr int64_t kSmallResult = 1 << 14;
   const Rows rows = builder.RowsOver(dot.axes.contracted);
   const int64_t m = dot.m, n = dot.n, k_per_row = dot.k / rows.capacity;
-  // Larger tiles reread the operands less; smaller ones give every thread some.
-  int64_t side = 4 * kernels::kColumnMultiple;
-  while (side > kernels::kColumnMultiple &&
-         CeilDiv(m, side) * CeilDiv(n, side) < std::min(builder.threads() / 2 * 2, 64) &&
-         (side > 2 * kernels::kColumnMultiple || builder.threads() > 4)) {
-    side /= 2;
-  }
-  const int64_t across = CeilDiv(n, side);
+  const bool whole = m * n <= kSmallResult && builder.threads() <= 4;
+  const TileGrid grid(m, n, whole ? 1 : TilesWanted(m, n, builder.threads()));
   builder.Add({.kind = Step::kTasks,
-               .tasks = CeilDiv(m, side) * across,
+               .tasks = grid.count(),
                .timing = Step::kLate,
                .reads = {builder.ReadAll(dot.left, rows), builder.ReadAll(dot.right, rows),
                          builder.ReadAll(addend)},
                .writes = {builder.WriteAll(result)},
                .overwrites = {{2, 0}},
                .run = [=](const Call& call) {
-                 const int64_t row = call.task / across * side, column = call.task % across * side;
-                 const int64_t offset = row * n + column;
-                 kernels::Multiply({std::min(side, m - row),
-                                    call.frame.Count(rows) * k_per_row,
-                                    std::min(side, n - column),
-                                    {call.in(0) + row, 1, m},
-                                    call.out() + offset,
-                                    n,
-                                    call.in(2) != nullptr ? call.in(2) + offset : nullptr,
-                                    n},
-                                   {call.in(1) + column, n, 1});
+                 MultiplyTile(grid, call.task,
+                              {m,
+                               call.frame.Count(rows) * k_per_row,
+                               n,
+                               {call.in(0), 1, m},
+                               call.out(),
+                               n,
+                               call.in(2),
+                               n},
+                              {call.in(1), n, 1});
                }});
 }
 
@@ -155,7 +206,7 @@ void LowerGeneral(Builder& builder, const DotShape& dot, Port result) {
                  for (int64_t i = 0; i < call.rows; ++i) {
                    kernels::Multiply(
                        {m, k, n, {call.in(0) + i * m * k, k, 1}, call.out() + i * m * n, n},
-                       MatrixView{call.in(1) + i * k * n, n, 1});
+                       {call.in(1) + i * k * n, n, 1});
                  }
                }});
 }
