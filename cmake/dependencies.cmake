@@ -8,6 +8,8 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET GLOBAL sentencepiece)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 
 if(PENTAD_WITH_ONEDNN)
   # Debian's CMake package for oneDNN demands OpenCL's headers, which its C interface does not need.

@@ -9,7 +9,7 @@ function(pentad_library folder)
   target_link_libraries(pentad_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-pentad_library(base)
+pentad_library(base PRIVATE PkgConfig::zlib PkgConfig::zstd)
 target_link_libraries(pentad_base PUBLIC fmt::fmt Threads::Threads)
 
 pentad_library(tensor USES base)
@@ -30,6 +30,8 @@ if(PENTAD_WITH_ONEDNN)
   target_link_libraries(pentad_kernels PRIVATE onednn)
 endif()
 target_compile_options(pentad_kernels PRIVATE -O3 -fno-math-errno)
+# Highway compiles each of these files several times over, which a unity build would break.
+set_target_properties(pentad_kernels PROPERTIES UNITY_BUILD OFF)
 # Kernels keep arrays of vectors, which needs vectors of a fixed size; and processors older than
 # AVX2 are too rare to be worth their compile time, so they take the portable path.
 target_compile_definitions(

@@ -13,9 +13,15 @@ namespace pentad::checkpoint {
 
 using Metadata = std::map<std::string, std::string>;
 
-// Writes straight from the tensors' memory, and returns once the file is synced.
+// How f32 tensors are stored. Tensors of other types are stored as they are.
+enum class StoredFloat { kF32, kBf16, kF16 };
+
+uint64_t StoredBytes(const Tensor& tensor, StoredFloat precision);
+
+// Returns once the file is synced. Rounds to nearest even; a finite value that `precision` cannot
+// hold is an InputError.
 void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
-                      const Metadata& metadata = {});
+                      const Metadata& metadata = {}, StoredFloat precision = StoredFloat::kF32);
 
 struct StoredTensor {
   std::string dtype;  // As the format spells it: "F32", "BF16", ...

@@ -1,6 +1,5 @@
 #include "kernels/matmul.h"
 
-#include <array>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -24,54 +23,41 @@ constexpr int kNarrowBlockRows = 8;
 constexpr int64_t kSliceDepth = kLanes == 16 ? 128 : 256;
 constexpr int64_t kLineFloats = 16;
 
-// A block prefetches one cache line for each step of depth, `stride` floats apart.
+// A block prefetches one address for each step of depth, `stride` floats apart.
 struct PrefetchWalk {
   const float* next;
   int64_t stride;
 };
 
-// Hands out the walks that cover a few regions of memory.
+// Spreads the prefetching of two ranges evenly over the blocks of some work. At a line for each
+// step it would outrun the memory and stall the arithmetic.
 class Lookahead {
  public:
-  explicit Lookahead(const Product& product) {
-    AddRange(product.upcoming.data, product.upcoming.size,
-             std::clamp<int64_t>(product.depth, 1, kSliceDepth));
-  }
-
-  void AddRange(const float* data, int64_t size, int64_t depth) {
-    Add({data, kLineFloats}, depth * kLineFloats,
-        size > 0 ? CeilDiv(size, depth * kLineFloats) : 0);
-  }
-  // Rows of `width` floats, one for each step of depth.
-  void AddRows(const float* data, int64_t stride, int64_t width, int64_t depth) {
-    if (stride == width) return AddRange(data, width * depth, depth);
-    Add({data, stride}, kLineFloats, CeilDiv(width, kLineFloats));
+  Lookahead() = default;
+  Lookahead(Upcoming first, Upcoming second, int64_t rows, int64_t depth, int64_t panels = 1)
+      : first_(first), second_(second), depth_(depth) {
+    const int64_t steps = std::max<int64_t>(1, (rows / kRowMultiple * panels - 1) * depth);
+    stride_ = std::min(kLineFloats, CeilDiv(first.size + second.size, steps));
   }
 
   // Falls back on `idle`, an address that is in cache anyway.
   PrefetchWalk Next(const float* idle) {
-    while (count_ > 1 && regions_[count_ - 1].walks <= 0) --count_;
-    Region& region = regions_[count_ - 1];
-    if (region.walks <= 0) return {idle, 0};
-    --region.walks;
-    return {std::exchange(region.walk.next, region.walk.next + region.advance), region.walk.stride};
+    Upcoming& range = first_.size > 0 ? first_ : second_;
+    if (range.size <= 0) return {idle, 0};
+    range.size -= stride_ * depth_;
+    return {std::exchange(range.data, range.data + stride_ * depth_), stride_};
   }
-
-  // Forgets all but the caller's upcoming memory, which is served last.
-  void KeepFirst() { count_ = 1; }
 
  private:
-  struct Region {
-    PrefetchWalk walk;
-    int64_t advance, walks;
-  };
-  void Add(PrefetchWalk walk, int64_t advance, int64_t walks) {
-    regions_[count_++] = {walk, advance, walks};
-  }
-
-  std::array<Region, 3> regions_;
-  int count_ = 0;
+  Upcoming first_, second_;
+  int64_t depth_ = 0, stride_ = 0;
 };
+
+// The part of the caller's upcoming memory that falls to one of several equal pieces of work.
+Upcoming ShareOf(Upcoming upcoming, int64_t piece, int64_t pieces) {
+  const int64_t share = upcoming.size / pieces;
+  return {upcoming.data + piece * share, share};
+}
 
 // Whole vectors of `right` are read, even past the product's last column.
 template <int kRows, int kVectors>
@@ -191,13 +177,14 @@ void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
 
 void MultiplyPacked(const Product& product, const float* packed_right) {
   const float* const end = packed_right + RoundUp(product.columns, kPanelWidth) * product.depth;
-  Lookahead lookahead(product);
-  for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
+  const int64_t slices =
+      CeilDiv(product.columns, kPanelWidth) * CeilDiv(product.depth, kSliceDepth);
+  for (int64_t column = 0, done = 0; column < product.columns; column += kPanelWidth) {
     for (int64_t step = 0; step < product.depth; step += kSliceDepth) {
       const Product slice = SliceOf(product, step, column);
       const float* const next = packed_right + slice.depth * kPanelWidth;
-      lookahead.KeepFirst();
-      lookahead.AddRange(next, std::min<int64_t>(end - next, next - packed_right), slice.depth);
+      Lookahead lookahead({next, std::min(end - next, next - packed_right)},
+                          ShareOf(product.upcoming, done++, slices), slice.rows, slice.depth);
       MultiplyPanel(slice, packed_right, kPanelWidth, lookahead);
       packed_right = next;
     }
@@ -206,19 +193,20 @@ void MultiplyPacked(const Product& product, const float* packed_right) {
 
 void Multiply(const Product& product, MatrixView right) {
   HWY_ALIGN_MAX float panel[kSliceDepth * kPanelWidth];
-  Lookahead lookahead(product);
+  const MatrixView left = product.left;
   // A product of no depth still has to write its addend.
   for (int64_t step = 0; step == 0 || step < product.depth; step += kSliceDepth) {
-    lookahead.KeepFirst();
-    if (const int64_t next = step + kSliceDepth; next < product.depth) {
-      if (product.left.row_stride == 1) {
-        lookahead.AddRows(product.left.From(0, next).data, product.left.column_stride, product.rows,
-                          kSliceDepth);
-      }
-      if (right.column_stride == 1) {
-        lookahead.AddRows(right.From(next, 0).data, right.row_stride, product.columns, kSliceDepth);
-      }
+    // The next slices of the operands, where they are contiguous; after the last, the caller's.
+    const int64_t next = step + kSliceDepth, ahead = std::min(kSliceDepth, product.depth - next);
+    Upcoming first = product.upcoming, second;
+    if (ahead > 0) {
+      first = {left.From(0, next).data,
+               left.column_stride == product.rows ? ahead * product.rows : 0};
+      second = {right.From(next, 0).data,
+                right.row_stride == product.columns ? ahead * product.columns : 0};
     }
+    Lookahead lookahead(first, second, product.rows, std::min(kSliceDepth, product.depth - step),
+                        CeilDiv(product.columns, kPanelWidth));
     for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
       const Product slice = SliceOf(product, step, column);
       PackPanel(right.From(step, column), slice.depth, slice.columns, panel);
@@ -230,11 +218,14 @@ void Multiply(const Product& product, MatrixView right) {
 void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride) {
   if (product.columns % kLanes != 0)
     return HWY_NAMESPACE::Multiply(product, {right, right_stride, 1});
-  Lookahead lookahead(product);
+  Lookahead none;
+  if (product.columns <= kPanelWidth && product.depth <= kSliceDepth) {
+    return MultiplyPanel(product, right, right_stride, none);
+  }
   for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
     for (int64_t step = 0; step == 0 || step < product.depth; step += kSliceDepth) {
       MultiplyPanel(SliceOf(product, step, column), right + step * right_stride + column,
-                    right_stride, lookahead);
+                    right_stride, none);
     }
   }
 }

@@ -12,9 +12,12 @@
 namespace pentad::kernels {
 namespace {
 
-constexpr int64_t kChunkTokens = 256;
+// On Ice Lake with 8,000 words, chunks of 384 tokens and more were about 10% slower.
+constexpr int64_t kChunkTokens = 192;
 // A block of logits stays in the second-level cache from its product to its exponentials.
-constexpr int64_t kBlockWords = 120;
+constexpr int64_t kBlockWords = 21 * kRowMultiple;
+// A task prefetches the weights of its next block.
+constexpr int64_t kBlocksPerTask = 4;
 constexpr int64_t kTokenMultiple = 16;
 
 // Where each array lies in the scratch memory, in floats.
@@ -65,7 +68,10 @@ class LossChunk {
         Pack(x_.Transposed(), problem_.width, tokens_, scratch_ + layout_.packed_columns);
       if (task == 1) Pack(x_, tokens_, problem_.width, scratch_ + layout_.packed_rows);
     });
-    pool.ParallelFor(layout_.blocks, [&](int64_t block, int) { Project(block); });
+    pool.ParallelFor(CeilDiv(layout_.blocks, kBlocksPerTask), [&](int64_t task, int) {
+      const int64_t end = std::min((task + 1) * kBlocksPerTask, layout_.blocks);
+      for (int64_t block = task * kBlocksPerTask; block < end; ++block) Project(block);
+    });
     pool.ParallelFor(CeilDiv(tokens_, kTokenMultiple),
                      [&](int64_t group, int) { FinishLosses(group * kTokenMultiple); });
     if (!backward) return;
@@ -98,6 +104,14 @@ class LossChunk {
                      : scratch_ + layout_.x_gradients + lane * layout_.stride * problem_.width;
   }
 
+  bool StoredByWord() const { return problem_.weights.row_stride == problem_.width; }
+
+  // A block's part of the weights or of their gradient, if it is contiguous.
+  Upcoming RowsOf(const float* matrix, int64_t block) const {
+    if (matrix == nullptr || !StoredByWord() || block >= layout_.blocks) return {};
+    return {matrix + block * kBlockWords * problem_.width, Logits(block).words * problem_.width};
+  }
+
   // Calls visit(token, its label's logit) for the labels that fall in a block.
   template <typename Visit>
   void ForEachLabel(int64_t block, const Visit& visit) const {
@@ -112,9 +126,10 @@ class LossChunk {
 
   void Project(int64_t block) {
     const LogitBlock logits = Logits(block);
-    MultiplyPacked({logits.words, problem_.width, tokens_,
-                    problem_.weights.From(block * kBlockWords, 0), logits.logits, logits.stride},
-                   scratch_ + layout_.packed_columns);
+    MultiplyPacked(
+        {logits.words, problem_.width, tokens_, problem_.weights.From(block * kBlockWords, 0),
+         logits.logits, logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
+        scratch_ + layout_.packed_columns);
     for (int64_t word = 0; word < logits.words; ++word) {
       float* row = logits.logits + word * logits.stride;
       std::fill(row + tokens_, row + logits.tokens, 0.0F);
@@ -168,28 +183,19 @@ class LossChunk {
     const int64_t width = problem_.width;
     const MatrixView gradients{logits.logits, logits.stride, 1};
     const MatrixView weights = problem_.weights.From(block * kBlockWords, 0);
-    const bool by_word = weights.column_stride == 1 && weights.row_stride == width;
     float* weights_gradient = results_.weights_gradient;
     if (weights_gradient != nullptr) weights_gradient += weights.data - problem_.weights.data;
 
     float* x_gradient = XGradient(lane);
-    Multiply(
-        {tokens_,
-         logits.words,
-         width,
-         gradients.Transposed(),
-         x_gradient,
-         width,
-         lane_has_sum ? x_gradient : nullptr,
-         width,
-         {weights_gradient, by_word && weights_gradient != nullptr ? logits.words * width : 0}},
-        weights);
+    Multiply({tokens_, logits.words, width, gradients.Transposed(), x_gradient, width,
+              lane_has_sum ? x_gradient : nullptr, width, RowsOf(results_.weights_gradient, block)},
+             weights);
     if (weights_gradient == nullptr) return;
 
     const float* so_far = first_ > 0 ? weights_gradient : nullptr;
     const Upcoming next_logits{logits.logits + logits.words * logits.stride,
                                block + 1 < layout_.blocks ? kBlockWords * logits.stride : 0};
-    if (by_word) {
+    if (StoredByWord()) {
       MultiplyPacked({logits.words, tokens_, width, gradients, weights_gradient, width, so_far,
                       width, next_logits},
                      scratch_ + layout_.packed_rows);

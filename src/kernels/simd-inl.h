@@ -94,7 +94,9 @@ HWY_INLINE Floats BoundedExp(Floats x) {
 }
 
 // Infinite from 88.4 up.
-HWY_INLINE Floats ExpOf(Floats x) { return hn::IfThenElse(hn::Gt(x, Splat(88.4F)), Splat(INFINITY), BoundedExp(x)); }
+HWY_INLINE Floats ExpOf(Floats x) {
+  return hn::IfThenElse(hn::Gt(x, Splat(88.4F)), Splat(INFINITY), BoundedExp(x));
+}
 
 HWY_INLINE Bits MixBitsOf(Bits x) {
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(kBits, kMixMultiplier1));

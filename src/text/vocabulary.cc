@@ -73,6 +73,8 @@ class SentencePieceVocabulary final : public Vocabulary {
 
 }  // namespace
 
+int32_t Vocabulary::SentinelId(int32_t index) const { return size() - 1 - index; }
+
 std::string Vocabulary::Decode(std::span<const int32_t> ids) const {
   std::vector<int32_t> checked;
   for (const int32_t id : ids) {

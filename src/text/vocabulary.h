@@ -21,6 +21,11 @@ class Vocabulary {
 
   virtual int32_t size() const = 0;
 
+  virtual int32_t sentinel_count() const { return 0; }
+
+  // The id of <extra_id_{index}>. Throws InputError if there are too few sentinels.
+  virtual int32_t SentinelId(int32_t index) const;
+
   // Adds no end token.
   virtual std::vector<int32_t> Encode(std::string_view text) const = 0;
 

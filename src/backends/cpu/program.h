@@ -77,8 +77,8 @@ struct Step {
   // Operands that the kernel allows to share memory.
   std::vector<Overwrite> overwrites = {};
   int64_t scratch_size = 0;
-  // The elements of weights that each tile of a product must read.
-  int64_t weights_size = 0;
+  // Whether each tile multiplies by a whole matrix of weights.
+  bool is_product = false;
   std::function<void(const Call&)> run = {};
 };
 

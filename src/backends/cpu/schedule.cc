@@ -13,10 +13,9 @@ namespace {
 
 // Without a product, a tile is sized so that a few operands fit in the first-level cache.
 constexpr int64_t kStreamingTileElements = 4096;
-// A tile of a product reads all the weights, so the larger they are the more rows must share them.
-constexpr int64_t kCachedWeightsSize = 1 << 18;
-constexpr int64_t kTileRowsForCachedWeights = 96;
-constexpr int64_t kTileRowsForStreamedWeights = 192;
+// A tile of a product reads all the weights, so many rows must share them. In
+// transformer-tutorial's step on Ice Lake, 48 to 144 rows were about 5% slower.
+constexpr int64_t kProductTileRows = 192;
 
 std::vector<bool> NeededSteps(const Program& program) {
   std::vector<bool> wanted(program.buffers.size()), needed(program.steps.size());
@@ -82,17 +81,17 @@ class OpenStage {
 
  private:
   void ChooseTileSize() {
-    int64_t weights_size = 0, widest_row = 1;
+    bool has_product = false;
+    int64_t widest_row = 1;
     for (const int index : stage_.steps) {
       const Step& step = program_.steps[index];
-      weights_size += step.weights_size;
+      has_product |= step.is_product;
       for (const Access& read : step.reads) widest_row = std::max(widest_row, read.row_size);
       for (const Access& write : step.writes) widest_row = std::max(widest_row, write.row_size);
     }
-    if (weights_size > 0) {
+    if (has_product) {
       stage_.row_multiple = kernels::kRowMultiple;
-      stage_.tile_rows = weights_size <= kCachedWeightsSize ? kTileRowsForCachedWeights
-                                                            : kTileRowsForStreamedWeights;
+      stage_.tile_rows = kProductTileRows;
     } else {
       // Few enough tiles that claiming them, and adding their sums, costs nothing.
       constexpr int64_t kMostTiles = 128;
@@ -115,7 +114,7 @@ class OpenStage {
             !row_sizes_.contains(read.buffer) && fetched.insert(read.buffer).second;
         if (is_cold && slot != nullptr && read.row_size > slot->row_size) *slot = read;
       }
-      if (step.weights_size > 0) slot = &stage_.upcoming[i];
+      if (step.is_product) slot = &stage_.upcoming[i];
     }
   }
 

@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+add_executable(matmul_benchmark matmul_benchmark.cc)
+target_link_libraries(matmul_benchmark PRIVATE pentad_kernels benchmark::benchmark_main)

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# What ./run installs, and how.
+
+fail() {
+  echo "error: $*" >&2
+  exit 2
+}
+
+debian_packages() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
+        libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev
+      ;;
+    test) echo libgtest-dev libgmock-dev libbenchmark-dev ;;
+    lint) echo clang-tidy ;;
+    python) echo python3 python3-venv python3-dev ;;
+  esac
+}
+
+homebrew_packages() {
+  case $1 in
+    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt nlohmann-json utf8proc libarchive ;;
+    test) echo googletest google-benchmark ;;
+    lint) echo llvm ;;
+    python) echo python ;;
+  esac
+}
+
+install_with_apt() {
+  local package missing=() as_root=()
+  for package in $(debian_packages "$1"); do
+    # pkg-config is only another name for pkgconf on newer systems.
+    if [[ $package == pkg-config ]] && command -v pkg-config >/dev/null; then continue; fi
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  # One unreachable source need not stop the install, which reports its own faults.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_with_homebrew() {
+  local package
+  for package in $(homebrew_packages "$1"); do
+    brew list --versions "$package" >/dev/null || brew install "$package" >&2
+  done
+  # Homebrew keeps these two off the default paths.
+  PKG_CONFIG_PATH=$(brew --prefix libarchive)/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+  PATH=$PATH:$(brew --prefix)/opt/llvm/bin
+  export PKG_CONFIG_PATH PATH
+}
+
+# Takes a group: build, test, lint or python.
+install_packages() {
+  if command -v apt-get >/dev/null; then
+    install_with_apt "$1"
+  elif command -v brew >/dev/null; then
+    install_with_homebrew "$1"
+  else
+    echo "Found neither apt-get nor Homebrew. This needs the equivalents of: $(debian_packages "$1")" >&2
+  fi
+}
+
+# Takes a virtual environment's folder and a requirements file.
+install_python_packages() {
+  if cmp -s "$2" "$1/requirements.txt"; then return; fi
+  install_packages python
+  python3 -m venv "$1"
+  "$1/bin/python" -m pip install --quiet -r "$2" >&2
+  cp "$2" "$1/requirements.txt"
+}
+
+build_jobs() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }

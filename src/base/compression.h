@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace pentad {
+
+// The decompressors throw InputError if the data is damaged or would exceed `max_size` bytes. The
+// message is a clause that does not name the file. Memory grows with the output, not the bound.
+
+// Takes gzip or zlib.
+std::string Inflate(std::string_view compressed, size_t max_size);
+std::string ZstdDecompress(std::string_view compressed, size_t max_size);
+
+// Gives gzip.
+std::string Deflate(std::string_view bytes, int level = 6);
+
+}  // namespace pentad

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/record.h"
+
+namespace pentad::data {
+
+// Files of tf.Example messages. A pattern is a path, a glob, or "name@N" for N numbered shards.
+// `file_type` is "tfrecord" or "array_record".
+std::unique_ptr<RecordSource> OpenTfExampleFiles(const std::vector<std::string>& patterns,
+                                                 const std::string& file_type);
+
+// One of:
+//   - a tab-separated file with a header, from which `columns`, if given, picks;
+//   - a tab-separated file without one, whose columns `columns` names in order;
+//   - files with equally many lines, each holding one of `columns`;
+//   - JSON Lines, with nested names joined by '/', or JSON in the layout of SQuAD.
+std::unique_ptr<RecordSource> OpenTable(const std::vector<std::filesystem::path>& files,
+                                        const std::vector<std::string>& columns);
+
+// Plain text, in the field "text". A record is a paragraph, whose hard-wrapped lines are joined;
+// a file that is not wrapped gives one record for each line.
+std::unique_ptr<RecordSource> OpenText(const std::vector<std::filesystem::path>& files);
+
+std::vector<Record> ReadAllRecords(const RecordSource& source);
+
+// The field's first element as text, or "" if it has none.
+std::string FieldText(const Record& record, std::string_view name);
+
+}  // namespace pentad::data

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace pentad::data {
+
+struct ImportOptions {
+  std::string name;  // Such as "wmt_t2t_translate/de-en:1.0.0".
+  std::filesystem::path data_dir;
+  std::string split;
+  // As OpenTable takes them.
+  std::vector<std::string> columns;
+  std::vector<std::filesystem::path> files;
+};
+
+// Stores a table as one split of a TensorFlow Datasets folder, replacing that split and keeping
+// the others. Returns the number of records.
+int64_t ImportTfds(const ImportOptions& options);
+
+}  // namespace pentad::data

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/vocabulary.h"
+
+namespace pentad::text {
+
+// All that defines a vocabulary. Its ids are the pieces or bytes, then the sentinels, counting
+// down to <extra_id_0>, then the added tokens.
+struct VocabularySpec {
+  enum class Kind { kPieces, kBytes };
+
+  Kind kind = Kind::kPieces;
+  // The contents of a SentencePiece model file; empty for bytes.
+  std::string model;
+  // Sentinels to append. A model that already ends in as many keeps those and gains none.
+  int32_t extra_ids = 0;
+  // Found in a text before it is normalised, so they may be anything, even a newline.
+  std::vector<std::string> added_tokens;
+};
+
+// Errors call the vocabulary `name`.
+std::unique_ptr<Vocabulary> MakeVocabulary(const VocabularySpec& spec, std::string_view name);
+
+// Whether every id means the same in both: a model with 100 sentinels inside it equals the bare
+// model with 100 extra ids.
+bool SameVocabulary(const VocabularySpec& a, const VocabularySpec& b);
+
+}  // namespace pentad::text
