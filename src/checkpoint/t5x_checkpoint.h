@@ -30,8 +30,8 @@ std::vector<std::pair<int64_t, std::filesystem::path>> T5xCheckpointsIn(
 
 T5xCheckpoint ReadT5xCheckpoint(const std::filesystem::path& path, bool with_optimizer);
 
-// Writes version 3 of T5X's own format. The folder appears whole or not at all, and replaces a T5X
-// checkpoint of that name; anything else in its place is refused.
+// Writes version 3 of T5X's own format. The folder must be new or empty, and appears whole or not
+// at all. T5X needs `param_states` to train from it, but not to evaluate or infer.
 void WriteT5xCheckpoint(const std::filesystem::path& folder, const T5xCheckpoint& checkpoint);
 
 }  // namespace pentad::checkpoint
