@@ -5,31 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <unordered_map>
 #include <utility>
 
 #include "metrics/ngrams.h"
+#include "metrics/words.h"
 
 namespace pentad::metrics {
 namespace {
-
-// Rewrites sentences as one symbol for each word, so that n-grams of words are substrings.
-class WordNumberer {
- public:
-  explicit WordNumberer(Tokenizer tokenizer) : tokenizer_(tokenizer) {}
-
-  std::u32string operator()(std::string_view sentence) {
-    std::u32string symbols;
-    for (const std::u32string& word : Tokenize(sentence, tokenizer_)) {
-      symbols += numbers_.try_emplace(word, static_cast<char32_t>(numbers_.size())).first->second;
-    }
-    return symbols;
-  }
-
- private:
-  Tokenizer tokenizer_;
-  std::unordered_map<std::u32string, char32_t> numbers_;
-};
 
 // Of two references that are equally near, the shorter counts.
 int64_t NearestLength(int64_t length, const std::vector<std::u32string>& references) {
@@ -84,7 +66,8 @@ BleuScore CorpusBleu(const Lines& hypotheses, const std::vector<Lines>& referenc
   BleuCounts counts;
   std::vector<std::u32string> alternatives(references.size());
   for (size_t line = 0; line < hypotheses.size(); ++line) {
-    WordNumberer number(tokenizer);
+    WordNumberer numberer;
+    const auto number = [&](std::string_view text) { return numberer(Tokenize(text, tokenizer)); };
     for (size_t r = 0; r < references.size(); ++r) alternatives[r] = number(references[r][line]);
     counts.Add(number(hypotheses[line]), alternatives);
   }

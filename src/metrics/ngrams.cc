@@ -27,4 +27,13 @@ int64_t Ngrams::CountShared(const Ngrams& other) const {
   return static_cast<int64_t>(shared.size());
 }
 
+double FMeasure(int64_t shared, int64_t size, int64_t other_size) {
+  return shared == 0 ? 0 : 2 * static_cast<double>(shared) / static_cast<double>(size + other_size);
+}
+
+double NgramFMeasure(std::u32string_view a, std::u32string_view b, size_t order) {
+  const Ngrams first(a, order), second(b, order);
+  return FMeasure(first.CountShared(second), first.size(), second.size());
+}
+
 }  // namespace pentad::metrics

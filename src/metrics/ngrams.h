@@ -23,4 +23,9 @@ class Ngrams {
   std::vector<std::u32string_view> sorted_;
 };
 
+// The harmonic mean of precision and recall, for two sets with `shared` members in common.
+double FMeasure(int64_t shared, int64_t size, int64_t other_size);
+
+double NgramFMeasure(std::u32string_view a, std::u32string_view b, size_t order);
+
 }  // namespace pentad::metrics

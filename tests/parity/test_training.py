@@ -18,7 +18,8 @@ from live import BUILD, HERE, SHARED, lines_of, pentad, run
     [
         ("golden_transformer.py", "train_test", "PyTorchParity.*"),
         ("golden_transformer.py --size tutorial", "train_test", "PyTorchParity.Cpu"),
-        ("golden_metrics.py", "metrics_test", "*"),
+        ("golden_metrics.py", "metrics_test", "-MetricsByName.*"),
+        ("golden_named_metrics.py", "metrics_test", "MetricsByName.*"),
         ("golden_gin.py", "gin_test", "*"),
     ],
 )
