@@ -77,6 +77,16 @@ bool IsValidUtf8(std::string_view text) {
   return true;
 }
 
+std::string WithoutInvalidUtf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const Character first = FirstCharacter(text);
+    if (first.valid) valid += text.substr(0, first.bytes);
+    text.remove_prefix(first.bytes);
+  }
+  return valid;
+}
+
 std::u32string DecodeUtf8(std::string_view text) {
   std::u32string code_points;
   code_points.reserve(text.size());

@@ -9,6 +9,9 @@ inline constexpr char32_t kReplacementCharacter = 0xfffd;
 
 bool IsValidUtf8(std::string_view text);
 
+// Drops each byte that belongs to no valid sequence.
+std::string WithoutInvalidUtf8(std::string_view text);
+
 // Each byte that belongs to no valid sequence becomes U+FFFD.
 std::u32string DecodeUtf8(std::string_view text);
 

@@ -38,8 +38,8 @@ class Vocabulary {
   virtual std::string DecodeChecked(const std::vector<int32_t>& ids) const = 0;
 };
 
-// Loads the contents of a SentencePiece model file, which errors call `name`. The vocabulary
-// brings text to NFC before encoding it.
+// Loads the contents of a SentencePiece model file, which errors call `name`. If the model has no
+// normalisation rules, the vocabulary brings text to NFC before encoding it.
 std::unique_ptr<Vocabulary> LoadSentencePiece(std::string_view bytes, std::string_view name);
 
 }  // namespace pentad::text

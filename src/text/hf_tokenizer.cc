@@ -1,0 +1,298 @@
+#include "text/hf_tokenizer.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "text/appended_tokens.h"
+#include "text/piece_table.h"
+#include "text/tokenizer_json.h"
+#include "text/unicode.h"
+
+namespace pentad::text {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using TokensById = std::map<int64_t, std::string>;
+
+constexpr const char* kSpieceFile = "spiece.model";
+constexpr const char* kTokenizerFile = "tokenizer.json";
+constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
+constexpr const char* kAddedTokensFile = "added_tokens.json";
+constexpr const char* kSpecialTokensFile = "special_tokens_map.json";
+
+constexpr std::string_view kByteClass = "ByT5Tokenizer";
+// T5Tokenizer would ignore the pipeline in tokenizer.json. This class follows it.
+constexpr std::string_view kGenericClass = "PreTrainedTokenizerFast";
+// transformers names the spare rows of ByT5's embedding <extra_id_0> and up. ByT5 never used them.
+constexpr int32_t kSpareByteRows = 125;
+
+bool HasFile(const fs::path& folder, const char* name) {
+  std::error_code ignored;
+  return fs::exists(folder / name, ignored);
+}
+
+// What the small files of a folder say about its tokenizer.
+struct Declarations {
+  std::string tokenizer_class;
+  std::optional<int32_t> extra_ids;
+  TokensById tokens;
+  // Tokens whose ids may be left to follow from their order.
+  std::vector<std::string> special_tokens;
+};
+
+template <typename Read>
+void ReadJsonIfPresent(const fs::path& folder, const char* name, const Read& read) {
+  if (!HasFile(folder, name)) return;
+  try {
+    read(json::parse(ReadFile(folder / name)));
+  } catch (const json::exception& error) {
+    throw InputError("{} is damaged: {}. Copy or download it again.", (folder / name).string(),
+                     error.what());
+  }
+}
+
+Declarations ReadDeclarations(const fs::path& folder) {
+  Declarations declared;
+  const auto read_class = [&](const json& file) {
+    const json name = file.value("tokenizer_class", json());
+    if (!name.is_null()) declared.tokenizer_class = name;
+  };
+  const auto read_special_tokens = [&](const json& file) {
+    for (const json& token : file.value("additional_special_tokens", json())) {
+      declared.special_tokens.push_back(token.is_string() ? token : token.at("content"));
+    }
+  };
+  ReadJsonIfPresent(folder, "config.json", read_class);
+  ReadJsonIfPresent(folder, kAddedTokensFile, [&](const json& file) {
+    for (const auto& [text, id] : file.items()) declared.tokens[id] = text;
+  });
+  ReadJsonIfPresent(folder, kTokenizerConfigFile, [&](const json& file) {
+    read_class(file);
+    read_special_tokens(file);
+    if (file.contains("extra_ids")) {
+      declared.extra_ids =
+          static_cast<int32_t>(std::clamp<double>(file.at("extra_ids"), INT32_MIN, INT32_MAX));
+    }
+    const json tokens = file.value("added_tokens_decoder", json());
+    for (const auto& [key, token] : tokens.items()) {
+      int64_t id = -1;
+      if (std::from_chars(key.data(), key.data() + key.size(), id).ptr != key.data() + key.size()) {
+        throw InputError("{} gives a token the id '{}', which is not a number. Correct it.",
+                         (folder / kTokenizerConfigFile).string(), key);
+      }
+      declared.tokens[id] = token.at("content");
+    }
+  });
+  ReadJsonIfPresent(folder, kSpecialTokensFile, read_special_tokens);
+  return declared;
+}
+
+// Returns a SentencePiece model, and adds to `tokens` those that tokenizer.json has beyond it.
+std::string ReadPieceModel(const fs::path& folder, TokensById& tokens) {
+  const bool has_model = HasFile(folder, kSpieceFile);
+  std::string model = has_model ? ReadFile(folder / kSpieceFile) : "";
+  if (!HasFile(folder, kTokenizerFile)) {
+    if (has_model) return model;
+    throw InputError("{} has neither {} nor {}. Copy the tokenizer's files beside the model.",
+                     folder.string(), kSpieceFile, kTokenizerFile);
+  }
+  const std::string name = (folder / kTokenizerFile).string();
+  const TokenizerJson tokenizer = ParseTokenizerJson(ReadFile(name), name);
+  for (const auto& [id, text] : tokenizer.added_tokens) tokens[id] = text;
+  if (has_model) {
+    const std::vector<Piece> own = ParsePieceTable(model, (folder / kSpieceFile).string()).pieces;
+    const std::vector<Piece>& listed = tokenizer.pieces;
+    const auto [rest_of_own, rest] =
+        std::ranges::mismatch(own, listed, {}, &Piece::text, &Piece::text);
+    // Otherwise the model is left over from another vocabulary, and transformers ignores it too.
+    if (rest_of_own == own.end()) {
+      for (auto piece = rest; piece != listed.end(); ++piece) {
+        tokens.try_emplace(piece - listed.begin(), piece->text);
+      }
+      return model;
+    }
+  }
+  if (!tokenizer.unsupported.empty()) {
+    throw InputError(
+        "{} has {}, so it is not a SentencePiece tokenizer. If it was made from one, put that "
+        "beside it as {}.",
+        name, tokenizer.unsupported, kSpieceFile);
+  }
+  return EncodePieces(tokenizer.pieces) + EncodeSettings(tokenizer.settings);
+}
+
+// The tokens from the id `first` on.
+std::vector<std::string> TokensFrom(int64_t first, const TokensById& tokens,
+                                    const fs::path& folder) {
+  std::vector<std::string> texts;
+  for (auto token = tokens.lower_bound(first); token != tokens.end(); ++token) {
+    if (token->first != first + std::ssize(texts)) {
+      throw InputError(
+          "the tokenizer in {} gives '{}' the id {}, but no token the id {}. Save it again with "
+          "transformers.",
+          folder.string(), token->second, token->first, first + std::ssize(texts));
+    }
+    texts.push_back(token->second);
+  }
+  return texts;
+}
+
+// Removes the sentinels that `tokens` starts with, counting down to 0, and returns their number.
+int32_t TakeSentinels(std::vector<std::string>& tokens) {
+  const auto last = std::ranges::find(tokens, SentinelName(0));
+  if (last == tokens.end()) return 0;
+  const auto count = static_cast<int32_t>(last - tokens.begin() + 1);
+  for (int32_t i = 0; i < count; ++i) {
+    if (tokens[i] != SentinelName(count - 1 - i)) return 0;
+  }
+  tokens.erase(tokens.begin(), last + 1);
+  return count;
+}
+
+std::vector<std::string> SpareByteRowNames() {
+  std::vector<std::string> names(kSpareByteRows);
+  for (int32_t i = 0; i < kSpareByteRows; ++i) names[i] = SentinelName(i);
+  return names;
+}
+
+VocabularySpec ReadByteSpec(const fs::path& folder, Declarations declared) {
+  const std::vector<std::string> spare = SpareByteRowNames();
+  // Older files list only the tokens that follow the spare rows.
+  if (!declared.tokens.contains(kByteVocabularySize)) {
+    for (int32_t i = 0; i < kSpareByteRows; ++i) {
+      declared.tokens.try_emplace(kByteVocabularySize + i, spare[i]);
+    }
+  }
+  VocabularySpec spec;
+  spec.kind = VocabularySpec::Kind::kBytes;
+  spec.added_tokens = TokensFrom(kByteVocabularySize, declared.tokens, folder);
+  if (spec.added_tokens == spare) spec.added_tokens.clear();
+  // An <extra_id_0> with <extra_id_1> after it starts the spare rows.
+  if (spec.added_tokens.size() < 2 || spec.added_tokens[1] != spare[1] ||
+      spec.added_tokens[0] != spare[0]) {
+    spec.extra_ids = TakeSentinels(spec.added_tokens);
+  }
+  return spec;
+}
+
+bool NamesSentinel(const std::string& token) { return token.starts_with("<extra_id_"); }
+
+VocabularySpec ReadPieceSpec(const fs::path& folder, Declarations declared) {
+  VocabularySpec spec;
+  spec.model = ReadPieceModel(folder, declared.tokens);
+  const PieceTable table = ParsePieceTable(spec.model, (folder / kSpieceFile).string());
+  if (declared.tokenizer_class != kGenericClass) SetUnknownText(spec.model, "<unk>");
+
+  int64_t first = std::ssize(table.pieces) + table.sentinels;
+  const bool lists_sentinels = std::ranges::any_of(
+      declared.tokens, [](const auto& token) { return NamesSentinel(token.second); });
+  if (table.sentinels == 0 && !lists_sentinels && !declared.tokens.contains(first)) {
+    // T5Tokenizer appends 100 unless it is told otherwise.
+    const bool is_t5 = declared.tokenizer_class.empty() ||
+                       declared.tokenizer_class.find("T5") != std::string::npos;
+    spec.extra_ids =
+        declared.extra_ids.value_or(is_t5 && !HasFile(folder, kTokenizerFile) ? 100 : 0);
+    first += CountSentinels(spec, table, folder.string());
+  }
+  std::vector<std::string>& added = spec.added_tokens;
+  added = TokensFrom(first, declared.tokens, folder);
+  if (table.sentinels == 0) {
+    if (spec.extra_ids == 0) spec.extra_ids = TakeSentinels(added);
+  } else if (std::ranges::all_of(added, NamesSentinel)) {
+    // transformers may append a second set to mT5's own, for which the model has no rows.
+    added.clear();
+  }
+
+  std::unordered_set<std::string> known(added.begin(), added.end());
+  for (const Piece& piece : table.pieces) known.insert(piece.text);
+  for (const std::string& token : declared.special_tokens) {
+    if (!NamesSentinel(token) && known.insert(token).second) added.push_back(token);
+  }
+  for (const auto& [id, text] : declared.tokens) {
+    if (id >= 0 && id < std::ssize(table.pieces) && table.pieces[id].type == Piece::Type::kNormal) {
+      LogWarning(
+          "the tokenizer in {} makes an added token of its piece '{}'. Here it stays a plain "
+          "piece, "
+          "so text that holds it may be split differently.",
+          folder.string(), text);
+    }
+  }
+  return spec;
+}
+
+json ByteConfig(const AppendedTokens& appended) {
+  std::vector<std::string> tokens;
+  for (int32_t id = appended.first_id(); id < appended.end_id(); ++id) {
+    const std::u32string characters = DecodeUtf8(appended.TextOf(id));
+    if (characters.size() == 1 && characters[0] < 256) {
+      throw InputError(
+          "transformers' ByT5 tokenizer would take the added token '{}' for a byte. Leave it out: "
+          "bytes spell every character.",
+          appended.TextOf(id));
+    }
+    tokens.push_back(appended.TextOf(id));
+  }
+  // Without names for the spare rows, transformers could not decode them.
+  if (tokens.empty()) tokens = SpareByteRowNames();
+  json listed;
+  for (int64_t i = 0; i < std::ssize(tokens); ++i) {
+    listed[std::to_string(appended.first_id() + i)] = {
+        {"content", tokens[i]}, {"normalized", false}, {"special", NamesSentinel(tokens[i])}};
+  }
+  return {{"tokenizer_class", kByteClass}, {"extra_ids", 0}, {"added_tokens_decoder", listed}};
+}
+
+json PieceConfig(const PieceTable& table, const AppendedTokens& appended) {
+  json sentinels = json::array();
+  for (int32_t i = 0; i < appended.sentinel_count(); ++i) sentinels.push_back(SentinelName(i));
+  return {{"tokenizer_class", kGenericClass},
+          {"pad_token", table.pieces[kPadId].text},
+          {"eos_token", table.pieces[kEosId].text},
+          {"unk_token", table.pieces[kUnknownId].text},
+          {"extra_ids", appended.sentinel_count()},
+          {"additional_special_tokens", sentinels},
+          {"model_input_names", json::array({"input_ids", "attention_mask"})}};
+}
+
+}  // namespace
+
+VocabularySpec ReadHfTokenizer(const fs::path& folder) {
+  const Declarations declared = ReadDeclarations(folder);
+  return declared.tokenizer_class == kByteClass ? ReadByteSpec(folder, declared)
+                                                : ReadPieceSpec(folder, declared);
+}
+
+void WriteHfTokenizer(const fs::path& folder, const VocabularySpec& spec) {
+  constexpr std::string_view kName = "the vocabulary";
+  // Refuses a vocabulary that would not load.
+  MakeVocabulary(spec, kName);
+  const PieceTable table = PiecesOf(spec, kName);
+  const AppendedTokens appended(spec, table, kName);
+  const bool of_bytes = spec.kind == VocabularySpec::Kind::kBytes;
+  json config = of_bytes ? ByteConfig(appended) : PieceConfig(table, appended);
+  config["clean_up_tokenization_spaces"] = false;
+  std::map<std::string, std::string> files = {{kTokenizerConfigFile, config.dump(2) + "\n"}};
+  if (!of_bytes) {
+    files[kTokenizerFile] = FormatTokenizerJson(table, appended);
+    files[kSpieceFile] = spec.model;
+  }
+
+  MakeDirectories(folder);
+  // What another tokenizer left here would be read as part of this one.
+  for (const char* name : {kSpieceFile, kTokenizerFile, kAddedTokensFile, kSpecialTokensFile}) {
+    std::error_code error;
+    if (!files.contains(name)) fs::remove(folder / name, error);
+    if (error) throw InputError("cannot remove {}: {}.", (folder / name).string(), error.message());
+  }
+  for (const auto& [name, contents] : files) WriteFileAtomically(folder / name, contents);
+}
+
+}  // namespace pentad::text

@@ -1,0 +1,184 @@
+#include "text/vocabulary_spec.h"
+
+#include <sentencepiece_processor.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "text/appended_tokens.h"
+#include "text/piece_table.h"
+#include "text/unicode.h"
+
+namespace pentad::text {
+namespace {
+
+// What both kinds of vocabulary do with their appended tokens.
+class ExtendedVocabulary : public Vocabulary {
+ public:
+  int32_t size() const final { return appended_.end_id(); }
+  int32_t sentinel_count() const override { return appended_.sentinel_count(); }
+  int32_t SentinelId(int32_t index) const final {
+    return Vocabulary::SentinelId(index) - appended_.added_count();
+  }
+
+ protected:
+  explicit ExtendedVocabulary(AppendedTokens appended) : appended_(std::move(appended)) {}
+
+  AppendedTokens appended_;
+};
+
+// ByT5's vocabulary.
+class Utf8Vocabulary final : public ExtendedVocabulary {
+ public:
+  explicit Utf8Vocabulary(AppendedTokens appended) : ExtendedVocabulary(std::move(appended)) {}
+
+  // ByT5 has no extra ids: its sentinels are the last bytes. These stop short of ASCII.
+  int32_t sentinel_count() const override {
+    return appended_.sentinel_count() > 0 ? appended_.sentinel_count() : 128;
+  }
+
+  std::vector<int32_t> Encode(std::string_view text) const override {
+    std::vector<int32_t> ids;
+    ids.reserve(text.size());
+    const auto append = [&](std::string_view bytes) {
+      for (const unsigned char byte : bytes) ids.push_back(kFirstByteId + byte);
+    };
+    while (const auto token = appended_.Find(text)) {
+      append(text.substr(0, token->start));
+      ids.push_back(token->id);
+      text.remove_prefix(token->start + token->length);
+    }
+    append(text);
+    return ids;
+  }
+
+ private:
+  // As in seqio and transformers, unknown ids and broken sequences leave no trace.
+  std::string DecodeChecked(const std::vector<int32_t>& ids) const override {
+    std::string bytes;
+    for (const int32_t id : ids) {
+      if (id >= appended_.first_id()) {
+        bytes += appended_.TextOf(id);
+      } else if (id >= kFirstByteId) {
+        bytes += static_cast<char>(id - kFirstByteId);
+      }
+    }
+    return WithoutInvalidUtf8(bytes);
+  }
+};
+
+// SentencePiece sees every appended token as one placeholder piece. A text therefore goes through
+// it whole, and only its true start gains a space or its true end loses one.
+class SentencePieceVocabulary final : public ExtendedVocabulary {
+ public:
+  SentencePieceVocabulary(AppendedTokens appended, const PieceTable& table, std::string_view name)
+      : ExtendedVocabulary(std::move(appended)), composes_(table.settings.character_map.empty()) {
+    const Piece placeholder = {std::string(kPlaceholder), 0, Piece::Type::kUserDefined};
+    const std::string model =
+        EncodePieces(table.pieces) + EncodePieces({placeholder}) + table.encoded_settings;
+    if (!processor_.LoadFromSerializedProto(model).ok()) ThrowDamagedModel(name);
+    if (processor_.pad_id() != kPadId || processor_.eos_id() != kEosId ||
+        processor_.unk_id() != kUnknownId) {
+      throw InputError(
+          "{} has the special ids pad={}, eos={}, unk={}, but they must be {}, {} and {}, as in "
+          "T5. Train it with --pad_id={} --eos_id={} --unk_id={} --bos_id=-1.",
+          name, processor_.pad_id(), processor_.eos_id(), processor_.unk_id(), kPadId, kEosId,
+          kUnknownId, kPadId, kEosId, kUnknownId);
+    }
+    if (const int id = processor_.PieceToId(kSpacePiece); id != kUnknownId) space_id_ = id;
+    appended_.Recognize(placeholder.text, kUnknownId);
+  }
+
+  std::vector<int32_t> Encode(std::string_view text) const override {
+    std::string masked;
+    std::vector<int32_t> tokens;
+    while (const auto token = appended_.Find(text)) {
+      masked.append(text.substr(0, token->start)).append(kPlaceholder);
+      tokens.push_back(token->id);
+      text.remove_prefix(token->start + token->length);
+    }
+    masked += text;
+    const bool starts_with_token = masked.starts_with(kPlaceholder);
+
+    std::vector<int32_t> ids;
+    size_t next = 0;
+    for (const int32_t id : EncodePlain(std::move(masked))) {
+      if (id != placeholder_id()) {
+        ids.push_back(id);
+        continue;
+      }
+      const int32_t token = next < tokens.size() ? tokens[next] : kUnknownId;
+      // A sentinel includes the space before it, like the "▁<extra_id_0>" of T5's files.
+      const bool drops_space = appended_.IsSentinel(token) || (next == 0 && starts_with_token);
+      if (drops_space && !ids.empty() && ids.back() == space_id_) ids.pop_back();
+      ids.push_back(token);
+      ++next;
+    }
+    return ids;
+  }
+
+ private:
+  // Two noncharacters, which Unicode keeps for a program's own use.
+  static constexpr std::string_view kPlaceholder = "\ufdd0\ufdef";
+
+  int32_t placeholder_id() const { return appended_.first_id(); }
+
+  std::vector<int32_t> EncodePlain(std::string text) const {
+    std::vector<int32_t> ids;
+    const auto status = processor_.Encode(composes_ ? ToNfc(std::move(text)) : text, &ids);
+    if (!status.ok()) throw Error("SentencePiece cannot encode a text: {}", status.ToString());
+    return ids;
+  }
+
+  // A run of pieces after a token starts with the placeholder, and so keeps its first space.
+  std::string DecodeRun(const std::vector<int32_t>& run) const {
+    std::string text;
+    const auto status = processor_.Decode(run, &text);
+    if (!status.ok()) throw Error("SentencePiece cannot decode ids: {}", status.ToString());
+    if (!run.empty() && run[0] == placeholder_id()) text.erase(0, kPlaceholder.size());
+    return text;
+  }
+
+  std::string DecodeChecked(const std::vector<int32_t>& ids) const override {
+    std::string text;
+    std::vector<int32_t> run;
+    for (const int32_t id : ids) {
+      if (id < appended_.first_id()) {
+        run.push_back(id);
+        continue;
+      }
+      text += DecodeRun(run);
+      if (appended_.IsSentinel(id) && !text.empty()) text += ' ';
+      text += appended_.TextOf(id);
+      run = {placeholder_id()};
+    }
+    return text + DecodeRun(run);
+  }
+
+  sentencepiece::SentencePieceProcessor processor_;
+  // A model with rules of its own must see the text as its other users give it.
+  bool composes_;
+  int32_t space_id_ = -1;
+};
+
+}  // namespace
+
+std::unique_ptr<Vocabulary> MakeVocabulary(const VocabularySpec& spec, std::string_view name) {
+  const PieceTable table = PiecesOf(spec, name);
+  AppendedTokens appended(spec, table, name);
+  if (spec.kind == VocabularySpec::Kind::kBytes) {
+    return std::make_unique<Utf8Vocabulary>(std::move(appended));
+  }
+  return std::make_unique<SentencePieceVocabulary>(std::move(appended), table, name);
+}
+
+bool SameVocabulary(const VocabularySpec& a, const VocabularySpec& b) {
+  if (a.kind != b.kind || a.added_tokens != b.added_tokens) return false;
+  constexpr std::string_view kName = "the vocabulary";
+  const PieceTable first = PiecesOf(a, kName), second = PiecesOf(b, kName);
+  return CountSentinels(a, first, kName) == CountSentinels(b, second, kName) &&
+         std::ranges::equal(first.pieces, second.pieces, {}, &Piece::text, &Piece::text);
+}
+
+}  // namespace pentad::text
