@@ -15,7 +15,30 @@ from rouge_score.rouge_scorer import RougeScorer
 from scipy import stats
 from sklearn import metrics
 
-WORDS = "the The a an cat cat sat on mat dog . . , it's 3.5 U.S. “the a—b thé İt ΟΔΟΣ οδος".split()
+WORDS = [
+    "the",
+    "The",
+    "a",
+    "an",
+    "cat",
+    "cat",
+    "sat",
+    "on",
+    "mat",
+    "dog",
+    ".",
+    ".",
+    ",",
+    "it's",
+    "3.5",
+    "U.S.",
+    "“the",
+    "a—b",
+    "thé",
+    "İt",
+    "ΟΔΟΣ",
+    "οδος",
+]
 WORDS += ["\n", "x_y", "\u212a", "k", "a²", "a\u00a0b"]
 NUMBERS = ["0.0", "1.2", "1.2", "2.6", "3", "5.0", "-.5", "4e0"]
 NOT_NUMBERS = ["", "high", "1.2.3", "0x10", "1,5", "2 3", "e"]
@@ -38,7 +61,10 @@ def text_examples(rng, longest):
 def choice_examples(rng, targets, invalid):
     chosen = targets + rng.choices(targets, k=24)
     guesses = [t if rng.random() < 0.5 else rng.choice(targets + invalid) for t in chosen]
-    return [[guess, [target], str(rng.randrange(14))] for guess, target in zip(guesses, chosen)]
+    return [
+        [guess, [target], str(rng.randrange(14))]
+        for guess, target in zip(guesses, chosen, strict=True)
+    ]
 
 
 def answer_words(text):
@@ -94,7 +120,9 @@ def class_scores(examples, labels):
         "matthews": {"matthews_corrcoef": 100 * metrics.matthews_corrcoef(truth, guesses)},
     }
     if len(labels) == 2:
-        binary = [1 - target if guess < 0 else guess for target, guess in zip(truth, guesses)]
+        binary = [
+            1 - target if guess < 0 else guess for target, guess in zip(truth, guesses, strict=True)
+        ]
         scores["f1"] = {"f1": 100 * metrics.f1_score(truth, binary)}
         groups = {group for _, _, group in examples}
         failed = {group for guess, references, group in examples if guess != references[0]}
@@ -135,7 +163,9 @@ def main():
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "golden")
     out = parser.parse_args().out
     out.mkdir(parents=True, exist_ok=True)
-    cases = [dict(zip(("examples", "labels", "scores"), case)) for case in make_cases()]
+    cases = [
+        dict(zip(("examples", "labels", "scores"), case, strict=True)) for case in make_cases()
+    ]
     (out / "named_metrics.json").write_text(json.dumps(cases) + "\n")
 
 
