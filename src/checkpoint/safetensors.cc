@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <optional>
 #include <tuple>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/suggest.h"
+#include "checkpoint/half.h"
 
 namespace pentad::checkpoint {
 namespace {
@@ -23,25 +25,13 @@ constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kLargestHeader = uint64_t{16} << 20;
 // The header, a tensor's entry, its shape.
 constexpr int kHeaderDepth = 3;
-
-float WidenBFloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-
-float WidenFloat16(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t exponent = (bits >> 10) & 0x1fU;
-  const uint32_t fraction = bits & 0x3ffU;
-  if (exponent == 0) {
-    return std::bit_cast<float>(sign |
-                                std::bit_cast<uint32_t>(static_cast<float>(fraction) * 0x1p-24F));
-  }
-  const uint32_t wide_exponent = exponent == 0x1f ? 0xff : exponent - 15 + 127;
-  return std::bit_cast<float>(sign | wide_exponent << 23 | fraction << 13);
-}
+constexpr size_t kHalvesPerBlock = 1 << 16;
 
 struct StoredType {
   std::string_view name;
   DType dtype;                         // Once read.
-  float (*widen)(uint16_t) = nullptr;  // Set for the 16-bit types.
+  float (*widen)(uint16_t) = nullptr;  // These two are set for the 16-bit types.
+  uint16_t (*narrow)(float) = nullptr;
 
   uint64_t bytes() const { return widen != nullptr ? sizeof(uint16_t) : SizeOf(dtype); }
 };
@@ -51,8 +41,8 @@ constexpr StoredType kStoredTypes[] = {
     {"F64", DType::kF64},
     {"I32", DType::kI32},
     {"U32", DType::kU32},
-    {"F16", DType::kF32, WidenFloat16},
-    {"BF16", DType::kF32, WidenBFloat16},
+    {"F16", DType::kF32, FromF16, ToF16},
+    {"BF16", DType::kF32, FromBf16, ToBf16},
 };
 
 const StoredType* FindStoredType(std::string_view name) {
@@ -62,11 +52,14 @@ const StoredType* FindStoredType(std::string_view name) {
   return nullptr;
 }
 
-std::string_view StoredNameOf(DType dtype) {
-  for (const StoredType& type : kStoredTypes) {
-    if (type.dtype == dtype) return type.name;
+const StoredType& StoredTypeOf(const Tensor& tensor, StoredFloat precision) {
+  if (tensor.dtype() == DType::kF32 && precision != StoredFloat::kF32) {
+    return *FindStoredType(precision == StoredFloat::kF16 ? "F16" : "BF16");
   }
-  throw Error("{} cannot be stored in safetensors", NameOf(dtype));
+  for (const StoredType& type : kStoredTypes) {
+    if (type.dtype == tensor.dtype()) return type;
+  }
+  throw Error("{} cannot be stored in safetensors", NameOf(tensor.dtype()));
 }
 
 // Checked before parsing, since each level of nesting costs the parser far more than its one byte.
@@ -161,7 +154,7 @@ void RequireTiling(const StoredTensors& tensors, uint64_t data_start, uint64_t f
 
 void ReadWidened(const File& file, uint64_t offset, float (*widen)(uint16_t),
                  std::span<float> elements) {
-  std::vector<uint16_t> block(std::min<size_t>(elements.size(), 1 << 16));
+  std::vector<uint16_t> block(std::min<size_t>(elements.size(), kHalvesPerBlock));
   while (!elements.empty()) {
     block.resize(std::min(block.size(), elements.size()));
     file.ReadAt(offset, block.data(), block.size() * sizeof(uint16_t));
@@ -171,15 +164,40 @@ void ReadWidened(const File& file, uint64_t offset, float (*widen)(uint16_t),
   }
 }
 
+void RequireInRange(const std::string& name, std::span<const float> elements,
+                    const StoredType& type) {
+  float largest = 0;
+  for (const float element : elements) {
+    if (std::isfinite(element) && std::abs(element) > std::abs(largest)) largest = element;
+  }
+  if (std::isinf(type.widen(type.narrow(largest)))) {
+    throw InputError("'{}' holds {}, which is too large for {}. Save in a type with more range.",
+                     name, largest, type.name);
+  }
+}
+
+void WriteNarrowed(File& file, uint16_t (*narrow)(float), std::span<const float> elements) {
+  std::vector<uint16_t> block;
+  for (; !elements.empty(); elements = elements.subspan(block.size())) {
+    block.resize(std::min(elements.size(), kHalvesPerBlock));
+    std::ranges::transform(elements.first(block.size()), block.begin(), narrow);
+    file.Write({reinterpret_cast<const char*>(block.data()), block.size() * sizeof(uint16_t)});
+  }
+}
+
 }  // namespace
 
+uint64_t StoredBytes(const Tensor& tensor, StoredFloat precision) {
+  return tensor.size() * StoredTypeOf(tensor, precision).bytes();
+}
+
 void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
-                      const Metadata& metadata) {
+                      const Metadata& metadata, StoredFloat precision) {
   // Wide elements go first, so that every tensor is aligned for a reader that maps the file.
   std::vector<const TensorMap::value_type*> order;
   for (const auto& entry : tensors) order.push_back(&entry);
-  std::stable_sort(order.begin(), order.end(), [](const auto* a, const auto* b) {
-    return SizeOf(a->second.dtype()) > SizeOf(b->second.dtype());
+  std::stable_sort(order.begin(), order.end(), [&](const auto* a, const auto* b) {
+    return StoredTypeOf(a->second, precision).bytes() > StoredTypeOf(b->second, precision).bytes();
   });
 
   nlohmann::json header = nlohmann::json::object();
@@ -188,10 +206,11 @@ void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensor
   for (const auto* entry : order) {
     const auto& [name, tensor] = *entry;
     if (name == kMetadataKey) throw InputError("a tensor cannot be called {}", name);
-    const uint64_t end = offset + tensor.bytes().size();
-    header[name] = {{"dtype", StoredNameOf(tensor.dtype())},
-                    {"shape", tensor.shape()},
-                    {"data_offsets", {offset, end}}};
+    const StoredType& type = StoredTypeOf(tensor, precision);
+    if (type.narrow != nullptr) RequireInRange(name, tensor.elements<float>(), type);
+    const uint64_t end = offset + StoredBytes(tensor, precision);
+    header[name] = {
+        {"dtype", type.name}, {"shape", tensor.shape()}, {"data_offsets", {offset, end}}};
     offset = end;
   }
   std::string text;
@@ -211,8 +230,12 @@ void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensor
   file.Write({reinterpret_cast<const char*>(&length), kLengthBytes});
   file.Write(text);
   for (const auto* entry : order) {
-    const std::span<const std::byte> bytes = entry->second.bytes();
-    file.Write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    const Tensor& tensor = entry->second;
+    if (const auto narrow = StoredTypeOf(tensor, precision).narrow) {
+      WriteNarrowed(file, narrow, tensor.elements<float>());
+    } else {
+      file.Write({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
+    }
   }
   file.Sync();
 }
