@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Models of the Hugging Face Hub, kept in the cache that huggingface_hub uses. A `repo` is "name"
+// or "owner/name", followed by "@revision" for a branch, tag or commit other than main.
+namespace pentad::remote {
+
+// Judges the spelling alone, so look for a local path of that name first.
+bool LooksLikeHubName(std::string_view name);
+
+// The cached file, downloaded if need be; empty if the repository has no such file.
+std::optional<std::filesystem::path> FetchHubFile(const std::string& repo, const std::string& file);
+
+// The folder that holds the model's config.json, whichever generation and tokenizer files it has
+// and, if asked, its weights: safetensors, or else pytorch_model.bin.
+std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights);
+
+}  // namespace pentad::remote
