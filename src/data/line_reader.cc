@@ -1,9 +1,12 @@
 #include "data/line_reader.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/error.h"
 #include "data/byte_source.h"
 #include "data/text_decoder.h"
+#include "text/unicode.h"
 
 namespace pentad::data {
 namespace {
@@ -22,6 +25,10 @@ LineReader::~LineReader() = default;
 const std::string& LineReader::name() const { return source_->name(); }
 
 bool LineReader::Next(std::string& line) {
+  if (peeked_) {
+    line = *std::exchange(peeked_, std::nullopt);
+    return true;
+  }
   while (!FindLineEnd() && !exhausted_) ReadMore();
   if (line_start_ == buffer_.size()) return false;
   line.assign(buffer_, line_start_, line_end_ - line_start_);
@@ -32,8 +39,13 @@ bool LineReader::Next(std::string& line) {
   return true;
 }
 
+const std::string* LineReader::Peek() {
+  if (std::string line; Next(line)) peeked_ = std::move(line);
+  return peeked_ ? &*peeked_ : nullptr;
+}
+
 bool LineReader::Ready() {
-  while (!FindLineEnd() && !exhausted_) {
+  while (!peeked_ && !FindLineEnd() && !exhausted_) {
     if (!source_->Ready()) return false;
     ReadMore();
   }
@@ -70,6 +82,26 @@ std::vector<std::string> ReadLines(const std::filesystem::path& path) {
   std::vector<std::string> lines;
   for (std::string line; reader.Next(line);) lines.push_back(line);
   return lines;
+}
+
+void ForEachAlignedLine(std::span<LineReader* const> readers,
+                        const std::function<void(std::span<const std::string>)>& visit) {
+  std::vector<std::string> lines(readers.size());
+  while (std::all_of(readers.begin(), readers.end(), std::mem_fn(&LineReader::Peek))) {
+    for (size_t i = 0; i < readers.size(); ++i) readers[i]->Next(lines[i]);
+    visit(lines);
+  }
+  bool surplus_text = false;
+  for (LineReader* reader : readers) {
+    for (std::string line; reader->Next(line);) surplus_text |= !text::IsBlank(line);
+  }
+  for (const LineReader* other : readers) {
+    if (!surplus_text || other->line_number() == readers[0]->line_number()) continue;
+    throw InputError(
+        "{} has {} lines but {} has {}. Aligned files need the same number, with each line of the "
+        "second matching that line of the first.",
+        readers[0]->name(), readers[0]->line_number(), other->name(), other->line_number());
+  }
 }
 
 }  // namespace pentad::data

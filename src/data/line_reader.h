@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,11 +25,14 @@ class LineReader {
   // Stores the next line, without its ending, as soon as it has arrived. False at the end.
   bool Next(std::string& line);
 
+  // The line that Next() will return; null at the end.
+  const std::string* Peek();
+
   // True if Next() would return without waiting, with a line or with the end of the input.
   bool Ready();
 
   // The number of the last line returned, counting from 1.
-  int64_t line_number() const { return line_number_; }
+  int64_t line_number() const { return line_number_ - (peeked_ ? 1 : 0); }
   // What messages call this input.
   const std::string& name() const;
 
@@ -44,9 +50,15 @@ class LineReader {
   char terminator_ = 0;
   bool exhausted_ = false;
   int64_t line_number_ = 0;
+  std::optional<std::string> peeked_;
 };
 
 // Every line, blank ones too, neither trimmed nor normalised.
 std::vector<std::string> ReadLines(const std::filesystem::path& path);
+
+// Calls `visit` with line 1 of every reader, then line 2, and so on. Throws if the files differ in
+// length by more than blank lines at the end, which are dropped.
+void ForEachAlignedLine(std::span<LineReader* const> readers,
+                        const std::function<void(std::span<const std::string>)>& visit);
 
 }  // namespace pentad::data

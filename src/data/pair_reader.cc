@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <optional>
@@ -63,21 +64,12 @@ std::vector<TextPair> ReadAlignedFiles(const PairFiles& files) {
   if (source_name == "-" && target_name == "-") {
     throw InputError("standard input cannot be both the source file and the target file.");
   }
-  const std::vector<std::string> sources = ReadLines(files.paths[0]);
-  const std::vector<std::string> targets = ReadLines(files.paths[1]);
-  const size_t count = std::min(sources.size(), targets.size());
-  const std::span surplus = std::span(sources.size() > count ? sources : targets).subspan(count);
-  if (!std::all_of(surplus.begin(), surplus.end(), text::IsBlank)) {
-    throw InputError(
-        "{} has {} lines but {} has {}. Aligned files need the same number, with each line of the "
-        "second matching that line of the first.",
-        source_name, sources.size(), target_name, targets.size());
-  }
-  PairCollector collector(fmt::format("{} and {}", source_name, target_name), count);
-  for (size_t i = 0; i < count + surplus.size(); ++i) {
-    const auto side = [&](const auto& lines) { return i < count ? text::TrimSpace(lines[i]) : ""; };
-    collector.Add(static_cast<int64_t>(i) + 1, side(sources), side(targets));
-  }
+  LineReader sources(files.paths[0]);
+  LineReader targets(files.paths[1]);
+  PairCollector collector(fmt::format("{} and {}", source_name, target_name), 0);
+  ForEachAlignedLine(std::array{&sources, &targets}, [&](std::span<const std::string> lines) {
+    collector.Add(sources.line_number(), text::TrimSpace(lines[0]), text::TrimSpace(lines[1]));
+  });
   return collector.Finish();
 }
 
@@ -209,7 +201,8 @@ void LogExtraColumns(const Table& table, std::span<const TableRow> rows,
 }
 
 std::vector<TextPair> ReadTabSeparatedFile(const PairFiles& files) {
-  const Table table(files.paths[0]);
+  LineReader reader(files.paths[0]);
+  const Table table(reader);
   const TableLayout layout = FindLayout(table, files);
   if (layout.source == layout.target) {
     throw InputError(

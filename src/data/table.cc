@@ -137,8 +137,7 @@ int64_t TableRow::FilledCells() const {
   return std::count_if(cells.begin(), cells.end(), [](auto cell) { return !cell.empty(); });
 }
 
-Table::Table(const std::filesystem::path& path) {
-  LineReader reader(path);
+Table::Table(LineReader& reader) {
   for (std::string line; reader.Next(line);) {
     // Files joined with cat keep their byte-order marks.
     constexpr std::string_view kByteOrderMark = "\ufeff";

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace pentad::data {
+
+class LineReader;
 
 // Counts the rows that share some trait, to log them once.
 struct RowTally {
@@ -32,7 +33,7 @@ struct TableRow {
 // CSV; then they are undone, and the log says so.
 class Table {
  public:
-  explicit Table(const std::filesystem::path& path);
+  explicit Table(LineReader& reader);
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
 

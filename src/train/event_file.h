@@ -19,7 +19,7 @@ class EventFile {
   void Write(int64_t step, double unix_seconds, const Scalars& scalars);
 
  private:
-  void WriteRecord(const std::string& payload);
+  void WriteEvent(double unix_seconds, const std::string& fields);
 
   File file_;
 };

@@ -17,9 +17,10 @@ std::unique_ptr<RecordSource> OpenTfExampleFiles(const std::vector<std::string>&
 
 // One of:
 //   - a tab-separated file with a header, from which `columns`, if given, picks;
-//   - a tab-separated file without one, whose columns `columns` names in order;
+//   - a tab-separated file without one, whose columns `columns` names in order ("_" skips one);
 //   - files with equally many lines, each holding one of `columns`;
 //   - JSON Lines, with nested names joined by '/', or JSON in the layout of SQuAD.
+// A column "name=other" is called "other" in the file. The records are held in memory.
 std::unique_ptr<RecordSource> OpenTable(const std::vector<std::filesystem::path>& files,
                                         const std::vector<std::string>& columns);
 

@@ -1,0 +1,122 @@
+#include "data/records/file_sources.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "data/records/example_files.h"
+#include "data/records/file_patterns.h"
+#include "data/records/paragraphs.h"
+#include "data/records/table_records.h"
+#include "data/records/tf_example.h"
+
+namespace pentad::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Serialised, because a map spends more on its nodes than a short record has text.
+class PackedRecords {
+ public:
+  void Add(const Record& record) {
+    bytes_ += SerializeTfExample(record);
+    starts_.push_back(bytes_.size());
+  }
+
+  int64_t size() const { return std::ssize(starts_) - 1; }
+
+  Record At(int64_t index) const {
+    const size_t start = starts_.at(index);
+    return ParseTfExample(std::string_view(bytes_).substr(start, starts_.at(index + 1) - start));
+  }
+
+ private:
+  std::string bytes_;
+  std::vector<size_t> starts_ = {0};
+};
+
+class PackedShard final : public RecordShard {
+ public:
+  explicit PackedShard(std::shared_ptr<const PackedRecords> records)
+      : records_(std::move(records)) {}
+  Record Read(int64_t index) override { return records_->At(index); }
+
+ private:
+  std::shared_ptr<const PackedRecords> records_;
+};
+
+class PackedSource final : public RecordSource {
+ public:
+  PackedSource(std::string name, PackedRecords records)
+      : name_(std::move(name)), records_(std::make_shared<PackedRecords>(std::move(records))) {}
+
+  std::string name() const override { return name_; }
+  std::vector<int64_t> ShardSizes() const override { return {records_->size()}; }
+  std::unique_ptr<RecordShard> OpenShard(int64_t shard) const override {
+    if (shard != 0) throw Error("{} has no shard {}", name_, shard);
+    return std::make_unique<PackedShard>(records_);
+  }
+
+ private:
+  std::string name_;
+  std::shared_ptr<const PackedRecords> records_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSource> OpenTfExampleFiles(const std::vector<std::string>& patterns,
+                                                 const std::string& file_type) {
+  const RecordFileOpener open = FindRecordFileOpener(file_type);
+  if (open == nullptr) {
+    throw InputError("Pentad cannot read the file type '{}'. Use tfrecord or array_record.",
+                     file_type);
+  }
+  if (patterns.empty()) throw InputError("no files of tf.Example records were given.");
+  std::vector<ExampleRange> ranges;
+  for (const std::string& pattern : patterns) {
+    for (const fs::path& path : ExpandFilePattern(pattern)) {
+      const int64_t size = open(path)->size();
+      ranges.push_back({path, size, 0, size});
+    }
+  }
+  return MakeExampleSource(fmt::format("{}", fmt::join(patterns, ", ")), open, std::move(ranges));
+}
+
+std::unique_ptr<RecordSource> OpenTable(const std::vector<fs::path>& files,
+                                        const std::vector<std::string>& columns) {
+  PackedRecords records;
+  ReadTableRecords(files, columns, [&](const Record& record) { records.Add(record); });
+  return std::make_unique<PackedSource>(NameOfFiles(files), std::move(records));
+}
+
+std::unique_ptr<RecordSource> OpenText(const std::vector<fs::path>& files) {
+  if (files.empty()) throw InputError("no text files were given.");
+  PackedRecords records;
+  for (const fs::path& path : files) {
+    for (std::string& paragraph : ReadParagraphs(path)) {
+      records.Add({{"text", std::vector{std::move(paragraph)}}});
+    }
+  }
+  if (records.size() == 0) throw InputError("found no text in {}.", NameOfFiles(files));
+  return std::make_unique<PackedSource>(NameOfFiles(files), std::move(records));
+}
+
+std::vector<Record> ReadAllRecords(const RecordSource& source) {
+  const std::vector<int64_t> sizes = source.ShardSizes();
+  std::vector<Record> records;
+  for (int64_t number = 0; number < std::ssize(sizes); ++number) {
+    const std::unique_ptr<RecordShard> shard = source.OpenShard(number);
+    for (int64_t i = 0; i < sizes[number]; ++i) records.push_back(shard->Read(i));
+  }
+  return records;
+}
+
+std::string FieldText(const Record& record, std::string_view name) {
+  const auto field = record.find(name);
+  if (field == record.end()) throw InputError("{}", MissingFieldMessage(record, name));
+  return std::visit(
+      [](const auto& values) { return values.empty() ? "" : fmt::format("{}", values.front()); },
+      field->second);
+}
+
+}  // namespace pentad::data

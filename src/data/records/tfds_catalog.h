@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "data/records/tfds_name.h"
+
+namespace pentad::data {
+
+// The word as it must be typed in a suggested command.
+std::string QuotedForShell(std::string_view word);
+
+// Empty unless this is one of the data sets that T5 was trained on.
+std::string PublishedDefaultConfig(std::string_view dataset);
+
+// The `pentad data import` command that makes this split, and where to get the files.
+std::string ImportAdvice(TfdsName name, std::string_view split,
+                         const std::filesystem::path& data_dir);
+
+}  // namespace pentad::data
