@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "data/example.h"
@@ -19,6 +21,16 @@ struct GlobalBatch {
   int64_t position = 0;
   // Everything cut since this stream was opened, counting each pair once.
   CutCounts cuts;
+  // One short line from which a new stream goes on after this step. Empty if `position` is enough.
+  std::string state;
+
+  // Adds a micro-batch, and its counts to the totals.
+  void Add(Batch batch) {
+    examples += batch.examples;
+    source_tokens += batch.source_tokens;
+    target_tokens += batch.target_tokens;
+    micro_batches.push_back(std::move(batch));
+  }
 };
 
 // An endless sequence of training steps.

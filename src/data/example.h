@@ -10,7 +10,8 @@ namespace pentad::data {
 
 struct Example {
   int64_t id = 0;
-  // Both end in the end token.
+  // Both end in the end token, except that a plain language model has no inputs and its targets
+  // stop wherever the text was divided.
   std::vector<int32_t> inputs;
   std::vector<int32_t> targets;
 };

@@ -4,112 +4,176 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "base/error.h"
 #include "tensor/feature_names.h"
 
 namespace pentad::data {
 namespace {
 
-// Either the inputs or the targets.
-using ExampleSide = std::vector<int32_t> Example::*;
-
-int64_t RowLength(std::span<const Example> examples, ExampleSide side,
-                  const PackingOptions& options) {
-  int64_t length = options.pack ? options.min_packed_length : 1;
-  for (const Example& example : examples) {
-    length = std::max<int64_t>(length, std::ssize(example.*side));
-  }
-  return BucketSize(length);
+// What so many inputs and targets take up on the encoder's side of a row and on the decoder's.
+LengthLimits SideLengths(const LengthLimits& lengths, Layout layout) {
+  return layout == Layout::kPrefixLm ? LengthLimits{0, lengths.source + lengths.target} : lengths;
 }
 
-struct RowUse {
-  int64_t inputs = 0;
-  int64_t targets = 0;
-  int32_t segments = 0;
-};
+LengthLimits SideLengths(const Example& example, Layout layout) {
+  return SideLengths(LengthLimits{std::ssize(example.inputs), std::ssize(example.targets)}, layout);
+}
+
+bool HasRoom(const LengthLimits& row, const LengthLimits& used, const LengthLimits& needed) {
+  return used.source + needed.source <= row.source && used.target + needed.target <= row.target;
+}
 
 // The arrays that the encoder and the decoder both have.
-struct SideArrays {
-  explicit SideArrays(const Shape& shape)
-      : tokens(DType::kI32, shape),
-        segment_ids(DType::kI32, shape),
-        positions(DType::kI32, shape),
-        example_ids(DType::kU32, shape) {}
+class SideArrays {
+ public:
+  SideArrays(int64_t rows, int64_t length)
+      : tokens(DType::kI32, {rows, length}),
+        segment_ids(DType::kI32, {rows, length}),
+        positions(DType::kI32, {rows, length}),
+        example_ids(DType::kU32, {rows, length}),
+        length_(length),
+        used_(rows) {}
+
+  // Returns where in the flat arrays the segment starts.
+  int64_t Append(std::span<const int32_t> ids, const Placement& placement, int64_t example_id) {
+    const int64_t start = placement.row * length_ + used_[placement.row];
+    used_[placement.row] += std::ssize(ids);
+    std::copy(ids.begin(), ids.end(), tokens.elements<int32_t>().begin() + start);
+    std::fill_n(segment_ids.elements<int32_t>().begin() + start, ids.size(), placement.segment);
+    std::fill_n(example_ids.elements<uint32_t>().begin() + start, ids.size(),
+                static_cast<uint32_t>(example_id));
+    const std::span counted = positions.elements<int32_t>().subspan(start, ids.size());
+    std::iota(counted.begin(), counted.end(), 0);
+    return start;
+  }
 
   Tensor tokens;
   Tensor segment_ids;
   Tensor positions;
   Tensor example_ids;
+
+ private:
+  int64_t length_;
+  std::vector<int64_t> used_;
 };
 
-SideArrays LayOutSide(std::span<const Example> examples, ExampleSide side,
-                      std::span<const Placement> placements, int64_t rows, int64_t length) {
-  SideArrays arrays({rows, length});
-  std::vector<int64_t> used(rows);
+TensorMap EncoderFeatures(std::span<const Example> examples, std::span<const Placement> placements,
+                          int64_t rows, int64_t length) {
+  SideArrays encoder(rows, length);
   for (size_t i = 0; i < examples.size(); ++i) {
-    const std::vector<int32_t>& ids = examples[i].*side;
-    const int64_t start = placements[i].row * length + used[placements[i].row];
-    used[placements[i].row] += std::ssize(ids);
-    std::copy(ids.begin(), ids.end(), arrays.tokens.elements<int32_t>().begin() + start);
-    std::fill_n(arrays.segment_ids.elements<int32_t>().begin() + start, ids.size(),
-                placements[i].segment);
-    std::fill_n(arrays.example_ids.elements<uint32_t>().begin() + start, ids.size(),
-                static_cast<uint32_t>(examples[i].id));
-    const std::span positions = arrays.positions.elements<int32_t>().subspan(start, ids.size());
-    std::iota(positions.begin(), positions.end(), 0);
-  }
-  return arrays;
-}
-
-TensorMap FeaturesOf(const SideArrays& encoder, const SideArrays& decoder) {
-  const Tensor shifted(DType::kI32, decoder.tokens.shape());
-  const Tensor weights(DType::kF32, decoder.tokens.shape());
-  const std::span targets = decoder.tokens.elements<int32_t>();
-  const std::span positions = decoder.positions.elements<int32_t>();
-  const std::span segment_ids = decoder.segment_ids.elements<int32_t>();
-  for (size_t i = 0; i < targets.size(); ++i) {
-    if (positions[i] > 0) shifted.elements<int32_t>()[i] = targets[i - 1];
-    if (segment_ids[i] > 0) weights.elements<float>()[i] = 1.0f;
+    encoder.Append(examples[i].inputs, placements[i], examples[i].id);
   }
   return {{feature::kEncoderInputTokens, encoder.tokens},
           {feature::kEncoderSegmentIds, encoder.segment_ids},
           {feature::kEncoderPositions, encoder.positions},
-          {feature::kEncoderExampleIds, encoder.example_ids},
-          {feature::kDecoderInputTokens, shifted},
-          {feature::kDecoderTargetTokens, decoder.tokens},
-          {feature::kDecoderSegmentIds, decoder.segment_ids},
-          {feature::kDecoderPositions, decoder.positions},
-          {feature::kDecoderLossWeights, weights},
-          {feature::kDecoderExampleIds, decoder.example_ids}};
+          {feature::kEncoderExampleIds, encoder.example_ids}};
+}
+
+TensorMap DecoderFeatures(std::span<const Example> examples, std::span<const Placement> placements,
+                          int64_t rows, int64_t length, Layout layout) {
+  SideArrays decoder(rows, length);
+  const Tensor shifted(DType::kI32, {rows, length});
+  const Tensor weights(DType::kF32, {rows, length});
+  TensorMap features = {{feature::kDecoderInputTokens, shifted},
+                        {feature::kDecoderTargetTokens, decoder.tokens},
+                        {feature::kDecoderSegmentIds, decoder.segment_ids},
+                        {feature::kDecoderPositions, decoder.positions},
+                        {feature::kDecoderLossWeights, weights},
+                        {feature::kDecoderExampleIds, decoder.example_ids}};
+  const bool joined = layout == Layout::kPrefixLm;
+  if (joined)
+    features.emplace(feature::kDecoderCausalAttention, Tensor(DType::kI32, {rows, length}));
+
+  std::vector<int32_t> ids;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    const Example& example = examples[i];
+    const int64_t prefix = joined ? std::ssize(example.inputs) : 0;
+    ids.assign(example.inputs.begin(), example.inputs.begin() + prefix);
+    ids.insert(ids.end(), example.targets.begin(), example.targets.end());
+    if (ids.empty()) continue;
+    const int64_t start = decoder.Append(ids, placements[i], example.id);
+    std::copy(ids.begin(), ids.end() - 1, shifted.elements<int32_t>().begin() + start + 1);
+    std::fill_n(weights.elements<float>().begin() + start + prefix, example.targets.size(), 1.0f);
+    if (joined) {
+      std::fill_n(features.at(feature::kDecoderCausalAttention).elements<int32_t>().begin() + start,
+                  std::min<int64_t>(prefix + 1, std::ssize(ids)), 1);
+    }
+  }
+  return features;
+}
+
+Batch LayOutBatch(std::span<const Example> examples, std::vector<Placement> placements,
+                  int64_t rows, const LengthLimits& lengths, Layout layout) {
+  Batch batch;
+  batch.features = DecoderFeatures(examples, placements, rows, lengths.target, layout);
+  if (layout == Layout::kEncoderDecoder) {
+    batch.features.merge(EncoderFeatures(examples, placements, rows, lengths.source));
+  }
+  batch.examples = std::ssize(examples);
+  for (const Example& example : examples) {
+    batch.source_tokens += std::ssize(example.inputs);
+    batch.target_tokens += std::ssize(example.targets);
+  }
+  batch.placements = std::move(placements);
+  return batch;
 }
 
 }  // namespace
 
 Batch MakeBatch(std::span<const Example> examples, const PackingOptions& options) {
-  const int64_t source_length = RowLength(examples, &Example::inputs, options);
-  const int64_t target_length = RowLength(examples, &Example::targets, options);
-
-  Batch batch;
-  batch.examples = std::ssize(examples);
-  std::vector<RowUse> uses;
+  const int64_t least = options.pack ? options.min_packed_length : 1;
+  LengthLimits lengths = {least, least};
   for (const Example& example : examples) {
-    const auto has_room = [&](const RowUse& use) {
-      return use.inputs + std::ssize(example.inputs) <= source_length &&
-             use.targets + std::ssize(example.targets) <= target_length;
-    };
-    auto row = options.pack ? std::find_if(uses.begin(), uses.end(), has_room) : uses.end();
-    if (row == uses.end()) row = uses.insert(row, RowUse{});
-    row->inputs += std::ssize(example.inputs);
-    row->targets += std::ssize(example.targets);
-    batch.placements.push_back({row - uses.begin(), ++row->segments});
-    batch.source_tokens += std::ssize(example.inputs);
-    batch.target_tokens += std::ssize(example.targets);
+    const LengthLimits needed = SideLengths(example, options.layout);
+    lengths = {std::max(lengths.source, needed.source), std::max(lengths.target, needed.target)};
   }
+  lengths = {BucketSize(lengths.source), BucketSize(lengths.target)};
 
-  const int64_t rows = BucketSize(std::ssize(uses));
-  batch.features =
-      FeaturesOf(LayOutSide(examples, &Example::inputs, batch.placements, rows, source_length),
-                 LayOutSide(examples, &Example::targets, batch.placements, rows, target_length));
-  return batch;
+  struct Row {
+    LengthLimits used = {0, 0};
+    int32_t segments = 0;
+  };
+  std::vector<Row> rows;
+  std::vector<Placement> placements;
+  for (const Example& example : examples) {
+    const LengthLimits needed = SideLengths(example, options.layout);
+    const auto has_room = [&](const Row& row) { return HasRoom(lengths, row.used, needed); };
+    auto row = options.pack ? std::find_if(rows.begin(), rows.end(), has_room) : rows.end();
+    if (row == rows.end()) row = rows.insert(row, Row{});
+    row->used.source += needed.source;
+    row->used.target += needed.target;
+    placements.push_back({row - rows.begin(), ++row->segments});
+  }
+  return LayOutBatch(examples, std::move(placements), BucketSize(std::ssize(rows)), lengths,
+                     options.layout);
+}
+
+RowPacker::RowPacker(int64_t rows, const LengthLimits& lengths, bool pack, Layout layout)
+    : rows_(rows), lengths_(SideLengths(lengths, layout)), pack_(pack), layout_(layout) {}
+
+bool RowPacker::Add(const Example& example) {
+  const LengthLimits needed = SideLengths(example, layout_);
+  if (!HasRoom(lengths_, {0, 0}, needed)) {
+    throw Error("an example of {} and {} tokens is longer than a row of {} and {}", needed.source,
+                needed.target, lengths_.source, lengths_.target);
+  }
+  Placement placement = empty() ? Placement{-1, 0} : placements_.back();
+  const bool starts_group = example.id % std::max(lengths_.source, lengths_.target) == 0;
+  if (empty() || !pack_ || starts_group || !HasRoom(lengths_, open_row_use_, needed)) {
+    if (placement.row + 1 == rows_) return false;
+    placement = {placement.row + 1, 0};
+    open_row_use_ = {0, 0};
+  }
+  ++placement.segment;
+  open_row_use_.source += needed.source;
+  open_row_use_.target += needed.target;
+  examples_.push_back(example);
+  placements_.push_back(placement);
+  return true;
+}
+
+Batch RowPacker::Finish() const {
+  return LayOutBatch(examples_, placements_, rows_, lengths_, layout_);
 }
 
 }  // namespace pentad::data

@@ -9,6 +9,12 @@
 
 namespace pentad::data {
 
+enum class Layout {
+  kEncoderDecoder,
+  // For decoder-only models: inputs, which may be empty, are joined to the front of the targets.
+  kPrefixLm,
+};
+
 struct Placement {
   int64_t row = 0;
   // Counts from 1 in each row.
@@ -16,10 +22,11 @@ struct Placement {
 };
 
 struct Batch {
-  // Every array of tensor/feature_names.h.
+  // The layout's arrays of tensor/feature_names.h.
   TensorMap features;
   int64_t examples = 0;
   int64_t source_tokens = 0;
+  // The tokens that have a loss weight.
   int64_t target_tokens = 0;
   // Where each example went, in the order given.
   std::vector<Placement> placements;
@@ -30,10 +37,35 @@ struct PackingOptions {
   bool pack = true;
   // Packed rows are at least this long, so that their length seldom depends on the examples.
   int64_t min_packed_length = 64;
+  Layout layout = Layout::kEncoderDecoder;
 };
 
 // Puts each example in the first row with room for both its inputs and its targets. Rows and
 // lengths are rounded up with BucketSize, so the last rows may be all padding.
 Batch MakeBatch(std::span<const Example> examples, const PackingOptions& options = {});
+
+// Fills a fixed number of rows of fixed lengths, in order, as seqio does: an example joins the open
+// row if it fits, and otherwise closes it. With kPrefixLm a row has the sum of the two lengths.
+class RowPacker {
+ public:
+  RowPacker(int64_t rows, const LengthLimits& lengths, bool pack, Layout layout);
+
+  // False if the example needs a new row and there is none. Its id must be its place in the stream,
+  // from 0: seqio packs in groups of a fixed count, and the first of a group starts a row.
+  bool Add(const Example& example);
+  bool empty() const { return examples_.empty(); }
+  // Rows that were not reached are padding.
+  Batch Finish() const;
+
+ private:
+  int64_t rows_;
+  // Those of a row's two sides.
+  LengthLimits lengths_;
+  bool pack_;
+  Layout layout_;
+  LengthLimits open_row_use_ = {0, 0};
+  std::vector<Example> examples_;
+  std::vector<Placement> placements_;
+};
 
 }  // namespace pentad::data

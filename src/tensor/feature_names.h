@@ -21,5 +21,8 @@ inline constexpr const char* kDecoderPositions = "decoder_positions";
 inline constexpr const char* kDecoderLossWeights = "decoder_loss_weights";
 // u32.
 inline constexpr const char* kDecoderExampleIds = "decoder_example_ids";
+// Only for decoder-only models, which have no encoder arrays: 1 on the positions that may all
+// attend to one another. Those are one more than the inputs, since the decoder's are shifted right.
+inline constexpr const char* kDecoderCausalAttention = "decoder_causal_attention";
 
 }  // namespace pentad::feature

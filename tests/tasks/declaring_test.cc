@@ -1,0 +1,140 @@
+
+#include "base/files.h"
+#include "data/records/file_sources.h"
+#include "support/files.h"
+#include "tasks/gin_tasks.h"
+
+namespace pentad::tasks {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using testing::MessageOf;
+using Texts = std::vector<std::string>;
+
+std::vector<WeightedTask> Declare(const std::string& text,
+                                  const std::filesystem::path& tfds_data_dir = {}) {
+  gin::Registry registry;
+  for (gin::Configurable& configurable : TaskConfigurables()) registry.Add(std::move(configurable));
+  gin::Config config(registry);
+  config.ParseText(text, "run.gin");
+  config.Validate();
+  return ResolveTasks(*config.Macro("MIXTURE_OR_TASK_NAME"), config, tfds_data_dir);
+}
+
+TextExample FirstExample(const Task& task, const std::string& split) {
+  return task.convert(data::ReadAllRecords(*task.Open(split)).at(0)).at(0);
+}
+
+TEST(Template, RendersFieldsAndBraces) {
+  const Template form("{{{a}}} {b/c}: {a}");
+  EXPECT_THAT(form.Fields(), ElementsAre("a", "b/c"));
+  EXPECT_EQ(form.Render({{"a", Texts{"{x}", "y"}}, {"b/c", std::vector<int64_t>{7}}}),
+            "{{x}} 7: {x}");
+  EXPECT_THAT(MessageOf([] {
+                Template("{txet}").Render({{"text", Texts{}}});
+              }),
+              HasSubstr("Did you mean 'text'?"));
+  EXPECT_THAT(MessageOf([] {
+                Template("{a}").Render({{"a", std::vector<int64_t>{1, 2}}});
+              }),
+              HasSubstr("a list of 2 numbers"));
+  for (const char* broken : {"a {b", "a } b", "a {b{c}}", "a {"}) {
+    EXPECT_THAT(MessageOf([&] { Template{broken}; }), HasSubstr("at byte 3"));
+  }
+  EXPECT_THAT(MessageOf([] { Template{"{}"}; }), HasSubstr("empty braces"));
+}
+
+TEST(Labels, AreNumbersOrWords) {
+  const Texts names = {"False", "True"};
+  for (const char* label : {"1", "True", "true"}) EXPECT_EQ(LabelName(label, names), "True");
+  EXPECT_EQ(LabelName("1", {"1", "2"}), "1");
+  for (const char* label : {"2", "-2", "1x", ""}) {
+    EXPECT_THAT(MessageOf([&] { LabelName(label, names); }), HasSubstr("from 0 to 1"));
+  }
+}
+
+TEST(GinTasks, TheExamplesInTheDocsWork) {
+  const std::string page = ReadFile(testing::SourceFile("docs/tasks.md"));
+  const testing::TempDir folder;
+  folder.Write("train.tsv", "text\tlabel\ngood\t1\nbad\t0\nfine\t1\npoor\t0\n");
+  folder.Write("dev.tsv", "text\tlabel\nawful\tnegative\n");
+  folder.Write("book.txt", "Once upon a time.\n");
+  const std::filesystem::path usual = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+
+  std::vector<std::vector<WeightedTask>> declared;
+  std::string text;
+  for (size_t at = page.find("```python"); at != std::string::npos;
+       at = page.find("```python", at)) {
+    at = page.find('\n', at);
+    text += page.substr(at, page.find("```", at) - at);
+    declared.push_back(Declare(text));
+  }
+  const Task reviews = declared.at(0).at(0).task;
+  EXPECT_EQ(FirstExample(reviews, "train").inputs, "sentiment: good");
+  EXPECT_THAT(FirstExample(reviews, "train").references, ElementsAre("positive"));
+  EXPECT_EQ(FirstExample(reviews, "validation").target, "negative");
+  const Task book = declared.at(1).at(0).task;
+  EXPECT_EQ(book.name, "book");
+  EXPECT_EQ(FirstExample(book, "train").target, "Once upon a time.");
+  EXPECT_EQ(std::get<SpanCorruption>(book.objective).mean_span_length, 5);
+  std::filesystem::current_path(usual);
+
+  std::vector<double> rates;
+  for (const WeightedTask& weighted : declared.at(2)) rates.push_back(weighted.rate);
+  EXPECT_THAT(rates, ::testing::Pointwise(::testing::DoubleEq(), {0.5, 0.25, 0.25}));
+  for (const gin::Configurable& configurable : TaskConfigurables()) {
+    EXPECT_THAT(page, HasSubstr(configurable.name));
+    for (const std::string& name : configurable.ParameterNames())
+      EXPECT_THAT(page, HasSubstr(name));
+  }
+}
+
+TEST(GinTasks, ReadsReferencesAndGroupsAndMayReplaceABuiltInTask) {
+  const testing::TempDir folder;
+  const auto file =
+      folder.Write("a.jsonl", R"({"id": 4, "q": "Who?", "a": {"text": ["Ann", "Bo"]}})");
+  const Task task = Declare(fmt::format(R"(
+glue_rte_v002/pentad.Task:
+  source = @pentad.TableSource()
+  inputs = '{{q}}'
+  targets = '{{a/text}}'
+  references = 'a/text'
+  group = '{{id}}'
+pentad.TableSource.splits = {{'test': [{}]}}
+MIXTURE_OR_TASK_NAME = 'glue_rte_v002')",
+                                        gin::Quote(file.string())))[0]
+                        .task;
+  const TextExample example = FirstExample(task, "test");
+  EXPECT_EQ(example.target, "Ann");
+  EXPECT_THAT(example.references, ElementsAre("Ann", "Bo"));
+  EXPECT_EQ(example.group, "4");
+}
+
+TEST(GinTasks, MistakesGiveTheirPlace) {
+  const std::string start = R"(MIXTURE_OR_TASK_NAME = 'mine'
+mine/pentad.Task.source = @pentad.TfdsSource()
+mine/pentad.TfdsSource.tfds_name = 'a'
+mine/pentad.Task.targets = '{b}'
+mine/pentad.Task.inputs = '{c}'
+)";
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"MIXTURE_OR_TASK_NAME = 'wmt_t2t_ende_v03'", "Did you mean 'wmt_t2t_ende_v003'?"},
+      {"MIXTURE_OR_TASK_NAME = 'mien'", "Did you mean 'mine'?"},
+      {"MIXTURE_OR_TASK_NAME = @pentad.PlainLm()", "it should be a name"},
+      {"mine/pentad.Task.inputs = '{c'", "has no partner"},
+      {"mine/pentad.Task.metrics = ['acuracy']", "Did you mean 'accuracy'?"},
+      {"mine/pentad.Task.source = @pentad.PlainLm()", "not the kind of object"},
+      {"mine/pentad.Task.inputs = 'x'\nmine/pentad.Task.objective = @pentad.PlainLm()",
+       "Remove one"},
+      {"m/pentad.Mixture.tasks = ['m']\nMIXTURE_OR_TASK_NAME = 'm'", "contain itself"},
+      {"m/pentad.Mixture.tasks = [('mine', -1)]\nMIXTURE_OR_TASK_NAME = 'm'", "at least 0"}};
+  for (const auto& mistake : mistakes) {
+    EXPECT_THAT(MessageOf([&] { Declare(start + mistake.first); }),
+                ::testing::AllOf(::testing::StartsWith("run.gin:6: "), HasSubstr(mistake.second)));
+  }
+}
+
+}  // namespace
+}  // namespace pentad::tasks
