@@ -4,12 +4,23 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL 7.62 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET GLOBAL sentencepiece)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+pkg_check_modules(brotli REQUIRED IMPORTED_TARGET GLOBAL libbrotlidec)
+find_package(Snappy REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# The name of msgpack's CMake package varies with its version, and it demands Boost, which the
+# headers can do without.
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+add_library(msgpack_headers INTERFACE)
+target_include_directories(msgpack_headers SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
+target_compile_definitions(msgpack_headers INTERFACE MSGPACK_NO_BOOST)
 
 if(PENTAD_WITH_ONEDNN)
   # Debian's CMake package for oneDNN demands OpenCL's headers, which its C interface does not need.

@@ -10,7 +10,9 @@ debian_packages() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
-        libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev
+        libcli11-dev libfmt-dev libmsgpack-cxx-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev \
+        zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev \
+        libcurl4-openssl-dev libssl-dev
       ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev ;;
     lint) echo clang-tidy ;;
@@ -20,7 +22,7 @@ debian_packages() {
 
 homebrew_packages() {
   case $1 in
-    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt nlohmann-json utf8proc libarchive ;;
+    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 ;;
     test) echo googletest google-benchmark ;;
     lint) echo llvm ;;
     python) echo python ;;

@@ -9,18 +9,24 @@ function(pentad_library folder)
   target_link_libraries(pentad_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-pentad_library(base PRIVATE PkgConfig::zlib PkgConfig::zstd)
+pentad_library(base PRIVATE ZLIB::ZLIB PkgConfig::zstd)
 target_link_libraries(pentad_base PUBLIC fmt::fmt Threads::Threads)
 
+pentad_library(remote USES base PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
+target_compile_definitions(pentad_remote PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(tensor USES base)
 pentad_library(gin USES base PRIVATE PkgConfig::utf8proc)
-pentad_library(text USES base PRIVATE PkgConfig::sentencepiece PkgConfig::utf8proc)
+pentad_library(text USES base
+               PRIVATE PkgConfig::sentencepiece PkgConfig::utf8proc nlohmann_json::nlohmann_json)
 
 pentad_library(graph USES tensor)
-pentad_library(data USES tensor text PRIVATE PkgConfig::libarchive)
+pentad_library(data USES tensor text PRIVATE PkgConfig::libarchive PkgConfig::brotli Snappy::snappy
+                                             nlohmann_json::nlohmann_json)
 pentad_library(metrics USES text PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(pentad_metrics PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
-pentad_library(checkpoint USES tensor PRIVATE nlohmann_json::nlohmann_json)
+pentad_library(tasks USES data gin metrics)
+pentad_library(checkpoint USES tensor PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
+target_link_libraries(pentad_checkpoint PRIVATE msgpack_headers)
 
 pentad_library(runtime USES graph)
 pentad_library(nn USES graph)
@@ -40,20 +46,24 @@ target_compile_definitions(
 
 pentad_library(backends/reference USES runtime)
 pentad_library(backends/cpu USES runtime kernels)
+# These hold plain loops that only -O3 vectorises.
+set_source_files_properties(backends/cpu/lower/copies.cc backends/cpu/lower/elementwise.cc
+                            PROPERTIES COMPILE_OPTIONS -O3)
 pentad_library(models USES nn)
 
 pentad_library(train USES models optim runtime data checkpoint
                PRIVATE nlohmann_json::nlohmann_json)
 pentad_library(decode USES models runtime data)
-pentad_library(eval USES decode metrics)
+pentad_library(eval USES decode metrics tasks)
 
-pentad_library(app USES train eval gin backends_cpu backends_reference)
+pentad_library(app USES train eval gin remote backends_cpu backends_reference
+               PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/embed_presets.cmake)
 embed_presets(${CMAKE_CURRENT_BINARY_DIR}/generated/presets.inc)
 target_include_directories(pentad_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(pentad ${cli_sources})
-target_link_libraries(pentad PRIVATE pentad_app CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(pentad PRIVATE pentad_app CLI11::CLI11)
 target_compile_definitions(pentad PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 set_target_properties(pentad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <optional>
 
-#include "app/job_options.h"
+#include "app/interchange/model_source.h"
 #include "models/model.h"
-#include "text/vocabulary.h"
 
 namespace pentad::app {
 
@@ -20,9 +17,6 @@ struct LoadedModel {
   std::unique_ptr<Backend> backend;
 };
 
-// `path` is a model directory, which means its best checkpoint unless there is a `step`, or one
-// checkpoint's folder.
-LoadedModel LoadModel(const std::filesystem::path& path, std::optional<int64_t> step,
-                      const JobOptions& options);
+LoadedModel LoadModel(const std::string& location, const OpenOptions& open, const JobOptions& job);
 
 }  // namespace pentad::app

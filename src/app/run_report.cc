@@ -20,21 +20,35 @@ std::string ShellWord(const std::string& text) {
 
 }  // namespace
 
-void LogPlan(const RunPlan& plan) {
-  const models::TransformerConfig& model = plan.model;
-  LogInfo("Data: {} pairs to train on, {} to validate on, {} pieces.", WithCommas(plan.train_pairs),
-          WithCommas(plan.valid_pairs), WithCommas(model.vocab_size));
-  LogInfo("Model{}: {}+{} layers, width {}, {} heads, feed-forward {}, dropout {}; {} parameters.",
-          plan.size_was_chosen ? " (chosen for this data and length of run)" : "",
-          model.num_encoder_layers, model.num_decoder_layers, model.embed_size, model.num_heads,
-          model.mlp_size, model.dropout_rate, WithCommas(plan.parameters));
-  std::vector<std::string> limits;
-  if (plan.limits.steps) limits.push_back(WithCommas(*plan.limits.steps) + " steps");
-  if (plan.limits.seconds) limits.push_back(DurationText(*plan.limits.seconds));
+void LogModel(const ModelSpec& model, const nn::Parameters& parameters, bool size_was_chosen) {
+  const models::StackShape& shape = model.shape();
+  LogInfo(
+      "Model{}: {} with {}+{} layers, width {}, {} heads, feed-forward {}, dropout {}; {} "
+      "parameters.",
+      size_was_chosen ? " (chosen for this data and length of run)" : "",
+      model.t5() != nullptr ? "T5" : "Transformer", shape.num_encoder_layers,
+      shape.num_decoder_layers, shape.embed_size, shape.num_heads, shape.mlp_size,
+      model.dropout_rate(), WithCommas(models::CountElements(parameters)));
+}
+
+void LogSchedule(const train::RunLimits& limits, int64_t batch_size,
+                 const optim::Schedule& schedule) {
+  std::vector<std::string> lengths;
+  if (limits.steps) lengths.push_back(WithCommas(*limits.steps) + " steps");
+  if (limits.seconds) lengths.push_back(DurationText(*limits.seconds));
   constexpr std::string_view kDecays[] = {"no", "linear", "cosine", "inverse-root"};
   LogInfo("Schedule: {}, batches of {}, learning rate {} after {} steps of warm-up, {} decay.",
-          fmt::join(limits, " or "), plan.batch_size, plan.schedule.peak,
-          WithCommas(plan.schedule.warmup_steps), kDecays[static_cast<int>(plan.schedule.decay)]);
+          fmt::join(lengths, " or "), batch_size, schedule.peak, WithCommas(schedule.warmup_steps),
+          kDecays[static_cast<int>(schedule.decay)]);
+}
+
+std::string ScoresText(const train::Scalars& scores) {
+  std::string text;
+  for (const auto& [name, score] : scores) {
+    text +=
+        fmt::format("{}{} {:.{}f}", text.empty() ? "" : ", ", name, score, name == "loss" ? 3 : 2);
+  }
+  return text;
 }
 
 void LogOutcome(const train::Outcome& outcome, const checkpoint::Checkpoint& state,
@@ -53,7 +67,7 @@ void LogOutcome(const train::Outcome& outcome, const checkpoint::Checkpoint& sta
     LogInfo("The best checkpoint is step {}, with {} {:.2f}.", WithCommas(*progress.best_step),
             progress.best_metric, progress.best_score);
   }
-  LogInfo("Translate with: pentad infer --model {}", ShellWord(directory.string()));
+  LogInfo("Use it with: pentad infer --model {}", ShellWord(directory.string()));
 }
 
 }  // namespace pentad::app

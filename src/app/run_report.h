@@ -1,22 +1,18 @@
 #pragma once
 
-#include "models/transformer.h"
+#include "app/config/model_settings.h"
+#include "optim/schedule.h"
 #include "train/training_loop.h"
 
 // What a training run tells the user before and after.
 namespace pentad::app {
 
-struct RunPlan {
-  models::TransformerConfig model;
-  int64_t parameters;
-  bool size_was_chosen;
-  int64_t train_pairs, valid_pairs;
-  int64_t batch_size;
-  optim::Schedule schedule;
-  train::RunLimits limits;
-};
+void LogModel(const ModelSpec& model, const nn::Parameters& parameters, bool size_was_chosen);
+void LogSchedule(const train::RunLimits& limits, int64_t batch_size,
+                 const optim::Schedule& schedule);
 
-void LogPlan(const RunPlan& plan);
+// "bleu 5.67, loss 1.234".
+std::string ScoresText(const train::Scalars& scores);
 
 void LogOutcome(const train::Outcome& outcome, const checkpoint::Checkpoint& state,
                 const std::filesystem::path& directory);

@@ -25,6 +25,7 @@ template <typename CheckpointType, typename Visitor>
 void VisitStateFields(CheckpointType& checkpoint, const Visitor& visit) {
   visit("step", checkpoint.step);
   visit("examples_seen", checkpoint.progress.examples_seen);
+  visit("data_state", checkpoint.progress.data_state);
   visit("tokens_seen", checkpoint.progress.tokens_seen);
   visit("unlogged_loss", checkpoint.progress.unlogged_loss);
   visit("unlogged_tokens", checkpoint.progress.unlogged_tokens);

@@ -12,6 +12,7 @@ namespace pentad::checkpoint {
 // What a resumed run needs to know besides its arrays.
 struct Progress {
   int64_t examples_seen = 0;  // The position in the data.
+  std::string data_state;     // The rest of that position, for streams that need more.
   int64_t tokens_seen = 0;
   double elapsed_seconds = 0;
   std::string data_fingerprint;

@@ -4,88 +4,14 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 
-#include "app/configurables.h"
-#include "app/presets.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/suggest.h"
+#include "cli/sugar.h"
 
 namespace pentad::cli {
 namespace {
-
-// A flag that is sugar for one gin binding.
-struct Sugar {
-  enum Kind { kNumber, kText, kFiles };
-
-  const char* flag;
-  const char* placeholder;
-  Kind kind;
-  const char* configurable;
-  const char* parameter;
-  const char* help;
-};
-
-// clang-format off
-constexpr Sugar kData = {"--data", "FILE [FILE2]", Sugar::kFiles, app::kData, "train_files", "Tab-separated pairs, or aligned source and target files"};
-constexpr Sugar kSourceColumn = {"--source-column", "C", Sugar::kText, app::kData, "source_column", "A header name, or a number from 1"};
-constexpr Sugar kTargetColumn = {"--target-column", "C", Sugar::kText, app::kData, "target_column", "Likewise"};
-constexpr Sugar kBatchSize = {"--batch-size", "N", Sugar::kNumber, app::kRun, "batch_size", "Examples in a step"};
-constexpr Sugar kVocab = {"--vocab", "FILE|MODEL", Sugar::kText, app::kVocabulary, "file", "Use this SentencePiece vocabulary instead of learning one"};
-constexpr Sugar kVocabSize = {"--vocab-size", "N", Sugar::kNumber, app::kVocabulary, "size", "The most pieces in the vocabulary"};
-constexpr Sugar kMaxSourceLength = {"--max-source-length", "N", Sugar::kNumber, app::kData, "max_source_length", "Cut inputs to this many tokens"};
-
-constexpr Sugar kTrainFlags[] = {
-    kData,
-    {"--model-dir", "DIR", Sugar::kText, app::kRun, "model_dir", "Where the model goes; the same command resumes it"},
-    {"--valid", "FILE [FILE2]", Sugar::kFiles, app::kData, "valid_files", "Validation pairs; otherwise some are held out"},
-    kSourceColumn, kTargetColumn,
-    {"--steps", "N", Sugar::kNumber, app::kRun, "steps", "The total for this directory"},
-    {"--epochs", "N", Sugar::kNumber, app::kRun, "epochs", "Passes over the data"},
-    {"--minutes", "M", Sugar::kNumber, app::kRun, "minutes", "The time to take, preparation included"},
-    {"--stop-after", "N", Sugar::kNumber, app::kRun, "stop_after", "Save and stop at step N, leaving the schedule as it is"},
-    kBatchSize,
-    {"--micro-batches", "N", Sugar::kNumber, app::kRun, "micro_batches", "Compute each step in N parts, to save memory"},
-    {"--learning-rate", "R", Sugar::kNumber, app::kSchedule, "peak_learning_rate", "The rate at the end of the warm-up"},
-    {"--seed", "N", Sugar::kNumber, app::kRun, "seed", "For the weights, the order of the data and dropout"},
-    {"--log-every", "N", Sugar::kNumber, app::kRun, "log_every", "Steps between lines of metrics.jsonl"},
-    {"--eval-every", "N", Sugar::kNumber, app::kRun, "eval_every", "Steps between validations"},
-    {"--save-every", "N", Sugar::kNumber, app::kRun, "save_every", "Steps between checkpoints"},
-    {"--patience", "N", Sugar::kNumber, app::kRun, "patience", "Stop after N validations without improvement"},
-    {"--best-by", "METRIC", Sugar::kText, app::kRun, "best_by", "bleu, chrf or loss"},
-    kMaxSourceLength,
-    {"--max-target-length", "N", Sugar::kNumber, app::kData, "max_target_length", "Cut targets to this many tokens"},
-    kVocab, kVocabSize};
-
-constexpr Sugar kDecodingFlags[] = {
-    {"--beam", "N", Sugar::kNumber, app::kDecoding, "beam", "1 is greedy; the default is 4"},
-    {"--batch-size", "N", Sugar::kNumber, app::kDecoding, "batch_size", "Sentences at once; it changes no output"},
-    {"--max-length", "N", Sugar::kNumber, app::kDecoding, "max_length", "The most tokens in an output"},
-    kMaxSourceLength};
-// clang-format on
-
-constexpr Sugar kBenchFlags[] = {kVocabSize,    kData,  kSourceColumn,
-                                 kTargetColumn, kVocab, kBatchSize};
-
-// Users' text is always quoted, so that it cannot be read as gin.
-std::string GinValue(const Sugar& sugar, const std::vector<std::string>& words) {
-  if (sugar.kind == Sugar::kText) return gin::Quote(words[0]);
-  if (sugar.kind == Sugar::kFiles) {
-    std::vector<std::string> quoted;
-    std::transform(words.begin(), words.end(), std::back_inserter(quoted), gin::Quote);
-    return fmt::format("[{}]", fmt::join(quoted, ", "));
-  }
-  const std::string& word = words[0];
-  char* end = nullptr;
-  errno = 0;
-  const int64_t whole = std::strtoll(word.c_str(), &end, 10);
-  if (!word.empty() && *end == '\0' && errno == 0) return std::to_string(whole);
-  const double number = std::strtod(word.c_str(), &end);
-  if (word.empty() || *end != '\0' || !std::isfinite(number)) {
-    throw InputError("{} takes a number, not '{}'", sugar.flag, word);
-  }
-  return fmt::format("{}", number);
-}
 
 class CommandLine {
  public:
@@ -96,6 +22,7 @@ class CommandLine {
     AddTrain();
     AddInferAndEval();
     AddTextCommands();
+    AddConvert();
     AddBench();
     AddCommand(root_, "settings", "List every gin setting", "", RunSettings);
   }
@@ -139,15 +66,17 @@ class CommandLine {
 
   void AddSugar(CLI::App& command, std::span<const Sugar> sugars) {
     for (const Sugar& sugar : sugars) {
-      CLI::Option* option = command.add_option(
-          sugar.flag,
-          [this, &sugar](const CLI::results_t& words) {
-            flags_.job.bindings.push_back({fmt::format("{}.{} = {}", sugar.configurable,
-                                                       sugar.parameter, GinValue(sugar, words)),
-                                           sugar.flag});
-            return true;
-          },
-          sugar.help);
+      const auto bind = [this, &sugar](const CLI::results_t& words) {
+        flags_.job.bindings.push_back({BindingFor(sugar, words), sugar.flag});
+        return true;
+      };
+      if (sugar.kind == Sugar::kSwitch) {
+        command.add_flag_callback(
+            sugar.flag, [bind] { bind({}); }, sugar.help);
+        continue;
+      }
+      CLI::Option* option = command.add_option(sugar.flag, bind, sugar.help);
+      if (sugar.kind == Sugar::kWords) option->delimiter(',')->take_all();
       if (sugar.kind == Sugar::kFiles) TakeFiles(*option);
       option->option_text(sugar.placeholder);
     }
@@ -172,6 +101,7 @@ class CommandLine {
     repeatable("--gin_search_paths", job.gin_search_paths, "A,B",
                "Folders to look for gin files in")
         ->delimiter(',');
+    AddTfdsFolder(command);
     command.add_option("--backend", job.backend, "cpu, or reference (slow and exact)")
         ->option_text("NAME");
     command.add_option("--threads", job.threads, "By default, every core that may be used")
@@ -179,10 +109,63 @@ class CommandLine {
         ->option_text("N");
   }
 
-  void AddPreset(CLI::App& command) {
+  void AddTfdsFolder(CLI::App& command) {
     command
-        .add_option("--preset", flags_.job.preset,
-                    fmt::format("{}", fmt::join(app::PresetNames(), ", ")))
+        .add_option("--tfds_data_dir", flags_.job.tfds_data_dir,
+                    "By default, $TFDS_DATA_DIR or ~/tensorflow_datasets")
+        ->option_text("DIR");
+  }
+
+  void AddModelChoice(CLI::App& command, const char* name) {
+    command
+        .add_option(name, flags_.model,
+                    "A Pentad, Hugging Face or T5X folder, or a Hugging Face name")
+        ->option_text("MODEL");
+    command.add_option("--step", flags_.step, "Use this checkpoint, not the best")
+        ->option_text("N");
+    command
+        .add_option("--vocab", flags_.vocabulary, "For a T5X checkpoint with an unusual vocabulary")
+        ->option_text("FILE");
+  }
+
+  void AddConvert() {
+    CLI::App& convert = AddCommand(root_, "convert", "Write a model in another format",
+                                   "convert model out --to hf", RunConvert);
+    AddModelChoice(convert, "model");
+    convert.get_option("model")->required();
+    convert.add_option("out", flags_.output, "A new folder")->required()->option_text("OUT");
+    convert.add_option("--to", flags_.format, "pentad, hf or t5x")
+        ->required()
+        ->check(CLI::IsMember({"pentad", "hf", "t5x"}))
+        ->option_text("FORMAT");
+    convert.add_option("--dtype", flags_.dtype, "f32 or, for hf, bf16 or f16")
+        ->check(CLI::IsMember({"f32", "bf16", "f16"}))
+        ->option_text("TYPE");
+  }
+
+  void AddImport(CLI::App& data) {
+    CLI::App& command = AddCommand(
+        data, "import", "Write one split of a TensorFlow Datasets folder",
+        "data import wmt_t2t_translate/de-en:1.0.0 --split train --columns de,en train.de train.en",
+        RunDataImport);
+    command.add_option("name", flags_.name, "The data set")
+        ->required()
+        ->option_text("NAME:VERSION");
+    command.add_option("files", flags_.files, "A table, or a file for each column")
+        ->required()
+        ->take_all()
+        ->option_text("FILE...");
+    command.add_option("--split", flags_.split, "Such as train")->required()->option_text("S");
+    command.add_option("--columns", flags_.columns, "Their names")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->take_all()
+        ->option_text("A,B");
+    AddTfdsFolder(command);
+  }
+
+  void AddPreset(CLI::App& command) {
+    command.add_option("--preset", flags_.job.preset, "Such as transformer-base or t5-1.1-small")
         ->option_text("NAME");
   }
 
@@ -207,27 +190,36 @@ class CommandLine {
   }
 
   void AddTrain() {
-    CLI::App& train = AddCommand(root_, "train", "Train a model on pairs of sentences, or resume",
+    CLI::App& train = AddCommand(root_, "train", "Train or fine-tune a model, or resume",
                                  "train --data pairs.tsv --model-dir model --minutes 10", RunTrain);
     AddSugar(train, kTrainFlags);
     AddPreset(train);
     AddJobFlags(train);
+    train
+        .add_option_function<std::string>(
+            "--seqio_additional_cache_dirs",
+            [](const std::string&) {
+              LogWarning(
+                  "--seqio_additional_cache_dirs has no effect: Pentad reads no seqio caches");
+            })
+        ->group("");
   }
 
   void AddInferAndEval() {
     CLI::App& infer = AddCommand(root_, "infer", "Translate: one line out for each line in",
                                  "infer --model model --input spanish.txt", RunInfer);
-    CLI::App& eval = AddCommand(root_, "eval", "Score a model on pairs: loss, BLEU and chrF",
+    CLI::App& eval = AddCommand(root_, "eval", "Score a model on pairs",
                                 "eval --model model --data test.tsv --json", RunEval);
-    for (CLI::App* command : {&infer, &eval}) {
-      command->add_option("--model", flags_.model, "A model directory, meaning its best checkpoint")
-          ->required()
-          ->option_text("MODEL");
-      command->add_option("--step", flags_.step, "Use this checkpoint instead")->option_text("N");
-    }
+    for (CLI::App* command : {&infer, &eval}) AddModelChoice(*command, "--model");
     AddInput(infer);
     infer.add_flag("--json", flags_.json, "Print JSON Lines");
+    AddSugar(infer, kInferFlags);
     AddPairFiles(eval, "--data");
+    eval.get_option("--data")->required(false);
+    eval.add_option("--predictions", flags_.predictions,
+                    "Write each output and the score of each target here")
+        ->option_text("FILE");
+    AddSugar(eval, kEvalFlags);
     AddScoreFlags(eval);
     for (CLI::App* command : {&infer, &eval}) {
       AddSugar(*command, kDecodingFlags);
@@ -252,6 +244,7 @@ class CommandLine {
         AddCommand(data, "show", "Print every example as it is read, in JSON Lines",
                    "data show spa-eng.zip --source-column 2 --target-column 1", RunDataShow),
         "files");
+    AddImport(data);
     CLI::App& demo = AddCommand(data, "demo", "Print generated Spanish-English pairs",
                                 "data demo --count 1000 > pairs.tsv", RunDataDemo);
     demo.add_option("--count", flags_.count, "How many")
@@ -261,8 +254,7 @@ class CommandLine {
 
     CLI::App& tokenize = AddCommand(root_, "tokenize", "Turn lines into token ids, or back",
                                     "tokenize --vocab model --input spanish.txt", RunTokenize);
-    tokenize
-        .add_option("--vocab", flags_.vocabulary, "A SentencePiece model, or a model directory")
+    tokenize.add_option("--vocab", flags_.vocabulary, "A SentencePiece model, or any MODEL")
         ->required()
         ->option_text(kVocab.placeholder);
     tokenize.add_flag("--decode", flags_.decode, "Read ids and print text");

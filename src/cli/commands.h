@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "app/job_options.h"
+#include "app/config/job_options.h"
 
 namespace pentad::cli {
 
@@ -19,6 +19,11 @@ struct Flags {
   std::string input = "-";
   std::vector<std::string> files;
   std::string source_column, target_column;
+
+  std::string predictions;
+  std::string output, format, dtype = "f32";
+  std::string name, split;
+  std::vector<std::string> columns;
 
   std::string hypotheses;
   std::vector<std::string> references;
@@ -44,8 +49,10 @@ int RunSettings(const Flags& flags);
 int RunInfer(const Flags& flags);
 int RunEval(const Flags& flags);
 int RunMetrics(const Flags& flags);
+int RunConvert(const Flags& flags);
 
 int RunDataShow(const Flags& flags);
+int RunDataImport(const Flags& flags);
 int RunDataDemo(const Flags& flags);
 int RunTokenize(const Flags& flags);
 

@@ -3,13 +3,17 @@
 #include <charconv>
 #include <sstream>
 
-#include "app/corpus.h"
+#include "app/interchange/model_source.h"
 #include "base/error.h"
+#include "base/log.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "data/demo_corpus.h"
 #include "data/line_reader.h"
 #include "data/pair_reader.h"
+#include "data/records/tfds.h"
+#include "data/records/tfds_import.h"
 
 namespace pentad::cli {
 namespace {
@@ -33,8 +37,18 @@ std::vector<int32_t> ParseIds(const std::string& line, const data::LineReader& r
 int RunDataShow(const Flags& flags) {
   for (const auto& [source, target] : data::ReadPairs(
            {{flags.files.begin(), flags.files.end()}, flags.source_column, flags.target_column})) {
-    JsonLine().Text("inputs", source).Text("targets", target).Print();
+    PrintLine(app::JsonLine().Text("inputs", source).Text("targets", target));
   }
+  return 0;
+}
+
+int RunDataImport(const Flags& flags) {
+  const std::filesystem::path folder =
+      flags.job.tfds_data_dir.empty() ? data::DefaultTfdsDataDir() : flags.job.tfds_data_dir;
+  const int64_t records = data::ImportTfds(
+      {flags.name, folder, flags.split, flags.columns, {flags.files.begin(), flags.files.end()}});
+  LogInfo("Wrote {} records as the split '{}' of {} in {}", WithCommas(records), flags.split,
+          flags.name, folder.string());
   return 0;
 }
 
@@ -47,7 +61,7 @@ int RunDataDemo(const Flags& flags) {
 
 int RunTokenize(const Flags& flags) {
   const auto vocabulary =
-      text::LoadSentencePiece(app::ReadVocabularyBytes(flags.vocabulary), flags.vocabulary);
+      text::MakeVocabulary(app::OpenVocabulary(flags.vocabulary), flags.vocabulary);
   data::LineReader reader(flags.input);
   for (std::string line; reader.Next(line);) {
     PrintLine(flags.decode ? vocabulary->Decode(ParseIds(line, reader))

@@ -1,6 +1,8 @@
-#include "app/configurables.h"
-#include "app/train_benchmark.h"
-#include "app/train_job.h"
+#include "app/config/configurables.h"
+#include "app/config/t5x_configurables.h"
+#include "app/native/train_benchmark.h"
+#include "app/native/train_job.h"
+#include "app/t5x/jobs.h"
 #include "base/error.h"
 #include "base/signals.h"
 #include "cli/commands.h"
@@ -9,7 +11,9 @@
 namespace pentad::cli {
 
 int RunTrain(const Flags& flags) {
-  const train::Outcome outcome = app::Train(flags.job);
+  const train::Outcome outcome = app::t5x::IsConfigured(flags.job, app::t5x::kTrain)
+                                     ? app::t5x::Train(flags.job)
+                                     : app::Train(flags.job);
   return outcome.reason == train::Outcome::kSignalled ? ExitStatusAfter(outcome.signal) : 0;
 }
 
@@ -24,14 +28,13 @@ int RunBenchTrain(const Flags& flags) {
   if (!job.preset && job.gin_files.empty()) job.preset = "transformer-tutorial";
   const app::BenchmarkResult result = app::BenchmarkTraining(job, options);
   if (flags.json) {
-    JsonLine()
-        .Number("step_seconds", result.step_seconds)
-        .Number("gflops", result.gflops)
-        .Number("peak_mib", result.peak_mib)
-        .Number("tokens_per_second", result.tokens_per_second)
-        .Number("peak_gflops", result.peak_gflops)
-        .Text("instruction_set", result.instruction_set)
-        .Print();
+    PrintLine(app::JsonLine()
+                  .Number("step_seconds", result.step_seconds)
+                  .Number("gflops", result.gflops)
+                  .Number("peak_mib", result.peak_mib)
+                  .Number("tokens_per_second", result.tokens_per_second)
+                  .Number("peak_gflops", result.peak_gflops)
+                  .Text("instruction_set", result.instruction_set));
   } else {
     PrintLine(fmt::format(
         "{:.4f} s a step, {:.0f} tokens/s, {:.0f} MiB, {:.0f} GFLOP/s ({:.0f}% of {:.0f} with {})",

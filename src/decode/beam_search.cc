@@ -3,72 +3,73 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
 #include "text/vocabulary.h"
 
 namespace pentad::decode {
 
-BeamSearch::BeamSearch(const SearchOptions& options, int64_t max_length)
-    : options_(options), max_length_(max_length), live_(1) {}
+using Method = SearchOptions::Method;
 
-std::vector<int64_t> BeamSearch::Advance(std::span<const int32_t> tokens,
-                                         std::span<const float> log_probabilities) {
+std::vector<int64_t> BeamSearch::Advance(const Candidates& candidates) {
   struct Extension {
     int64_t parent;
     int32_t token;
     double score;
   };
   std::vector<Extension> extensions;
-  const size_t candidates = tokens.size() / live_.size();
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    if (std::isnan(log_probabilities[i])) {
-      throw Error("the model gives NaN for output token {}: its weights are damaged or overflow",
-                  length_ + 1);
-    }
-    if (tokens[i] == text::kPadId) continue;
-    const auto parent = static_cast<int64_t>(i / candidates);
-    extensions.push_back({parent, tokens[i], live_[parent].score + log_probabilities[i]});
+  for (int64_t i = 0; i < std::ssize(candidates.tokens); ++i) {
+    if (options_.method == Method::kBeam && candidates.tokens[i] == text::kPadId) continue;
+    const int64_t parent = i / candidates.per_row;
+    extensions.push_back(
+        {parent, candidates.tokens[i], live_[parent].score + candidates.log_probabilities[i]});
   }
   std::stable_sort(extensions.begin(), extensions.end(),
                    [](const Extension& a, const Extension& b) { return a.score > b.score; });
 
-  ++length_;
+  const int64_t beam = options_.beam;
+  const bool at_limit = ++length_ == max_length_;
+  // T5X takes any ending among twice as many extensions, so its beam of 1 is not greedy.
+  const int64_t ranks_that_end = options_.method == Method::kT5xBeam ? 2 * beam : beam;
+  const bool limit_ends = at_limit && options_.method == Method::kTransformersBeam;
   std::vector<Hypothesis> next;
   std::vector<int64_t> parents;
-  for (int64_t rank = 0; rank < std::ssize(extensions) && std::ssize(next) < options_.beam;
-       ++rank) {
+  for (int64_t rank = 0; rank < std::min(2 * beam, std::ssize(extensions)); ++rank) {
     const auto [parent, token, score] = extensions[rank];
-    if (token != text::kEosId) {
-      next.push_back({live_[parent].tokens, score});
-      next.back().tokens.push_back(token);
+    Hypothesis extended{live_[parent].tokens, score, token == text::kEosId};
+    if (!extended.ended) extended.tokens.push_back(token);
+    if (extended.ended || limit_ends) {
+      extended.score /= Penalty(length_);
+      if (rank < ranks_that_end) AddResult(std::move(extended), beam);
+    } else if (std::ssize(next) < beam) {
+      next.push_back(std::move(extended));
       parents.push_back(parent);
-    } else if (rank < options_.beam) {
-      AddResult({live_[parent].tokens, score, true});
     }
   }
   live_ = std::move(next);
+  if (!at_limit && !IsSettled()) return parents;
 
-  const bool settled = live_.empty() || (std::ssize(results_) == options_.beam &&
-                                         results_.back().score >= Penalized(live_[0].score));
-  if (!settled && length_ < max_length_) return parents;
   if (results_.empty()) {
-    for (Hypothesis& cut : live_) AddResult(std::move(cut));
+    results_ = live_;
+    for (Hypothesis& cut : results_)
+      cut.score /= options_.method == Method::kT5xBeam ? 1 : Penalty(length_);
   }
   live_.clear();
   return {};
 }
 
-double BeamSearch::Penalized(double log_probability) const {
-  return log_probability / std::pow(static_cast<double>(5 + length_) / 6, options_.length_penalty);
+double BeamSearch::Penalty(int64_t length) const {
+  const auto tokens = static_cast<double>(length);
+  return options_.method == Method::kTransformersBeam
+             ? std::pow(tokens, options_.length_penalty.value_or(1))
+             : std::pow((5 + tokens) / 6, options_.length_penalty.value_or(0.6));
 }
 
-void BeamSearch::AddResult(Hypothesis hypothesis) {
-  hypothesis.score = Penalized(hypothesis.score);
-  const auto place = std::find_if(results_.begin(), results_.end(), [&](const Hypothesis& other) {
-    return other.score < hypothesis.score;
-  });
-  results_.insert(place, std::move(hypothesis));
-  if (std::ssize(results_) > options_.beam) results_.pop_back();
+// T5X goes on while the best live hypothesis could win at any length, the others while it would
+// win at this one.
+bool BeamSearch::IsSettled() const {
+  if (live_.empty()) return true;
+  if (std::ssize(results_) < options_.beam) return false;
+  const int64_t length = options_.method == Method::kT5xBeam ? max_length_ + 1 : length_;
+  return results_.back().score >= live_[0].score / Penalty(length);
 }
 
 }  // namespace pentad::decode

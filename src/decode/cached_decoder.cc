@@ -1,9 +1,10 @@
 #include "decode/cached_decoder.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
-#include "data/packing.h"
+#include "data/placement.h"
 #include "graph/axes.h"
 #include "graph/composites/log_sum_exp.h"
 #include "graph/primitives.h"
@@ -51,19 +52,16 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
 void CachedDecoder::Encode(std::span<const Source> sources) {
   std::vector<data::Example> examples;
   for (const Source& source : sources) {
-    examples.push_back({0, {source.tokens.begin(), source.tokens.end()}, {text::kEosId}});
+    examples.push_back({0, source.tokens, {text::kEosId}});
   }
   data::Batch batch = data::MakeBatch(examples);
   const auto shape = models::BatchShape::Of(batch.features);
   const Tensor entries(DType::kI32, {shape.rows, shape.source_length});
   std::ranges::fill(entries.elements<int32_t>(), -1);
-  const std::span<int32_t> segments = IntsOf(batch.features, feature::kEncoderSegmentIds);
   for (size_t i = 0; i < sources.size(); ++i) {
-    const auto [row, segment] = batch.placements[i];
-    const int64_t start =
-        std::find(segments.begin() + row * shape.source_length, segments.end(), segment) -
-        segments.begin();
-    for (int64_t position = 0; position < std::ssize(sources[i].tokens); ++position) {
+    const int64_t start = data::SourceRange(batch, batch.placements[i]).first;
+    for (int64_t position = 0; position < std::ssize(sources[i].tokens) - (shape_.joined ? 1 : 0);
+         ++position) {
       entries.elements<int32_t>()[start + position] = shape_.SourceEntry(sources[i].slot, position);
     }
   }
@@ -74,7 +72,7 @@ void CachedDecoder::Encode(std::span<const Source> sources) {
       .Run(batch.features);
 }
 
-CachedDecoder::Candidates CachedDecoder::Step(std::span<const Row> rows) {
+Candidates CachedDecoder::Step(std::span<const Row> rows) {
   int64_t capacity = 1;
   while (capacity < std::ssize(rows)) capacity *= 4;
   capacity = std::min(capacity, shape_.slots * shape_.beam);
@@ -95,7 +93,7 @@ CachedDecoder::Candidates CachedDecoder::Step(std::span<const Row> rows) {
     segments[i] = 1;
     positions[i] = static_cast<int32_t>(row.history.size()) - 1;
     new_entries[i] = row.history.back();
-    std::ranges::copy(row.history, &histories[i * shape_.target_length]);
+    std::ranges::copy(row.history, &histories[i * shape_.history_length()]);
     source_lengths[i] = static_cast<int32_t>(row.source_length);
     for (int64_t position = 0; position < row.source_length; ++position) {
       source_entries[i * shape_.source_length + position] = shape_.SourceEntry(row.slot, position);
@@ -103,16 +101,24 @@ CachedDecoder::Candidates CachedDecoder::Step(std::span<const Row> rows) {
   }
   const TensorMap& outputs =
       programs_.Get({capacity}, [&](Graph& graph) { BuildStep(graph, capacity); }).Run(inputs);
-  return {outputs.at(kBestTokens).shape().back(), IntsOf(outputs, kBestTokens),
-          outputs.at(kLogProbabilities).elements<float>()};
+  const Tensor& scores = outputs.at(kLogProbabilities);
+  const Candidates all{scores.shape().back(),
+                       candidates_ > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
+                       scores.elements<float>()};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (std::isnan(all.log_probabilities[i * all.per_row])) {
+      throw Error("the model's output is NaN: its weights are damaged or overflow");
+    }
+  }
+  return all;
 }
 
 void CachedDecoder::BuildEncode(Graph& graph, int64_t rows, int64_t length) const {
   nn::Network network{graph};
   const nn::Tokens source = models::DeclareSource(graph, rows, length);
-  model_.EncodeIntoCache(
-      nn::Scope(network), source,
-      {shape_.slots * shape_.source_length, graph.Input(kNewEntries, source.ids.type())});
+  model_.EncodeIntoCache(nn::Scope(network), source,
+                         {shape_.joined ? shape_.target_capacity() : shape_.source_capacity(),
+                          graph.Input(kNewEntries, source.ids.type())});
 }
 
 NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
@@ -125,16 +131,17 @@ NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
   const Value logits = model_.NextLogits(
       nn::Scope(network),
       {.tokens = tokens,
-       .position_limit = shape_.target_length,
-       .write = {shape_.slots * shape_.beam * shape_.target_length,
-                 graph.Input(kNewEntries, per_row)},
-       .history = {entry_list(kHistory, shape_.target_length), tokens.places.positions + 1},
-       .source = {shape_.slots * shape_.source_length,
+       .position_limit = shape_.history_length(),
+       .write = {shape_.target_capacity(), graph.Input(kNewEntries, per_row)},
+       .history = {entry_list(kHistory, shape_.history_length()), tokens.places.positions + 1},
+       .source = {shape_.source_capacity(),
                   {entry_list(kSourceEntries, shape_.source_length),
                    graph.Input(kSourceLengths, per_row)}}});
-  const Ranking best =
-      TopK(logits, {axis::kCandidate, std::min(candidates_, logits.dims().back().size)});
-  graph.Output(kBestTokens, best.indices);
+  Ranking best{logits, {}};
+  if (candidates_ > 0) {
+    best = TopK(logits, {axis::kCandidate, std::min(candidates_, logits.dims().back().size)});
+    graph.Output(kBestTokens, best.indices);
+  }
   graph.Output(kLogProbabilities, best.values - LogSumExp(logits));
   return network.caches;
 }
@@ -146,7 +153,7 @@ TensorMap& CachedDecoder::StepInputs(int64_t rows) {
                            feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
     inputs[name] = Tensor(DType::kI32, {rows, 1});
   }
-  inputs[kHistory] = Tensor(DType::kI32, {rows, 1, shape_.target_length});
+  inputs[kHistory] = Tensor(DType::kI32, {rows, 1, shape_.history_length()});
   inputs[kSourceEntries] = Tensor(DType::kI32, {rows, 1, shape_.source_length});
   return inputs;
 }

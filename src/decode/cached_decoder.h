@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "decode/search.h"
 #include "models/model.h"
 #include "runtime/program_cache.h"
 
@@ -15,12 +16,19 @@ struct CacheShape {
   int64_t slots;  // Inputs being decoded at once.
   int64_t beam;
   int64_t source_length, target_length;
+  // Without an encoder, the source's entries come first in the decoder's own cache and history.
+  bool joined = false;
+
+  int64_t source_capacity() const { return slots * source_length; }
+  int64_t target_capacity() const { return TargetEntry(0, 0, target_length); }
+  int64_t history_length() const { return target_length + (joined ? source_length : 0); }
 
   int32_t SourceEntry(int64_t slot, int64_t position) const {
     return static_cast<int32_t>(position * slots + slot);
   }
   int32_t TargetEntry(int64_t slot, int64_t rank, int64_t position) const {
-    return static_cast<int32_t>((position * slots + slot) * beam + rank);
+    return static_cast<int32_t>((joined ? source_capacity() : 0) +
+                                (position * slots + slot) * beam + rank);
   }
 };
 
@@ -30,7 +38,7 @@ class CachedDecoder {
  public:
   struct Source {
     int64_t slot;
-    std::span<const int32_t> tokens;
+    std::vector<int32_t> tokens;
   };
   struct Row {
     int64_t slot;
@@ -39,18 +47,14 @@ class CachedDecoder {
     // The cache entry of each position so far. The last is where this token goes.
     std::span<const int32_t> history;
   };
-  // The likeliest next tokens, [row, candidate], best first. Valid until the next step.
-  struct Candidates {
-    int64_t per_row;
-    std::span<const int32_t> tokens;
-    std::span<const float> log_probabilities;
-  };
 
-  // The model and the back end must outlive it, and only one may be in use on a back end.
+  // The model and the back end must outlive it, and only one may be in use on a back end. With
+  // 0 `candidates`, a step gives every token.
   CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
                 int64_t candidates);
 
   void Encode(std::span<const Source> sources);
+  // The result is valid until the next step.
   Candidates Step(std::span<const Row> rows);
 
  private:

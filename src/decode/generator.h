@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "data/example.h"
-#include "decode/beam_search.h"
 #include "decode/cached_decoder.h"
 
 namespace pentad::decode {
@@ -19,6 +18,7 @@ struct GeneratorOptions {
 struct Request {
   std::vector<int32_t> inputs;  // With the end token, and within the source limit.
   int64_t max_length;           // Within the target limit.
+  int64_t id = 0;               // Inputs with different ids are sampled independently.
 };
 
 // Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join.

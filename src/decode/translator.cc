@@ -1,7 +1,5 @@
 #include "decode/translator.h"
 
-#include <algorithm>
-
 #include "base/log.h"
 #include "base/units.h"
 #include "text/unicode.h"
@@ -31,29 +29,33 @@ void LimitReport::Log(const data::LengthLimits& limits) const {
 }
 
 std::vector<Translation> Translator::Translate(std::span<const std::string> sources,
-                                               std::span<const int64_t> max_lengths) {
+                                               int64_t first_id) {
   const data::LengthLimits& limits = generator_.options().limits;
   std::vector<Translation> translations(sources.size());
   std::vector<Request> requests;
-  std::vector<Translation*> targets;
-  for (size_t i = 0; i < sources.size(); ++i) {
+  for (int64_t i = 0; i < std::ssize(sources); ++i) {
     if (text::IsBlank(sources[i])) continue;
     std::vector<int32_t> ids = vocabulary_.Encode(sources[i]);
     translations[i].source_tokens_cut = data::CutAndTerminate(ids, limits.source);
-    requests.push_back({std::move(ids), max_lengths.empty()
-                                            ? limits.target
-                                            : std::min(max_lengths[i], limits.target)});
-    targets.push_back(&translations[i]);
+    requests.push_back({std::move(ids), limits.target, first_id + i});
   }
-  const std::vector<std::vector<Hypothesis>> results = generator_.Generate(requests);
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Hypothesis& best = results[i].front();
-    Translation& translation = *targets[i];
-    translation.text = vocabulary_.Decode(best.tokens);
-    std::ranges::replace_if(
-        translation.text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    translation.score = best.score;
-    translation.hit_length_limit = !best.ended;
+  auto request = requests.begin();
+  for (Translation& made : Generate(requests)) {
+    Translation& translation = translations[request++->id - first_id];
+    made.source_tokens_cut = translation.source_tokens_cut;
+    translation = std::move(made);
+  }
+  return translations;
+}
+
+std::vector<Translation> Translator::Generate(std::span<const Request> requests) {
+  std::vector<Translation> translations;
+  for (const std::vector<Hypothesis>& hypotheses : generator_.Generate(requests)) {
+    Translation& translation =
+        translations.emplace_back(Translation{{}, 0, !hypotheses.front().ended});
+    for (const Hypothesis& hypothesis : hypotheses) {
+      translation.outputs.push_back({vocabulary_.Decode(hypothesis.tokens), hypothesis.score});
+    }
   }
   return translations;
 }

@@ -10,10 +10,17 @@
 namespace pentad::decode {
 
 struct Translation {
-  std::string text;  // On one line.
-  double score = 0;
+  struct Output {
+    std::string text;
+    double score = 0;
+  };
+
+  // Best first, and never empty.
+  std::vector<Output> outputs = {{}};
   int64_t source_tokens_cut = 0;
   bool hit_length_limit = false;
+
+  const Output& best() const { return outputs.front(); }
 };
 
 // What the length limits did to a set of translations.
@@ -36,9 +43,9 @@ class Translator {
              const GeneratorOptions& options)
       : vocabulary_(vocabulary), generator_(model, backend, options) {}
 
-  // A blank source gives an empty translation. `max_lengths`, if given, lowers the limit for each.
-  std::vector<Translation> Translate(std::span<const std::string> sources,
-                                     std::span<const int64_t> max_lengths = {});
+  // A blank source gives an empty translation. The sources are numbered from `first_id`.
+  std::vector<Translation> Translate(std::span<const std::string> sources, int64_t first_id = 0);
+  std::vector<Translation> Generate(std::span<const Request> requests);
 
  private:
   const text::Vocabulary& vocabulary_;

@@ -1,61 +1,86 @@
 #include "eval/evaluator.h"
 
-#include "data/packing.h"
-#include "graph/primitives.h"
-#include "models/batch_inputs.h"
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "metrics/by_name.h"
+#include "tasks/task_stream.h"
 
 namespace pentad::eval {
 
-Evaluator::Evaluator(const models::Model& model, const text::Vocabulary& vocabulary,
-                     Backend& backend, const EvalOptions& options)
-    : model_(model),
-      vocabulary_(vocabulary),
-      options_(options),
-      loss_programs_(backend, {.for_inference = true}),
-      translator_(model, vocabulary, backend, options.decoding) {}
-
-Evaluation Evaluator::Evaluate(std::span<const data::TextPair> pairs) {
-  Evaluation evaluation;
-  std::vector<data::Example> examples;
-  metrics::Lines sources, references, outputs;
-  std::vector<int64_t> max_lengths;
-  for (const data::TextPair& pair : pairs) {
-    examples.push_back(data::MakeExample(std::ssize(examples), pair, vocabulary_,
-                                         options_.decoding.limits, evaluation.cuts));
-    sources.push_back(pair.source);
-    references.push_back(pair.target);
-    if (options_.limit_by_reference)
-      max_lengths.push_back(2 * std::ssize(examples.back().targets) + 8);
-  }
-  evaluation.loss = MeanLoss(examples);
-  evaluation.translations = translator_.Translate(sources, max_lengths);
-  for (const decode::Translation& translation : evaluation.translations) {
-    outputs.push_back(translation.text);
-  }
-  evaluation.bleu = metrics::CorpusBleu(outputs, {references}, options_.bleu_tokenizer);
-  evaluation.chrf = metrics::CorpusChrf(outputs, {references});
-  return evaluation;
+bool EvalSet::NeedsPredictions() const {
+  return std::ranges::any_of(task.metrics,
+                             [](const std::string& name) { return name != tasks::kPerplexity; });
 }
 
-double Evaluator::MeanLoss(std::span<const data::Example> examples) {
-  double total = 0;
-  int64_t tokens = 0;
-  while (!examples.empty()) {
-    const size_t count = std::min<size_t>(options_.decoding.batch_size, examples.size());
-    const data::Batch batch = data::MakeBatch(examples.first(count));
-    examples = examples.subspan(count);
-    const auto shape = models::BatchShape::Of(batch.features);
-    Executable& program = loss_programs_.Get(shape.AsKey(), [&](Graph& graph) {
-      nn::Network network{graph};
-      const models::TrainingBatch inputs = models::DeclareBatch(graph, shape);
-      const Value losses =
-          model_.TokenLosses(nn::Scope(network), inputs, models::LossKind::kNegativeLogLikelihood);
-      graph.Output("loss", SumAll(losses * inputs.loss_weights));
-    });
-    total += program.Run(batch.features).at("loss").scalar<float>();
-    tokens += batch.target_tokens;
+std::vector<std::string> EvalSet::KeysOf(const std::string& metric) const {
+  if (metric == tasks::kPerplexity) return {metric};
+  std::vector<metrics::Scored> blank;
+  for (const tasks::TaskExample& example : examples)
+    blank.push_back(task.ToScored(example.text, ""));
+  std::vector<std::string> keys;
+  for (const auto& [key, score] : metrics::Score(metric, blank, task.label_names))
+    keys.push_back(key);
+  return keys;
+}
+
+std::vector<tasks::TaskExample> ExamplesOf(std::span<const data::TextPair> pairs,
+                                           const text::Vocabulary& vocabulary,
+                                           const data::LengthLimits& limits) {
+  std::vector<tasks::TaskExample> examples;
+  for (const data::TextPair& pair : pairs) {
+    data::CutCounts cut;
+    data::Example tokens = data::MakeExample(std::ssize(examples), pair, vocabulary, limits, cut);
+    examples.push_back({std::move(tokens), {pair.source, pair.target, {pair.target}}, cut});
   }
-  return total / static_cast<double>(tokens);
+  return examples;
+}
+
+std::vector<tasks::TaskExample> FirstExamples(const tasks::Task& task, const std::string& split,
+                                              const text::Vocabulary& vocabulary,
+                                              const std::optional<data::LengthLimits>& limits,
+                                              data::Layout layout, int64_t most) {
+  std::vector<tasks::TaskExample> examples;
+  const auto keep = [&](const tasks::TaskExample& example) {
+    examples.push_back(example);
+    return std::ssize(examples) < most;
+  };
+  tasks::ForEachEvalExample(task, split, vocabulary, limits, keep, layout);
+  return examples;
+}
+
+Evaluation Evaluator::Evaluate(const EvalSet& set) {
+  std::vector<data::Example> examples;
+  std::vector<decode::Request> requests;
+  int64_t tokens = 0;
+  for (const tasks::TaskExample& example : set.examples) {
+    const int64_t length = std::ssize(example.tokens.targets),
+                  limit = options_.decoding.limits.target;
+    tokens += length;
+    examples.push_back(example.tokens);
+    requests.push_back({example.tokens.inputs,
+                        options_.limit_by_reference ? std::min(2 * length + 8, limit) : limit,
+                        example.tokens.id});
+  }
+  Evaluation result;
+  result.log_likelihoods = scorer_.Score(examples, options_.decoding.batch_size);
+  result.loss =
+      -std::accumulate(result.log_likelihoods.begin(), result.log_likelihoods.end(), 0.0) /
+      static_cast<double>(tokens);
+
+  std::vector<metrics::Scored> scored;
+  if (set.NeedsPredictions()) result.translations = translator_.Generate(requests);
+  for (size_t i = 0; i < result.translations.size(); ++i) {
+    result.translations[i].source_tokens_cut = set.examples[i].cut.source_tokens;
+    scored.push_back(set.task.ToScored(set.examples[i].text, result.translations[i].best().text));
+  }
+  for (const std::string& metric : set.task.metrics) {
+    result.scores.merge(metric == tasks::kPerplexity
+                            ? Scores{{metric, std::exp(result.loss)}}
+                            : metrics::Score(metric, scored, set.task.label_names));
+  }
+  return result;
 }
 
 }  // namespace pentad::eval

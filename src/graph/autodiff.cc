@@ -46,6 +46,38 @@ Value AddContribution(const Value& total, const Value& contribution) {
   return total + contribution;
 }
 
+// Gives the backward pass fresh copies of the nodes that the graph wants computed again.
+class Recomputation {
+ public:
+  explicit Recomputation(Graph& graph) : graph_(graph), ranges_(graph.recomputed()) {}
+
+  // Nodes must be entered from last to first.
+  void Enter(int index) {
+    if (!copies_.empty() && index < range_begin_) copies_.clear();
+    while (!ranges_.empty() && ranges_.back().begin > index) ranges_.pop_back();
+    if (ranges_.empty() || ranges_.back().end <= index) return;
+    range_begin_ = ranges_.back().begin;
+    ranges_.pop_back();
+    for (int original = range_begin_; original <= index; ++original) {
+      const Node& node = graph_.node(original);
+      Values inputs;
+      for (const Port input : node.inputs) inputs.push_back(ValueAt(input).In(node.layer));
+      if (!inputs.empty()) copies_[original] = graph_.Apply(node.op, inputs);
+    }
+  }
+
+  Value ValueAt(Port port) {
+    const auto copy = copies_.find(port.node);
+    return copy != copies_.end() ? copy->second[port.output] : graph_.ValueAt(port);
+  }
+
+ private:
+  Graph& graph_;
+  std::vector<Graph::NodeRange> ranges_;
+  int range_begin_ = 0;
+  std::map<int, Values> copies_;
+};
+
 }  // namespace
 
 Values Backpropagate(const Value& result, const Value& result_gradient, const Values& wrt) {
@@ -57,6 +89,7 @@ Values Backpropagate(const Value& result, const Value& result_gradient, const Va
   const std::set<Port> varying = VaryingPorts(graph, wrt, first, last);
 
   std::map<Port, Value> gradients = {{result.port(), result_gradient}};
+  Recomputation forward(graph);
   for (int index = last; index >= first; --index) {
     const auto found = gradients.lower_bound({index, 0});
     if (found == gradients.end() || found->first.node != index) continue;
@@ -67,9 +100,10 @@ Values Backpropagate(const Value& result, const Value& result_gradient, const Va
       throw Error("{} in {} has a gradient only for its first output", NameOf(node.kind()),
                   node.layer);
     }
-    GradientRequest request{{}, graph.ValueAt({index, 0}), found->second.In(node.layer), {}};
+    forward.Enter(index);
+    GradientRequest request{{}, forward.ValueAt({index, 0}), found->second.In(node.layer), {}};
     for (const Port input : node.inputs) {
-      request.inputs.push_back(graph.ValueAt(input).In(node.layer));
+      request.inputs.push_back(forward.ValueAt(input).In(node.layer));
       request.wanted.push_back(varying.contains(input));
     }
     const Values contributions = node.op->Gradient(request);

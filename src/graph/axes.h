@@ -1,5 +1,7 @@
 #pragma once
 
+#include "graph/type.h"
+
 // The logical axes that models name. A mesh's rules will refer to these, never to positions.
 namespace pentad::axis {
 
@@ -10,6 +12,7 @@ inline constexpr const char* kEmbed = "embed";
 inline constexpr const char* kMlp = "mlp";
 inline constexpr const char* kHeads = "heads";
 inline constexpr const char* kHeadFeature = "kv";
+inline constexpr const char* kJoinedHeads = "joined_kv";
 inline constexpr const char* kVocab = "vocab";
 inline constexpr const char* kPosition = "position";
 inline constexpr const char* kDistance = "distance";
@@ -19,3 +22,16 @@ inline constexpr const char* kCacheSpan = "cache_span";
 inline constexpr const char* kCandidate = "candidate";
 
 }  // namespace pentad::axis
+
+namespace pentad {
+
+// Makes one axis of heads and their features, as other programs store attention kernels.
+inline Dims JoinHeads(Dims dims) {
+  const int heads = IndexOf(dims, axis::kHeads);
+  if (heads < 0 || IndexOf(dims, axis::kHeadFeature) != heads + 1) return dims;
+  dims[heads] = {axis::kJoinedHeads, dims[heads].size * dims[heads + 1].size};
+  dims.erase(dims.begin() + heads + 1);
+  return dims;
+}
+
+}  // namespace pentad

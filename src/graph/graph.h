@@ -31,6 +31,9 @@ struct Node {
 class Graph {
  public:
   using Ports = std::map<std::string, Port>;
+  struct NodeRange {
+    int begin, end;
+  };
 
   Graph() = default;
   Graph(const Graph&) = delete;
@@ -49,6 +52,10 @@ class Graph {
   // padding is then unspecified.
   void DeclarePadding(const Value& segment_ids);
 
+  // The backward pass will compute the nodes from `first_node` up to the newest again, instead of
+  // keeping their results. That trades a third more work for their memory.
+  void RecomputeSince(int first_node) { recomputed_.push_back({first_node, size()}); }
+
   // Checks the op's shape rule and adds its node.
   Values Apply(std::shared_ptr<const Op> op, const Values& inputs);
   // As Apply, for an op without inputs. It joins the layer of `neighbour`.
@@ -64,6 +71,7 @@ class Graph {
   const Ports& outputs() const { return outputs_; }
   const Ports& assignments() const { return assignments_; }
   const std::vector<Port>& paddings() const { return paddings_; }
+  const std::vector<NodeRange>& recomputed() const { return recomputed_; }
 
  private:
   friend class Value;
@@ -77,6 +85,7 @@ class Graph {
   std::deque<std::string> labels_;
   Ports inputs_, variables_, outputs_, assignments_;
   std::vector<Port> paddings_;
+  std::vector<NodeRange> recomputed_;
 };
 
 // Adds a single-output op to the graph of its first input.

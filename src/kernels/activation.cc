@@ -10,14 +10,19 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
 namespace {
 
-// GELU's 0.5 * (1 + tanh(u)) is the logistic function of 2u = x * (kGeluLinear + kGeluCubic * x^2).
-constexpr float kGeluLinear = 1.5957691216F;
-constexpr float kGeluCubic = kGeluLinear * 0.044715F;
+// GELU and SiLU are both x times the logistic function of x * (linear + cubic * x^2).
+struct LogisticGate {
+  explicit LogisticGate(Nonlinearity nonlinearity)
+      : linear(nonlinearity == Nonlinearity::kSilu ? 1 : 1.5957691216F),
+        cubic(nonlinearity == Nonlinearity::kSilu ? 0 : linear * 0.044715F) {}
 
-HWY_INLINE Floats GeluGate(Floats x) {
-  const Floats slope = hn::MulAdd(hn::Mul(x, x), Splat(-kGeluCubic), Splat(-kGeluLinear));
-  return hn::Div(Splat(1), hn::Add(Splat(1), ExpOf(hn::Mul(x, slope))));
-}
+  HWY_INLINE Floats At(Floats x) const {
+    const Floats slope = hn::MulAdd(hn::Mul(x, x), Splat(-cubic), Splat(-linear));
+    return hn::Div(Splat(1), hn::Add(Splat(1), ExpOf(hn::Mul(x, slope))));
+  }
+
+  float linear, cubic;
+};
 
 // Stores dropout(element(offset, count)) over all the rows.
 template <typename Element>
@@ -56,18 +61,23 @@ void Activate(Nonlinearity nonlinearity, const ActivationRows& rows, float* resu
         return hn::IfThenZeroElse(hn::Lt(input, hn::Zero(kFloat)), input);
       });
     case Nonlinearity::kGeluTanh:
-      return StoreDropped(rows, result, [x](int64_t i, int64_t n) HWY_ATTR {
-        const Floats input = LoadSome(x + i, n);
-        return hn::Mul(input, GeluGate(input));
-      });
+    case Nonlinearity::kSilu:
+      return StoreDropped(rows, result,
+                          [x, gate = LogisticGate(nonlinearity)](int64_t i, int64_t n) HWY_ATTR {
+                            const Floats input = LoadSome(x + i, n);
+                            return hn::Mul(input, gate.At(input));
+                          });
   }
 }
 
-void GeluBackward(const ActivationRows& rows, const float* result_gradient, float* x_gradient) {
+void SmoothBackward(Nonlinearity nonlinearity, const ActivationRows& rows,
+                    const float* result_gradient, float* x_gradient) {
+  const LogisticGate logistic(nonlinearity);
   StoreDropped(rows, x_gradient, [&](int64_t i, int64_t n) HWY_ATTR {
     const Floats x = LoadSome(rows.x + i, n);
-    const Floats gate = GeluGate(x);
-    const Floats inner = hn::MulAdd(hn::Mul(x, x), Splat(3 * kGeluCubic), Splat(kGeluLinear));
+    const Floats gate = logistic.At(x);
+    const Floats inner =
+        hn::MulAdd(hn::Mul(x, x), Splat(3 * logistic.cubic), Splat(logistic.linear));
     const Floats gate_slope = hn::Mul(hn::NegMulAdd(gate, gate, gate), inner);
     return hn::Mul(LoadSome(result_gradient + i, n), hn::MulAdd(x, gate_slope, gate));
   });
@@ -89,15 +99,16 @@ HWY_AFTER_NAMESPACE();
 namespace pentad::kernels {
 
 HWY_EXPORT(Activate);
-HWY_EXPORT(GeluBackward);
+HWY_EXPORT(SmoothBackward);
 HWY_EXPORT(ReluBackward);
 
 void Activate(Nonlinearity nonlinearity, const ActivationRows& rows, float* result) {
   HWY_DYNAMIC_DISPATCH(Activate)(nonlinearity, rows, result);
 }
 
-void GeluBackward(const ActivationRows& rows, const float* result_gradient, float* x_gradient) {
-  HWY_DYNAMIC_DISPATCH(GeluBackward)(rows, result_gradient, x_gradient);
+void SmoothBackward(Nonlinearity nonlinearity, const ActivationRows& rows,
+                    const float* result_gradient, float* x_gradient) {
+  HWY_DYNAMIC_DISPATCH(SmoothBackward)(nonlinearity, rows, result_gradient, x_gradient);
 }
 
 void ReluBackward(const float* result, const float* result_gradient, int64_t size, float kept_scale,

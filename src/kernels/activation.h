@@ -7,7 +7,7 @@
 // The result may be one of the inputs.
 namespace pentad::kernels {
 
-enum class Nonlinearity { kNone, kRelu, kGeluTanh };
+enum class Nonlinearity { kNone, kRelu, kGeluTanh, kSilu };
 
 struct ActivationRows {
   const float* x;
@@ -18,7 +18,9 @@ struct ActivationRows {
 // dropout(nonlinearity(x)).
 void Activate(Nonlinearity nonlinearity, const ActivationRows& rows, float* result);
 
-void GeluBackward(const ActivationRows& rows, const float* result_gradient, float* x_gradient);
+// For GELU and SiLU.
+void SmoothBackward(Nonlinearity nonlinearity, const ActivationRows& rows,
+                    const float* result_gradient, float* x_gradient);
 
 // `result` is what Activate gave for ReLU.
 void ReluBackward(const float* result, const float* result_gradient, int64_t size, float kept_scale,

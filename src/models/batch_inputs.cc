@@ -17,14 +17,16 @@ nn::Tokens DeclareTokens(Graph& graph, const Dims& dims, const char* ids, const 
 
 void AddKeys(nn::Tokens& tokens, const char* example_ids, const Value& step_key) {
   const Value examples = step_key.graph().Input(example_ids, {DType::kU32, tokens.ids.dims()});
-  tokens.dropout_keys = FoldIn(FoldIn(step_key, examples), tokens.places.positions);
+  tokens.example_keys = FoldIn(step_key, examples);
+  tokens.dropout_keys = FoldIn(tokens.example_keys, tokens.places.positions);
 }
 
 }  // namespace
 
 BatchShape BatchShape::Of(const TensorMap& features) {
-  const Shape& source = features.at(feature::kEncoderInputTokens).shape();
-  return {source[0], source[1], features.at(feature::kDecoderInputTokens).shape()[1]};
+  const Shape& target = features.at(feature::kDecoderInputTokens).shape();
+  const auto source = features.find(feature::kEncoderInputTokens);
+  return {target[0], source != features.end() ? source->second.shape()[1] : 0, target[1]};
 }
 
 nn::Tokens DeclareSource(Graph& graph, int64_t rows, int64_t length) {
@@ -40,14 +42,18 @@ nn::Tokens DeclareTarget(Graph& graph, int64_t rows, int64_t length) {
 }
 
 TrainingBatch DeclareBatch(Graph& graph, const BatchShape& shape) {
-  const nn::Tokens source = DeclareSource(graph, shape.rows, shape.source_length);
-  const nn::Tokens target = DeclareTarget(graph, shape.rows, shape.target_length);
+  nn::Tokens source, target = DeclareTarget(graph, shape.rows, shape.target_length);
+  if (shape.source_length > 0) {
+    source = DeclareSource(graph, shape.rows, shape.source_length);
+  } else {
+    target.bidirectional = graph.Input(feature::kDecoderCausalAttention, target.ids.type());
+  }
   return {source, target, graph.Input(feature::kDecoderTargetTokens, target.ids.type()),
           graph.Input(feature::kDecoderLossWeights, {DType::kF32, target.ids.dims()})};
 }
 
 void AddDropoutKeys(TrainingBatch& batch, const Value& step_key) {
-  AddKeys(batch.source, feature::kEncoderExampleIds, step_key);
+  if (batch.source.ids) AddKeys(batch.source, feature::kEncoderExampleIds, step_key);
   AddKeys(batch.target, feature::kDecoderExampleIds, step_key);
 }
 

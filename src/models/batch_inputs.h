@@ -6,7 +6,9 @@
 namespace pentad::models {
 
 struct BatchShape {
-  int64_t rows, source_length, target_length;
+  int64_t rows;
+  int64_t source_length;  // 0 for a model without an encoder.
+  int64_t target_length;
 
   static BatchShape Of(const TensorMap& features);
   Shape AsKey() const { return {rows, source_length, target_length}; }

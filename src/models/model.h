@@ -7,7 +7,7 @@
 namespace pentad::models {
 
 struct TrainingBatch {
-  nn::Tokens source;
+  nn::Tokens source;  // Empty for a model without an encoder.
   nn::Tokens target;  // The decoder's inputs.
   Value labels;
   Value loss_weights;
@@ -32,11 +32,15 @@ class Model {
  public:
   virtual ~Model() = default;
 
+  // Without one, a batch has the inputs joined to the front of the targets.
+  virtual bool has_encoder() const = 0;
+
   // The loss at each target position, [batch, length].
   virtual Value TokenLosses(const nn::Scope& root, const TrainingBatch& batch,
                             LossKind kind) const = 0;
 
-  // Encodes the source into the caches that NextLogits reads.
+  // Encodes the source into the caches that NextLogits reads. Without an encoder, the source is
+  // the start of the decoder's own input, and goes into its own cache.
   virtual void EncodeIntoCache(const nn::Scope& root, const nn::Tokens& source,
                                const nn::CacheWrite& write) const = 0;
   // [batch, 1, vocab].
@@ -45,5 +49,9 @@ class Model {
 
 nn::Parameters ParametersOf(const Model& model);
 int64_t CountElements(const nn::Parameters& parameters);
+
+// Gives the embeddings and the output kernel at least `vocab_size` rows, and returns how many they
+// have. New ones start at the mean of the old, so that they begin neither likely nor strange.
+int64_t GrowVocabulary(TensorMap& weights, int64_t vocab_size);
 
 }  // namespace pentad::models

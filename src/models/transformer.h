@@ -4,17 +4,12 @@
 
 #include "graph/composites/activation.h"
 #include "models/model.h"
+#include "models/stack_shape.h"
 
 namespace pentad::models {
 
 struct TransformerConfig {
-  int64_t vocab_size = 0;
-  int64_t embed_size = 0;
-  int64_t num_heads = 0;
-  int64_t head_size = 0;
-  int64_t mlp_size = 0;
-  int64_t num_encoder_layers = 0;
-  int64_t num_decoder_layers = 0;
+  StackShape shape;
   // Whether a norm comes before each sublayer, or after its residual as in the paper.
   bool pre_norm = true;
   // One table for source, target and logits, or three.
@@ -24,9 +19,7 @@ struct TransformerConfig {
   int64_t relative_buckets = 0;
   double dropout_rate = 0;
   double label_smoothing = 0;
-
-  // The floating-point operations in the matrix products of training on one example.
-  double TrainingFlops(double source_tokens, double target_tokens) const;
+  bool rematerialize = false;
 };
 
 // Vaswani et al. 2017, "Attention Is All You Need".

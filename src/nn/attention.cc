@@ -1,7 +1,5 @@
 #include "nn/attention.h"
 
-#include <cmath>
-
 #include "graph/axes.h"
 #include "graph/primitives.h"
 #include "nn/layers.h"
@@ -41,16 +39,16 @@ Value MultiHeadAttention::ExtendCache(const Scope& scope, const Value& x, const 
 }
 
 Value MultiHeadAttention::Project(const Scope& scope, std::string_view name, const Value& x) const {
-  // As if query, key and value were one matrix, which keeps the first scores small.
   const Dense project{{axis::kEmbed},
                       {{axis::kHeads, heads}, {axis::kHeadFeature, head_size}},
-                      true,
-                      std::sqrt(0.5)};
+                      name == "query" ? query_initializer : memory_initializer,
+                      use_bias};
   return project(scope.Child(name), x);
 }
 
 Value MultiHeadAttention::Merge(const Scope& scope, const Value& attended, const Value& x) const {
-  const Dense merge{{axis::kHeads, axis::kHeadFeature}, {x.dim(axis::kEmbed)}, true, output_gain};
+  const Dense merge{
+      {axis::kHeads, axis::kHeadFeature}, {x.dim(axis::kEmbed)}, output_initializer, use_bias};
   return merge(scope.Child("out"), attended);
 }
 
@@ -78,6 +76,7 @@ Value MultiHeadAttention::Attend(const Scope& scope, const Value& x, const Token
                                .value = scope.Enter(Project(scope, "value", memory)),
                                .query_places = tokens.places,
                                .key_places = memory_tokens.places,
+                               .bidirectional = causal ? tokens.bidirectional : Value(),
                                .bias = bias,
                                .dropout_keys = tokens.dropout_keys};
   return Merge(scope, Attention(inputs, {scale, causal, scope.DropoutAt(dropout_rate)}), x);

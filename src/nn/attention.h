@@ -22,8 +22,9 @@ struct MultiHeadAttention {
   int64_t heads;
   int64_t head_size;
   double scale;
-  double dropout_rate = 0;
-  double output_gain = 1;
+  bool use_bias;
+  Initializer query_initializer, memory_initializer, output_initializer;
+  double dropout_rate;
 
   Value Self(const Scope& scope, const Value& x, const Tokens& tokens, bool causal,
              const Value& bias) const;

@@ -5,17 +5,26 @@
 #include "base/random.h"
 
 namespace pentad::nn {
+namespace {
+
+double DrawUnit(Initializer::Kind kind, Random& random) {
+  if (kind == Initializer::kConstant) return 1;
+  if (kind == Initializer::kUniform) return 2 * random.Uniform() - 1;
+  double draw = random.Normal();
+  if (kind == Initializer::kNormal) return draw;
+  constexpr double kDeviationAfterCut = 0.87962566103423978;
+  while (std::abs(draw) > 2) draw = random.Normal();
+  return draw / kDeviationAfterCut;
+}
+
+}  // namespace
 
 Tensor Initializer::Draw(const Type& type, uint64_t seed, std::string_view name) const {
   Tensor tensor(type.dtype, ShapeOf(type.dims));
   Random random(seed, HashText(name));
   VisitDType(type.dtype, [&]<typename T>(T) {
-    for (T& element : tensor.elements<T>()) {
-      const double unit = kind == kNormal    ? random.Normal()
-                          : kind == kUniform ? 2 * random.Uniform() - 1
-                                             : 1;
-      element = static_cast<T>(unit * value);
-    }
+    for (T& element : tensor.elements<T>())
+      element = static_cast<T>(DrawUnit(kind, random) * value);
   });
   return tensor;
 }

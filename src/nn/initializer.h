@@ -8,7 +8,7 @@
 namespace pentad::nn {
 
 struct Initializer {
-  enum Kind { kConstant, kNormal, kUniform };
+  enum Kind { kConstant, kNormal, kTruncatedNormal, kUniform };
 
   Kind kind = kConstant;
   double value = 0;  // The constant, the standard deviation, or the bound on either side of 0.
@@ -19,6 +19,10 @@ struct Initializer {
 
 inline Initializer Filled(double value) { return {Initializer::kConstant, value}; }
 inline Initializer Normal(double deviation) { return {Initializer::kNormal, deviation}; }
+// Cut at two deviations, and widened so that what is left has the given one.
+inline Initializer TruncatedNormal(double deviation) {
+  return {Initializer::kTruncatedNormal, deviation};
+}
 Initializer GlorotUniform(int64_t fan_in, int64_t fan_out, double gain = 1);
 
 }  // namespace pentad::nn

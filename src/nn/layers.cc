@@ -8,9 +8,7 @@ namespace pentad::nn {
 Value Dense::operator()(const Scope& scope, const Value& x) const {
   Dims from;
   for (const std::string& axis : inputs) from.push_back(scope.Enter(x).dim(axis));
-  const Value kernel =
-      scope.Param("kernel", Joined(from, outputs),
-                  GlorotUniform(ElementCount(from), ElementCount(outputs), init_gain));
+  const Value kernel = scope.Param("kernel", Joined(from, outputs), initializer);
   const Value y = Dot(x, kernel, inputs);
   return use_bias ? y + scope.Param("bias", outputs, Filled(0)) : y;
 }
@@ -23,10 +21,18 @@ Value LayerNorm::operator()(const Scope& scope, const Value& x) const {
 }
 
 Value FeedForward::operator()(const Scope& scope, const Value& x, const Tokens& tokens) const {
-  const Dense expand{{axis::kEmbed}, {{axis::kMlp, hidden_size}}};
-  const Dense contract{{axis::kMlp}, {x.dim(axis::kEmbed)}, true, output_gain};
-  const Value hidden = Activate(activation, scope.Enter(expand(scope.Child("wi"), x)),
-                                tokens.dropout_keys, scope.DropoutAt(dropout_rate));
+  const Dense expand{{axis::kEmbed}, {{axis::kMlp, hidden_size}}, input_initializer, use_bias};
+  const Dense contract{{axis::kMlp}, {x.dim(axis::kEmbed)}, output_initializer, use_bias};
+  Value hidden;
+  for (size_t i = 0; i < activations.size(); ++i) {
+    const Scope projection =
+        scope.Child(activations.size() == 1 ? "wi" : "wi_" + std::to_string(i));
+    // Dropping a unit of one factor drops it from the product.
+    const Value factor =
+        Activate(activations[i], scope.Enter(expand(projection, x)),
+                 i == 0 ? tokens.dropout_keys : Value(), scope.DropoutAt(dropout_rate));
+    hidden = hidden ? hidden * factor : factor;
+  }
   return contract(scope.Child("wo"), hidden);
 }
 

@@ -11,8 +11,8 @@ namespace pentad::nn {
 struct Dense {
   Axes inputs;
   Dims outputs;
-  bool use_bias = true;
-  double init_gain = 1;
+  Initializer initializer;
+  bool use_bias;
 
   Value operator()(const Scope& scope, const Value& x) const;
 };
@@ -26,9 +26,11 @@ struct LayerNorm {
 // Maps [..., embed] to [..., embed]. The caller adds the norm and the residual.
 struct FeedForward {
   int64_t hidden_size;
-  Activation activation = Activation::kRelu;
-  double dropout_rate = 0;
-  double output_gain = 1;
+  // The hidden units are the product of one projection for each, so two make a gated block.
+  std::vector<Activation> activations;
+  bool use_bias;
+  Initializer input_initializer, output_initializer;
+  double dropout_rate;
 
   Value operator()(const Scope& scope, const Value& x, const Tokens& tokens) const;
 };

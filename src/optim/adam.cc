@@ -28,9 +28,9 @@ class Adam : public Optimizer {
     const Type scalar = gradient_scale.type();
     const Value one = ScalarLike(gradient_scale, 1);
     for (const auto& [name, gradient, decays] : trainables) {
-      const AdamStep step{gradient_scale, graph.Input(kStepSize, scalar),
-                          graph.Input(kSecondCorrection, scalar),
-                          decays ? graph.Input(kDecayedScale, scalar) : one, enabled};
+      const AdamStep step{
+          gradient_scale, graph.Input(kStepSize, scalar), graph.Input(kSecondCorrection, scalar),
+          decays || options_.decay_everything ? graph.Input(kDecayedScale, scalar) : one, enabled};
       const AdamState before{graph.Variable(name, gradient.type()),
                              graph.Variable(FirstMomentOf(name), gradient.type()),
                              graph.Variable(SecondMomentOf(name), gradient.type())};

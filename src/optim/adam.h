@@ -11,6 +11,8 @@ struct AdamOptions {
   AdamConstants constants;
   // Decoupled and scaled by the learning rate, as in AdamW. 0 gives plain Adam.
   double weight_decay = 0;
+  // Whether biases and norm scales decay too, as in Optax.
+  bool decay_everything = false;
 };
 
 std::unique_ptr<Optimizer> MakeAdam(const AdamOptions& options);

@@ -50,6 +50,30 @@ Tensor Tensor::Clone() const {
   return copy;
 }
 
+Tensor Tensor::Reshaped(Shape shape) const {
+  RequireSize(ElementCount(shape));
+  Tensor reshaped = *this;
+  reshaped.shape_ = std::move(shape);
+  return reshaped;
+}
+
+Tensor Tensor::Transposed() const {
+  if (shape_.size() != 2) throw Error("{} is not a matrix", Describe(dtype_, shape_));
+  const int64_t rows = shape_[0], columns = shape_[1];
+  Tensor transposed(dtype_, {columns, rows});
+  const std::span<float> from = elements<float>(), to = transposed.elements<float>();
+  // A band of rows at a time, so that both sides use whole cache lines.
+  constexpr int64_t kBand = 16;
+  for (int64_t first = 0; first < rows; first += kBand) {
+    const int64_t end = std::min(first + kBand, rows);
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = first; row < end; ++row)
+        to[column * rows + row] = from[row * columns + column];
+    }
+  }
+  return transposed;
+}
+
 void Tensor::RequireDType(DType dtype) const {
   if (dtype != dtype_) throw Error("{} was read as {}", Describe(dtype_, shape_), NameOf(dtype));
 }

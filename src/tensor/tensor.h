@@ -43,6 +43,10 @@ class Tensor {
   static Tensor FromDoubles(DType dtype, Shape shape, std::span<const double> elements);
   std::vector<double> ToDoubles() const;
   Tensor Clone() const;
+  // Shares the elements.
+  Tensor Reshaped(Shape shape) const;
+  // A copy of an f32 matrix.
+  Tensor Transposed() const;
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }

@@ -16,9 +16,10 @@ void ProgressDisplay::Update(const Status& status, bool logged) {
 
   const double share = std::clamp(status.share_done, 0.0, 1.0);
   const std::string text = fmt::format(
-      "{:3.0f}%  step {}  epoch {:.1f}  loss {:.3f}  {} tokens/s  {} left", 100 * share,
-      WithCommas(status.step), status.epoch, status.loss,
-      WithCommas(std::llround(status.tokens_per_second)), DurationText(status.seconds_left));
+      "{:3.0f}%  step {}{}  loss {:.3f}  {} tokens/s  {} left", 100 * share,
+      WithCommas(status.step), status.epoch > 0 ? fmt::format("  epoch {:.1f}", status.epoch) : "",
+      status.loss, WithCommas(std::llround(status.tokens_per_second)),
+      DurationText(status.seconds_left));
   if (columns == 0) return LogLine(text);
 
   // A line that wraps cannot be redrawn, so the bar takes only the room that is left.

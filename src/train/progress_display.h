@@ -9,7 +9,7 @@ class ProgressDisplay {
  public:
   struct Status {
     int64_t step;
-    double epoch;
+    double epoch;  // 0 if it is not known.
     double share_done;
     double loss;
     double tokens_per_second;

@@ -1,19 +1,24 @@
 #include "train/trainer.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "base/suggest.h"
+#include "data/placement.h"
 #include "graph/autodiff.h"
 #include "graph/primitives.h"
 #include "runtime/weights.h"
+#include "tensor/feature_names.h"
 
 namespace pentad::train {
 namespace {
 
 constexpr const char* kStepKey = "train/step_key";
 constexpr const char* kLossScale = "train/loss_scale";
+constexpr const char* kExampleWeights = "train/example_weights";
 constexpr const char* kLoss = "loss";
 constexpr const char* kGradientNorm = "gradient_norm";
 
@@ -42,6 +47,30 @@ nn::Parameters WithoutFrozen(const nn::Parameters& parameters,
   }
   if (trainable.empty()) throw InputError("every parameter is frozen, so nothing can be trained");
   return trainable;
+}
+
+double DivisorFor(const LossDivisor& divisor, const data::GlobalBatch& batch) {
+  int64_t positions = 0;
+  for (const data::Batch& part : batch.micro_batches) {
+    positions += part.features.at(feature::kDecoderLossWeights).size();
+  }
+  if (divisor.kind == LossDivisor::kConstant) return divisor.constant;
+  const int64_t count = divisor.kind == LossDivisor::kRealTokens   ? batch.target_tokens
+                        : divisor.kind == LossDivisor::kPerExample ? batch.examples
+                                                                   : positions;
+  return static_cast<double>(std::max<int64_t>(count, 1));
+}
+
+// The loss weights, scaled so that each example's add up to 1.
+Tensor WeightsPerExample(const data::Batch& batch) {
+  const Tensor scaled = batch.features.at(feature::kDecoderLossWeights).Clone();
+  for (const data::Placement& placement : batch.placements) {
+    const auto [begin, end] = data::TargetRange(batch, placement);
+    const std::span<float> weights = scaled.elements<float>().subspan(begin, end - begin);
+    const float total = std::accumulate(weights.begin(), weights.end(), 0.0F);
+    for (float& weight : weights) weight /= std::max(total, 1.0F);
+  }
+  return scaled;
 }
 
 }  // namespace
@@ -76,12 +105,13 @@ double Trainer::Loss(int64_t step, const data::GlobalBatch& batch) {
   const uint32_t run_key =
       FoldIn(static_cast<uint32_t>(options_.seed >> 32), static_cast<uint32_t>(options_.seed));
   SetScalar<uint32_t>(inputs_, kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
-  // One divisor for the whole step, so the split into micro-batches changes nothing.
-  SetScalar<float>(inputs_, kLossScale, 1.0F / static_cast<float>(batch.target_tokens));
+  SetScalar<float>(inputs_, kLossScale, 1 / DivisorFor(options_.divisor, batch));
 
   double loss = 0;
   for (const data::Batch& micro_batch : batch.micro_batches) {
     for (const auto& [name, feature] : micro_batch.features) inputs_[name] = feature;
+    if (options_.divisor.kind == LossDivisor::kPerExample)
+      inputs_[kExampleWeights] = WeightsPerExample(micro_batch);
     const auto shape = models::BatchShape::Of(micro_batch.features);
     const bool first = &micro_batch == &batch.micro_batches.front();
     Shape key = shape.AsKey();
@@ -90,7 +120,7 @@ double Trainer::Loss(int64_t step, const data::GlobalBatch& batch) {
         programs_.Get(key, [&](Graph& graph) { BuildAccumulate(graph, shape, first); });
     loss += accumulate.Run(inputs_).at(kLoss).scalar<float>();
   }
-  return loss;
+  return loss / static_cast<double>(std::max<int64_t>(batch.target_tokens, 1));
 }
 
 StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
@@ -122,8 +152,11 @@ void Trainer::BuildAccumulate(Graph& graph, const models::BatchShape& shape, boo
   models::TrainingBatch batch = models::DeclareBatch(graph, shape);
   models::AddDropoutKeys(batch, graph.Input(kStepKey, {DType::kU32, {}}));
   const Value losses = model_.TokenLosses(nn::Scope(network), batch, models::LossKind::kObjective);
-  const Value loss = SumAll(losses * (batch.loss_weights * graph.Input(kLossScale, {})));
-  graph.Output(kLoss, loss);
+  graph.Output(kLoss, SumAll(losses * batch.loss_weights));
+  const Value weights = options_.divisor.kind == LossDivisor::kPerExample
+                            ? graph.Input(kExampleWeights, batch.loss_weights.type())
+                            : batch.loss_weights;
+  const Value loss = SumAll(losses * (weights * graph.Input(kLossScale, {})));
 
   Values variables;
   for (const auto& [name, parameter] : trainable_) {
@@ -143,7 +176,9 @@ void Trainer::BuildApply(Graph& graph) const {
   Values squares;
   for (const auto& [name, parameter] : trainable_) {
     const Value gradient = graph.Variable(GradientOf(name), parameter.type);
-    trainables.push_back({name, gradient, parameter.decays()});
+    const double limit = options_.clip_value;
+    trainables.push_back({name, limit > 0 ? Minimum(Maximum(gradient, -limit), limit) : gradient,
+                          parameter.decays()});
     squares.push_back(Dot(gradient, gradient, AxesOf(gradient.dims())));
   }
   Value total = ScalarLike(squares[0].In("optimizer"), 0);

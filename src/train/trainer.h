@@ -12,12 +12,29 @@
 
 namespace pentad::train {
 
+// What the sum of a step's token losses is divided by before its gradient is taken. It is one
+// number for the whole step, so the split into micro-batches changes nothing.
+struct LossDivisor {
+  enum Kind {
+    kRealTokens,
+    kConstant,
+    kAllPositions,  // Padding included.
+    kPerExample,    // The mean of the examples' means.
+  };
+
+  Kind kind = kRealTokens;
+  double constant = 1;
+};
+
 struct TrainerOptions {
   uint64_t seed = 0;
   // The most that the norm of all gradients together may be; 0 for no limit.
   double clip_norm = 0;
   // Parameters at or under these paths keep their values.
   std::vector<std::string> frozen = {};
+  // The most that any one element of a gradient may be; 0 for no limit.
+  double clip_value = 0;
+  LossDivisor divisor = {};
 };
 
 struct StepResult {

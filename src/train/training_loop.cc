@@ -90,7 +90,7 @@ class TrainingLoop {
   Scalars TakeStep(double share_before) {
     const double start = MonotonicSeconds();
     const data::GlobalBatch& batch = batch_ = job_.batches.Next();
-    learning_rate_ = job_.schedule.RateAt(state_.step + 1, share_before);
+    learning_rate_ = job_.learning_rate(state_.step + 1, share_before);
     const StepResult result = job_.trainer.Step(state_.step + 1, batch, learning_rate_);
     if (!result.applied) FailAsNotFinite(result);
 
@@ -99,6 +99,7 @@ class TrainingLoop {
     const auto targets = static_cast<double>(batch.target_tokens);
     ++state_.step;
     progress_.examples_seen = batch.position;
+    progress_.data_state = batch.state;
     progress_.tokens_seen += batch.source_tokens + batch.target_tokens;
     progress_.unlogged_loss += result.loss * targets;
     progress_.unlogged_tokens += batch.target_tokens;
@@ -111,9 +112,7 @@ class TrainingLoop {
       LogWarning("some pairs are longer than the length limits and are being cut");
     }
     cuts_ = batch.cuts;
-    return {{"learning_rate", learning_rate_},
-            {"gradient_norm", result.gradient_norm},
-            {"epoch", Epoch()}};
+    return {{"learning_rate", learning_rate_}, {"gradient_norm", result.gradient_norm}};
   }
 
   // An update can ruin the weights and leave them finite. Only the next loss shows it, so one is
@@ -128,7 +127,7 @@ class TrainingLoop {
     const std::optional<int64_t> saved = job_.store.Latest();
     throw Error(
         "the {} is {} at step {}, with a learning rate of {:.3g}. {} Run again with a lower "
-        "--learning-rate.",
+        "learning rate (--learning-rate).",
         in_loss ? "loss" : "gradient of the loss",
         std::isnan(in_loss ? result.loss : result.gradient_norm) ? "NaN" : "infinite",
         state_.step + 1, learning_rate_,
@@ -167,6 +166,7 @@ class TrainingLoop {
                       static_cast<double>(std::exchange(progress_.unlogged_tokens, 0));
     scalars["tokens_per_second"] =
         std::exchange(unlogged_work_, 0) / std::exchange(unlogged_seconds_, 0);
+    if (job_.examples_per_epoch > 0) scalars["epoch"] = Epoch();
     Log().Write(state_.step, scalars);
     return scalars["loss"];
   }
@@ -174,11 +174,9 @@ class TrainingLoop {
   void Save() {
     Log().Sync();
     progress_.elapsed_seconds = MonotonicSeconds() - clock_origin_;
-    checkpoint::Checkpoint saved = state_;
-    saved.weights = job_.trainer.Weights();
-    saved.optimizer = job_.trainer.OptimizerState();
-    job_.store.Save(saved, options_.keep_checkpoints);
-    WriteFileAtomically(job_.store.directory() / "config.gin", state_.config);
+    SaveCheckpoint(job_.trainer, state_, job_.store, options_.keep_checkpoints);
+    if (options_.shows_config)
+      WriteFileAtomically(job_.store.directory() / "config.gin", state_.config);
     last_save_time_ = MonotonicSeconds();
   }
 
@@ -186,6 +184,7 @@ class TrainingLoop {
   MetricsLog& Log() { return log_ ? *log_ : log_.emplace(job_.store.directory(), resumed_step_); }
 
   double Epoch() const {
+    if (job_.examples_per_epoch == 0) return 0;
     return static_cast<double>(progress_.examples_seen) /
            static_cast<double>(job_.examples_per_epoch);
   }
@@ -229,6 +228,13 @@ class TrainingLoop {
 };
 
 }  // namespace
+
+void SaveCheckpoint(const Trainer& trainer, checkpoint::Checkpoint state,
+                    checkpoint::CheckpointStore& store, std::optional<int64_t> keep_last) {
+  state.weights = trainer.Weights();
+  state.optimizer = trainer.OptimizerState();
+  store.Save(state, keep_last);
+}
 
 Outcome RunTrainingLoop(const TrainingJob& job, const LoopOptions& options,
                         checkpoint::Checkpoint& state) {

@@ -148,9 +148,12 @@ void AddLayerCases(Cases& cases) {
          const Value x = b.Reals(PerToken(tokens, {kA, kC})), keys = b.Keys(PerToken(tokens));
          return {Dropout(x, keys, {0.3, 1}) + Dropout(x, keys, {0.5, 2}, {"a"})};
        }});
-  for (const Activation function : {Activation::kRelu, Activation::kGeluTanh}) {
+  for (const Activation function : {Activation::kRelu, Activation::kGeluTanh, Activation::kSilu}) {
     cases.push_back(
-        {function == Activation::kRelu ? "Relu" : "Gelu", [=](CaseBuilder& b) -> Values {
+        {function == Activation::kRelu   ? "Relu"
+         : function == Activation::kSilu ? "Silu"
+                                         : "Gelu",
+         [=](CaseBuilder& b) -> Values {
            const Value x = b.Reals({kB, kA, kWide}, -6, 6);
            return {Activate(function, x) + Activate(function, x, b.Keys({kB, kA}), {0.2, 3})};
          }});

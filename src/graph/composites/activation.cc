@@ -21,6 +21,8 @@ Values ActivationOp::Gradient(const GradientRequest& request) const {
 Values ActivationOp::Decompose(const Values& inputs) const {
   const Value& x = inputs[0];
   if (function == Activation::kRelu) return {Dropout(Maximum(x, 0), inputs[1], dropout)};
+  if (function == Activation::kSilu)
+    return {Dropout(0.5 * x * (1 + Tanh(0.5 * x)), inputs[1], dropout)};
   const Value gate = Tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
   return {Dropout(0.5 * x * (1 + gate), inputs[1], dropout)};
 }
@@ -31,6 +33,7 @@ Values ReluGradientOp::Decompose(const Values& inputs) const {
 
 Value Activate(Activation function, const Value& x, const Value& dropout_keys,
                DropoutRule dropout) {
+  if (function == Activation::kLinear) return Dropout(x, dropout_keys, dropout);
   if (!dropout_keys || dropout.rate == 0) {
     return Apply<ActivationOp>({x, {}}, function, DropoutRule{});
   }

@@ -21,6 +21,12 @@ kernels::ActivationRows ActivationRowsOf(const Call& call, const DropoutRule& ru
   return {call.in(0), rows, call.in_size(0) / rows, MaskOf(rule, keys)};
 }
 
+kernels::Nonlinearity NonlinearityOf(Activation function) {
+  return function == Activation::kRelu   ? kernels::Nonlinearity::kRelu
+         : function == Activation::kSilu ? kernels::Nonlinearity::kSilu
+                                         : kernels::Nonlinearity::kGeluTanh;
+}
+
 void AddActivationStep(Builder& builder, const Site& site, kernels::Nonlinearity nonlinearity,
                        DropoutRule rule) {
   Step step = DroppingStep(builder, site);
@@ -38,18 +44,16 @@ void LowerDropout(Builder& builder, const Site& site) {
 
 void LowerActivation(Builder& builder, const Site& site) {
   const auto& op = site.node.as<ActivationOp>();
-  AddActivationStep(builder, site,
-                    op.function == Activation::kRelu ? kernels::Nonlinearity::kRelu
-                                                     : kernels::Nonlinearity::kGeluTanh,
-                    op.dropout);
+  AddActivationStep(builder, site, NonlinearityOf(op.function), op.dropout);
 }
 
-void LowerGeluBackward(Builder& builder, const Site& site) {
+void LowerActivationBackward(Builder& builder, const Site& site) {
   Step step = DroppingStep(builder, site);
   step.reads.push_back(builder.Read(site.output_gradient(), step.rows));
   step.overwrites = {{2, 0}};
-  step.run = [rule = site.forward<ActivationOp>().dropout](const Call& call) {
-    kernels::GeluBackward(ActivationRowsOf(call, rule), call.in(2), call.out());
+  const auto& op = site.forward<ActivationOp>();
+  step.run = [nonlinearity = NonlinearityOf(op.function), rule = op.dropout](const Call& call) {
+    kernels::SmoothBackward(nonlinearity, ActivationRowsOf(call, rule), call.in(2), call.out());
   };
   builder.Add(std::move(step));
 }

@@ -49,6 +49,10 @@ Step StridedStep(const Rows& rows, Access source, Access target, std::vector<Loo
           .run = [=, loops = std::move(loops)](const Call& call) {
             const uint32_t* from = call.in<uint32_t>(0) + call.first_row * row_stride;
             uint32_t* to = call.out<uint32_t>();
+            if (row_stride + source.row_size == 0 && loops.size() == 1 && loops[0].stride == 0) {
+              std::fill_n(to, call.out_size(), *from);
+              return;
+            }
             for (int64_t row = 0; row < call.rows; ++row) {
               to = CopyLoops(loops, from + row * (row_stride + source.row_size), to);
             }

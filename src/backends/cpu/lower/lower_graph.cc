@@ -167,7 +167,7 @@ class GraphLowering {
       case OpKind::kNorm:
         return LowerNormBackward(builder_, site);
       case OpKind::kActivation:
-        return LowerGeluBackward(builder_, site);
+        return LowerActivationBackward(builder_, site);
       case OpKind::kAttention:
         return LowerAttentionBackward(builder_, site);
       case OpKind::kProjectionLoss:

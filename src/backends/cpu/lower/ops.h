@@ -66,7 +66,7 @@ void LowerNormBackward(Builder& builder, const Site& site);
 // activation.cc
 void LowerDropout(Builder& builder, const Site& site);
 void LowerActivation(Builder& builder, const Site& site);
-void LowerGeluBackward(Builder& builder, const Site& site);
+void LowerActivationBackward(Builder& builder, const Site& site);
 void LowerReluGradient(Builder& builder, const Site& site);
 
 // attention.cc

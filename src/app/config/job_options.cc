@@ -1,0 +1,42 @@
+#include "app/config/job_options.h"
+
+#include "app/config/configurables.h"
+#include "app/config/presets.h"
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/suggest.h"
+
+namespace pentad::app {
+
+gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored) {
+  gin::Config config(Configurables(), FinderWithPresets(options.gin_search_paths));
+  config.ParseText(stored.text, stored.source);
+  if (options.preset) config.ParseText(PresetText(*options.preset), "preset " + *options.preset);
+  for (const std::string& file : options.gin_files) config.ParseFile(file);
+  for (const auto& [text, origin] : options.bindings) config.ParseBinding(text, origin);
+  config.Validate();
+  return config;
+}
+
+void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored) {
+  std::string lines;
+  for (const auto& [name, location, suggestion] : config.UnreadBindings()) {
+    if (location.source == stored.source) continue;
+    lines += fmt::format("\n  {} ({}){}", name, location.ToString(), suggestion);
+  }
+  if (!lines.empty()) LogWarning("these settings have no effect on this job:{}", lines);
+}
+
+std::unique_ptr<Backend> MakeBackend(const JobOptions& options) {
+  if (options.backend == "cpu") return MakeCpuBackend(options.threads);
+  if (options.backend == "reference") {
+    if (options.threads > 1) LogWarning("the reference back end uses one thread");
+    return MakeReferenceBackend();
+  }
+  throw InputError("there is no back end '{}' in this version: it has 'cpu' and 'reference'.{}",
+                   options.backend, DidYouMean(options.backend, {"cpu", "reference"}));
+}
+
+}  // namespace pentad::app

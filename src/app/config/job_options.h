@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gin/config.h"
+#include "runtime/backend.h"
+
+namespace pentad::app {
+
+struct FlagBinding {
+  std::string text;    // Such as "TrainingRun.steps = 100".
+  std::string origin;  // The flag, for messages.
+};
+
+// What the user says to any job. Later sources override earlier ones.
+struct JobOptions {
+  std::optional<std::string> preset;
+  std::vector<std::string> gin_files;
+  std::vector<std::filesystem::path> gin_search_paths;
+  std::vector<FlagBinding> bindings;
+
+  // These describe the machine and not the job, so they are not gin and are not stored.
+  std::string backend = "cpu";
+  int threads = 0;
+  std::filesystem::path tfds_data_dir;
+};
+
+// The configuration stored with a checkpoint.
+struct StoredConfig {
+  std::string text;
+  std::string source;  // Its file, for messages.
+};
+
+// The user's settings over the stored ones, if there are any.
+gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored = {});
+
+// Lists, once, the user's settings that nothing has read.
+void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored);
+
+std::unique_ptr<Backend> MakeBackend(const JobOptions& options);
+
+}  // namespace pentad::app

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <variant>
+
+#include "gin/config.h"
+#include "models/t5.h"
+#include "models/transformer.h"
+
+namespace pentad::app {
+
+struct ModelSpec {
+  std::variant<models::TransformerConfig, models::T5Config> config;
+
+  std::unique_ptr<models::Model> Make() const;
+  const models::StackShape& shape() const;
+  double dropout_rate() const;
+  bool pre_norm() const;
+  double TrainingFlops(double source_tokens, double target_tokens) const;
+  // Null for another architecture.
+  const models::T5Config* t5() const { return std::get_if<models::T5Config>(&config); }
+};
+
+// The configurable that holds the model's settings: kTransformer or kT5.
+const char* ModelConfigurable(const gin::Config& config);
+
+// A setting that may be chosen must have been by now.
+ModelSpec ReadModelSpec(const gin::Config& config, int64_t vocabulary_size);
+
+// A tuple of activations' names, as T5X writes them.
+std::vector<Activation> ReadActivations(const gin::Value& names);
+
+// Gin text from which ReadModelSpec gives the same.
+std::string T5SettingsText(const models::T5Config& config);
+
+}  // namespace pentad::app

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gin/config.h"
+
+// Checked reads of gin values, and the writing of bindings.
+namespace pentad::app {
+
+// Far above any real model or run, and low enough that sizes cannot overflow.
+inline constexpr int64_t kLargestSize = 1 << 20;
+inline constexpr int64_t kMostSteps = int64_t{1} << 40;
+
+double Positive(const gin::Value& value);
+// At least 0 and below 1.
+double Fraction(const gin::Value& value);
+std::optional<double> OptionalPositive(const gin::Value& value, double unit = 1);
+std::optional<int64_t> OptionalInt(const gin::Value& value, int64_t least);
+
+std::string GinList(const std::vector<std::string>& texts);
+inline const char* GinBool(bool flag) { return flag ? "True" : "False"; }
+
+// `value` is gin text, or a number.
+template <typename T>
+void Bind(gin::Config& config, const char* configurable, const char* parameter, const T& value) {
+  config.ParseBinding(fmt::format("{}.{} = {}", configurable, parameter, value), "Pentad's choice");
+}
+
+template <typename T>
+void BindIfNone(gin::Config& config, const char* configurable, const char* parameter,
+                const T& value) {
+  if (config.ArgumentsOf(configurable)[parameter].IsNone())
+    Bind(config, configurable, parameter, value);
+}
+
+}  // namespace pentad::app

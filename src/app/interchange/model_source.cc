@@ -1,0 +1,185 @@
+#include "app/interchange/model_source.h"
+
+#include "app/config/configurables.h"
+#include "app/config/model_settings.h"
+#include "app/config/t5_families.h"
+#include "app/config/vocabulary_settings.h"
+#include "app/interchange/hf_model.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "checkpoint/checkpoint_store.h"
+#include "checkpoint/t5x_checkpoint.h"
+#include "models/t5_weights.h"
+#include "remote/hub.h"
+#include "remote/url_cache.h"
+#include "text/hf_tokenizer.h"
+
+namespace pentad::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+// A mistyped local path must not go to the network, so a name needs its owner, and there must be
+// no folder of the owner's name. T5's first names had none.
+bool MeansHubModel(const std::string& location) {
+  if (Exists(location) || !remote::LooksLikeHubName(location)) return false;
+  const fs::path owner = fs::path(location).parent_path();
+  if (!owner.empty()) return !Exists(owner);
+  return location == "t5-small" || location == "t5-base" || location == "t5-large" ||
+         location == "t5-3b" || location == "t5-11b";
+}
+
+fs::path Localized(const std::string& location, bool with_weights) {
+  if (location.starts_with("gs://")) return remote::FetchFolder(location);
+  if (remote::IsUrl(location)) return remote::LocalPath(location);
+  if (!MeansHubModel(location)) return location;
+  return remote::FetchHubModel(
+      location.find('/') == std::string::npos ? "google-t5/" + location : location, with_weights);
+}
+
+// The T5X checkpoint that `path` and `step` mean, if they mean one.
+std::optional<fs::path> FindT5xCheckpoint(const fs::path& path, std::optional<int64_t> step) {
+  if (!Exists(path) || checkpoint::IsCheckpointFolder(path)) return std::nullopt;
+  if (fs::is_directory(path)) {
+    if (checkpoint::CheckpointStore(path).Latest()) return std::nullopt;
+    const auto all = checkpoint::T5xCheckpointsIn(path);
+    for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {
+      if (!step || entry->first == *step) return entry->second;
+    }
+    if (!all.empty())
+      throw InputError("{} has no checkpoint of step {}", path.string(), step.value_or(0));
+  }
+  return checkpoint::IsT5xCheckpoint(path) ? std::optional(path) : std::nullopt;
+}
+
+text::VocabularySpec UsualVocabulary(int64_t vocab_size, const fs::path& path) {
+  for (const T5Variant& variant : T5Variants()) {
+    if (variant.vocab_size != vocab_size) continue;
+    text::VocabularySpec spec{text::VocabularySpec::Kind::kBytes, "", 0, {}};
+    if (!variant.vocabulary.empty()) spec = FetchSentencePiece(variant.vocabulary);
+    spec.extra_ids = variant.extra_ids;
+    return spec;
+  }
+  throw InputError("{} does not say which vocabulary has its {} ids. Give --vocab FILE.",
+                   path.string(), vocab_size);
+}
+
+checkpoint::Checkpoint ImportT5x(const fs::path& path, const OpenOptions& options) {
+  const checkpoint::T5xCheckpoint source =
+      checkpoint::ReadT5xCheckpoint(path, options.with_optimizer);
+  const TensorMap target = models::UnstackT5xLayers(source.target);
+  checkpoint::Checkpoint imported;
+  imported.step = source.step;
+  models::T5Config config;
+  if (options.known != nullptr) {
+    config = *options.known;
+  } else if (Exists(path / kT5xSettingsFile)) {
+    imported.config = ReadFile(path / kT5xSettingsFile);
+    imported.vocabulary = ReadFile(path / kT5xVocabularyFile);
+    const ModelSpec spec =
+        ReadModelSpec(LoadConfig({}, {imported.config, (path / kT5xSettingsFile).string()}), 1);
+    if (spec.t5() == nullptr)
+      throw InputError("{} does not describe a T5", (path / kT5xSettingsFile).string());
+    config = *spec.t5();
+  } else {
+    config = models::T5ConfigFromT5xShapes(target);
+    const text::VocabularySpec vocabulary = options.vocabulary
+                                                ? OpenVocabulary(*options.vocabulary)
+                                                : UsualVocabulary(config.shape.vocab_size, path);
+    imported.config = ImportedSettingsText(config, vocabulary);
+    imported.vocabulary = vocabulary.model;
+  }
+  imported.weights = models::T5WeightsFromT5x(config, target);
+
+  bool dropped_state = false;
+  for (const auto& [name, tensor] : source.param_states) {
+    const size_t slash = name.rfind('/');
+    const std::string parameter = name.substr(0, slash);
+    if (!imported.weights.contains(parameter)) {
+      dropped_state = true;
+    } else if (tensor.shape() != Shape{1}) {
+      imported.optimizer[name.substr(slash + 1) + '/' + parameter] = tensor;
+    }
+  }
+  if (dropped_state)
+    LogWarning(
+        "the optimiser state of {} is not Adafactor's for separate layers, and starts afresh",
+        path.string());
+  return imported;
+}
+
+checkpoint::Checkpoint ImportHf(const fs::path& folder) {
+  T5Weights model = ReadHfModel(folder);
+  const text::VocabularySpec vocabulary = text::ReadHfTokenizer(folder);
+  checkpoint::Checkpoint imported;
+  imported.weights = std::move(model.weights);
+  imported.config = ImportedSettingsText(model.config, vocabulary);
+  imported.vocabulary = vocabulary.model;
+  return imported;
+}
+
+}  // namespace
+
+OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
+  const fs::path path = Localized(location, true);
+  OpenedModel opened;
+  if (IsHfFolder(path)) {
+    opened = {ImportHf(path), {"", (path / "config.json").string()}};
+  } else if (const auto t5x = FindT5xCheckpoint(path, options.step)) {
+    opened = {ImportT5x(*t5x, options), {"", t5x->string()}};
+  } else {
+    using checkpoint::Contents;
+    const fs::path folder = checkpoint::ResolveModel(path, options.step);
+    opened = {checkpoint::ReadCheckpoint(
+                  folder, options.with_optimizer ? Contents::kEverything : Contents::kNoOptimizer),
+              {"", (folder / "config.gin").string()}};
+  }
+  opened.stored.text = opened.checkpoint.config;
+  if (options.step && opened.checkpoint.step != *options.step) {
+    throw InputError("{} has no checkpoint of step {}", location, *options.step);
+  }
+  if (options.vocabulary &&
+      OpenVocabulary(*options.vocabulary).model != opened.checkpoint.vocabulary) {
+    throw InputError("{} has a vocabulary of its own, and it is not {}", location,
+                     *options.vocabulary);
+  }
+  return opened;
+}
+
+std::vector<std::pair<int64_t, fs::path>> CheckpointsIn(const fs::path& directory) {
+  if (!Exists(directory) || !fs::is_directory(directory)) return {};
+  const checkpoint::CheckpointStore store(directory);
+  std::vector<std::pair<int64_t, fs::path>> all;
+  for (const int64_t step : store.Steps()) all.emplace_back(step, store.FolderOf(step));
+  return all.empty() ? checkpoint::T5xCheckpointsIn(directory) : all;
+}
+
+text::VocabularySpec OpenVocabulary(const std::string& location) {
+  std::error_code ignored;
+  if (!MeansHubModel(location) && !fs::is_directory(location, ignored))
+    return FetchSentencePiece(location);
+  const fs::path path = Localized(location, false);
+  if (IsHfFolder(path)) return text::ReadHfTokenizer(path);
+  const checkpoint::Checkpoint saved =
+      FindT5xCheckpoint(path, std::nullopt)
+          ? OpenModel(location).checkpoint
+          : checkpoint::ReadCheckpoint(checkpoint::ResolveModel(path),
+                                       checkpoint::Contents::kNoTensors);
+  return ReadVocabularySpec(LoadConfig({}, {saved.config, location}), saved.vocabulary);
+}
+
+std::string ImportedSettingsText(const models::T5Config& config,
+                                 const text::VocabularySpec& vocabulary) {
+  // A byte takes about a quarter of the text that a piece does.
+  const int64_t scale = vocabulary.kind == text::VocabularySpec::Kind::kBytes ? 4 : 1;
+  return T5SettingsText(config) + "  dropout_rate = 0.1\n" + VocabularySettingsText(vocabulary) +
+         fmt::format("{}:\n  max_source_length = {}\n  max_target_length = {}\n", kData,
+                     512 * scale, 256 * scale);
+}
+
+}  // namespace pentad::app

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/config/job_options.h"
+#include "checkpoint/checkpoint.h"
+#include "models/t5.h"
+#include "text/vocabulary_spec.h"
+
+// Opens what a user means by MODEL: a Pentad directory or checkpoint, a Hugging Face folder or
+// name, or a T5X checkpoint or directory, which may be at a gs:// URL.
+namespace pentad::app {
+
+// Beside a T5X checkpoint that Pentad wrote: what T5X's format has no place for.
+inline constexpr const char* kT5xSettingsFile = "pentad.gin";
+inline constexpr const char* kT5xVocabularyFile = "vocabulary.model";
+
+struct OpenOptions {
+  std::optional<int64_t> step = {};
+  bool with_optimizer = false;
+  // Where the vocabulary of a T5X checkpoint is, if it is not the usual one for its size.
+  std::optional<std::string> vocabulary = {};
+  // For a caller that has its own settings and vocabulary, and wants only weights that fit them.
+  const models::T5Config* known = nullptr;
+};
+
+struct OpenedModel {
+  checkpoint::Checkpoint checkpoint;  // In Pentad's terms, whatever the format was.
+  StoredConfig stored;
+};
+
+OpenedModel OpenModel(const std::string& location, const OpenOptions& options = {});
+
+// The checkpoints of a Pentad or T5X directory, by rising step; none for anything else.
+std::vector<std::pair<int64_t, std::filesystem::path>> CheckpointsIn(
+    const std::filesystem::path& directory);
+
+// `location` is a SentencePiece model or a MODEL.
+text::VocabularySpec OpenVocabulary(const std::string& location);
+
+// The stored settings of a T5 that did not come from Pentad's own training.
+std::string ImportedSettingsText(const models::T5Config& config,
+                                 const text::VocabularySpec& vocabulary);
+
+}  // namespace pentad::app

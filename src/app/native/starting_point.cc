@@ -1,0 +1,138 @@
+#include "app/native/starting_point.h"
+
+#include <fmt/ranges.h>
+
+#include "app/config/configurables.h"
+#include "app/config/model_settings.h"
+#include "app/config/values.h"
+#include "app/config/vocabulary_settings.h"
+#include "app/interchange/model_source.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "text/coverage.h"
+#include "text/vocabulary_trainer.h"
+
+namespace pentad::app {
+namespace {
+
+// The settings that belong to a model's weights, and not to the run that made them.
+std::string InheritedSettings(const gin::Config& config) {
+  std::string text;
+  const auto copy = [&](const char* configurable, const std::string& parameter) {
+    text += fmt::format("{}.{} = {}\n", configurable, parameter,
+                        config.ArgumentsOf(configurable)[parameter].ToString());
+  };
+  const char* const model = ModelConfigurable(config);
+  for (const std::string& parameter : Configurables().Find(model)->ParameterNames()) {
+    if (parameter != "dropout_rate") copy(model, parameter);
+  }
+  copy(kRun, "architecture");
+  for (const char* parameter : {"kind", "extra_ids", "added_tokens"}) copy(kVocabulary, parameter);
+  for (const char* parameter : {"max_source_length", "max_target_length"}) copy(kData, parameter);
+  return text;
+}
+
+std::string TrainVocabulary(gin::Config& config, const Corpus& corpus) {
+  std::vector<std::string_view> sentences = corpus.Sources();
+  for (const std::string_view target : corpus.Targets()) sentences.push_back(target);
+  int64_t bytes = 0;
+  for (const std::string_view sentence : sentences) bytes += std::ssize(sentence);
+  BindIfNone(config, kVocabulary, "size", ChooseVocabularySize(bytes));
+  const gin::Arguments settings = config.ArgumentsOf(kVocabulary);
+  const text::VocabularyOptions options{
+      static_cast<int32_t>(settings["size"].AsInt(8, kLargestSize)),
+      settings["algorithm"].Choose<text::PieceModel>(
+          {{"bpe", text::PieceModel::kBpe}, {"unigram", text::PieceModel::kUnigram}})};
+  LogInfo("Learning a vocabulary of up to {} pieces...", WithCommas(options.size));
+  return text::TrainSentencePiece(sentences, options);
+}
+
+void AddTokens(StartingPoint& start, text::VocabularySpec spec,
+               const std::vector<std::string>& tokens) {
+  spec.added_tokens.insert(spec.added_tokens.end(), tokens.begin(), tokens.end());
+  Bind(start.config, kVocabulary, "added_tokens", GinList(spec.added_tokens));
+  LogInfo("Added {} token(s) to the vocabulary.", WithCommas(std::ssize(tokens)));
+  if (start.weights.empty()) return;
+  const int64_t rows =
+      models::GrowVocabulary(start.weights, text::MakeVocabulary(spec, "the vocabulary")->size());
+  if (ModelConfigurable(start.config) == std::string_view(kT5))
+    Bind(start.config, kT5, "vocab_size", rows);
+}
+
+// A vocabulary made for other text may have no way to write the targets.
+void CheckTargetsSurvive(StartingPoint& start, const text::VocabularySpec& spec,
+                         const std::string& name, const Corpus& corpus) {
+  const std::vector<std::string_view> targets = corpus.Targets();
+  const text::Coverage coverage = text::CheckCoverage(*text::MakeVocabulary(spec, name), targets);
+  const bool add = start.config.ArgumentsOf(kVocabulary).Get<bool>("add_missing");
+  if (coverage.damaged == 0) return;
+  if (add) return AddTokens(start, spec, coverage.missing);
+  constexpr size_t kMostShown = 10;
+  LogWarning(
+      "the model cannot write {} of the {} targets (the first is number {}): its vocabulary lacks "
+      "{}{}. "
+      "--add-tokens adds them.",
+      WithCommas(coverage.damaged), WithCommas(std::ssize(targets)), coverage.first_damaged + 1,
+      GinList({coverage.missing.begin(),
+               coverage.missing.begin() + std::min(kMostShown, coverage.missing.size())}),
+      coverage.missing.size() > kMostShown ? " and more" : "");
+}
+
+}  // namespace
+
+StartingPoint FindStartingPoint(const JobOptions& options) {
+  StartingPoint start{LoadConfig(options), {}, {}, {}};
+  const gin::Value init = start.config.ArgumentsOf(kRun)["init"];
+  if (init.IsNone()) {
+    if (!start.config.ArgumentsOf(kData)["objective"].IsNone())
+      BindIfNone(start.config, kRun, "architecture", "'t5'");
+    return start;
+  }
+  if (options.preset) init.Fail("a preset describes another model. Leave out one of the two.");
+  OpenedModel opened =
+      OpenModel(init.As<std::string>(), {.vocabulary = VocabularyLocation(start.config)});
+  const StoredConfig inherited{InheritedSettings(LoadConfig({}, opened.stored)),
+                               opened.stored.source};
+  StartingPoint from_model{LoadConfig(options, inherited), inherited,
+                           std::move(opened.checkpoint.weights),
+                           std::move(opened.checkpoint.vocabulary)};
+  if (const gin::Value size = from_model.config.ArgumentsOf(kVocabulary)["size"]; !size.IsNone()) {
+    size.Fail("the initial model brings its own vocabulary.");
+  }
+  VocabularyLocation(from_model.config);
+  return from_model;
+}
+
+std::optional<std::string> VocabularyLocation(const gin::Config& config) {
+  const gin::Arguments settings = config.ArgumentsOf(kVocabulary);
+  const gin::Value file = settings["file"];
+  if (file.IsNone() ||
+      (file.location().source.starts_with("preset ") && !settings["size"].IsNone()))
+    return std::nullopt;
+  return file.As<std::string>();
+}
+
+std::string SettleVocabulary(StartingPoint& start, const Corpus& corpus) {
+  gin::Config& config = start.config;
+  std::optional<std::string> model = start.vocabulary_model;
+  const std::optional<std::string> location = VocabularyLocation(config);
+  if (!model && location) {
+    const text::VocabularySpec named = OpenVocabulary(*location);
+    model = named.model;
+    if (named.kind == text::VocabularySpec::Kind::kBytes)
+      Bind(config, kVocabulary, "kind", "'bytes'");
+    if (named.extra_ids > 0) BindIfNone(config, kVocabulary, "extra_ids", named.extra_ids);
+    if (!named.added_tokens.empty())
+      Bind(config, kVocabulary, "added_tokens", GinList(named.added_tokens));
+  }
+  const bool wants_sentinels =
+      !start.vocabulary_model && !config.ArgumentsOf(kData)["objective"].IsNone();
+  BindIfNone(config, kVocabulary, "extra_ids", wants_sentinels ? 100 : 0);
+  if (ReadVocabularySpec(config, "").kind == text::VocabularySpec::Kind::kBytes) return "";
+  if (!model) return TrainVocabulary(config, corpus);
+  CheckTargetsSurvive(start, ReadVocabularySpec(config, *model),
+                      location.value_or("the vocabulary"), corpus);
+  return *model;
+}
+
+}  // namespace pentad::app

@@ -1,0 +1,142 @@
+#include "app/native/train_benchmark.h"
+
+#include <algorithm>
+
+#include "app/config/configurables.h"
+#include "app/config/model_settings.h"
+#include "app/config/settings.h"
+#include "app/config/values.h"
+#include "app/config/vocabulary_settings.h"
+#include "app/native/starting_point.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "base/system.h"
+#include "data/prefetcher.h"
+#include "kernels/machine.h"
+
+namespace pentad::app {
+namespace {
+
+constexpr int64_t kWarmupSteps = 3;
+
+class RandomTokenStream : public data::BatchStream {
+ public:
+  RandomTokenStream(const models::BatchShape& shape, int64_t vocab_size,
+                    const data::StreamOptions& options)
+      : shape_(shape), vocab_size_(vocab_size), options_(options) {}
+
+  data::GlobalBatch Next() override {
+    std::vector<data::Example> examples;
+    for (int64_t row = 0; row < shape_.rows; ++row) {
+      examples.push_back(
+          {position_++, Sentence(shape_.source_length), Sentence(shape_.target_length)});
+    }
+    data::GlobalBatch step;
+    for (int64_t part = 0, parts = options_.micro_batches; part < parts; ++part) {
+      step.Add(data::MakeBatch({examples.begin() + part * shape_.rows / parts,
+                                examples.begin() + (part + 1) * shape_.rows / parts},
+                               options_.packing));
+    }
+    return step;
+  }
+
+ private:
+  std::vector<int32_t> Sentence(int64_t length) {
+    constexpr int32_t kFirstWord = text::kUnknownId + 1;
+    std::vector<int32_t> ids(length, text::kEosId);
+    std::generate(ids.begin(), ids.end() - 1, [&] {
+      return kFirstWord + static_cast<int32_t>(random_.Below(vocab_size_ - kFirstWord));
+    });
+    return ids;
+  }
+
+  models::BatchShape shape_;
+  int64_t vocab_size_;
+  data::StreamOptions options_;
+  int64_t position_ = 0;
+  Random random_{0};
+};
+
+struct Workload {
+  std::unique_ptr<data::BatchStream> stream;
+  int64_t vocab_size;
+};
+
+Workload RandomWorkload(gin::Config& config, const models::BatchShape& shape) {
+  const gin::Value size = config.ArgumentsOf(kVocabulary)["size"];
+  const int64_t vocab_size =
+      size.IsNone() ? (ModelConfigurable(config) == std::string_view(kT5) ? 32128 : 8000)
+                    : size.AsInt(4, 1 << 20);
+  if (const gin::Value batch = config.ArgumentsOf(kRun)["batch_size"]; !batch.IsNone()) {
+    batch.Fail("on random tokens it is --shape that gives the batch.");
+  }
+  Bind(config, kRun, "batch_size", shape.rows);
+  ChooseRecipe(config,
+               {1 << 20, vocab_size, static_cast<double>(shape.source_length),
+                static_cast<double>(shape.target_length)},
+               0);
+  data::StreamOptions options = ReadStreamOptions(config);
+  options.packing = {.pack = false,
+                     .layout = eval::LayoutFor(*ReadModelSpec(config, vocab_size).Make())};
+  return {std::make_unique<RandomTokenStream>(shape, vocab_size, options), vocab_size};
+}
+
+Workload RealWorkload(StartingPoint& start) {
+  gin::Config& config = start.config;
+  Bind(config, kData, "validation_size", 0);
+  const std::unique_ptr<Corpus> corpus = LoadCorpus(config);
+  std::string model = SettleVocabulary(start, *corpus);
+  const Corpus::VocabularyPtr vocabulary =
+      text::MakeVocabulary(ReadVocabularySpec(config, std::move(model)), "the vocabulary");
+  ChooseRecipe(config, corpus->Summarize(*vocabulary, ReadLengthLimits(config)), 0);
+  data::StreamOptions options = ReadStreamOptions(config);
+  options.packing.layout = eval::LayoutFor(*ReadModelSpec(config, vocabulary->size()).Make());
+  return {corpus->TakeStream(vocabulary, options, {}), vocabulary->size()};
+}
+
+}  // namespace
+
+BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions& options) {
+  StartingPoint start{LoadConfig(job), {}, {}, {}};
+  gin::Config& config = start.config;
+  const bool real = !config.ArgumentsOf(kData)["train_files"].Items().empty();
+  if (options.shape && real) throw InputError("give --shape or --data, not both");
+  Workload workload =
+      real ? RealWorkload(start)
+           : RandomWorkload(config, options.shape.value_or(models::BatchShape{128, 16, 16}));
+  data::Prefetcher batches(std::move(workload.stream));
+  const ModelSpec model_config = ReadModelSpec(config, workload.vocab_size);
+  const auto model = model_config.Make();
+  const auto optimizer = ReadOptimizer(config);
+  const auto backend = MakeBackend(job);
+  train::Trainer trainer(*model, *optimizer, *backend, ReadTrainerOptions(config));
+  trainer.Initialize();
+
+  std::vector<double> times;
+  double seconds = 0, tokens = 0, flops = 0;
+  for (int64_t step = 1; step <= kWarmupSteps + options.steps; ++step) {
+    const double begun = MonotonicSeconds();
+    const data::GlobalBatch batch = batches.Next();
+    if (!trainer.Step(step, batch, 1e-4).applied)
+      throw Error("the loss of step {} is not finite", step);
+    if (step <= kWarmupSteps) continue;
+    seconds += times.emplace_back(MonotonicSeconds() - begun);
+    tokens += static_cast<double>(batch.source_tokens + batch.target_tokens);
+    const auto examples = static_cast<double>(batch.examples);
+    flops +=
+        examples * model_config.TrainingFlops(static_cast<double>(batch.source_tokens) / examples,
+                                              static_cast<double>(batch.target_tokens) / examples);
+  }
+  std::sort(times.begin(), times.end());
+  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  const double peak_mib = static_cast<double>(PeakMemoryBytes()) / (1 << 20);
+  ThreadPool pool(job.threads);
+  return {median,
+          tokens / seconds,
+          flops / seconds / 1e9,
+          peak_mib,
+          kernels::MeasurePeakGflops(pool, 0.3),
+          kernels::InstructionSetName()};
+}
+
+}  // namespace pentad::app

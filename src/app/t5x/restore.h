@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/t5x/model.h"
+#include "checkpoint/checkpoint.h"
+
+namespace pentad::app::t5x {
+
+// The checkpoints that a utils.RestoreCheckpointConfig means, in any format; none for no path.
+std::vector<std::string> CheckpointsToRestore(const gin::Value& reference);
+
+checkpoint::Checkpoint ReadWeightsFor(const BuiltModel& model, const std::string& location,
+                                      bool with_optimizer);
+
+// Puts the weights on the back end and returns their step.
+int64_t LoadWeights(const BuiltModel& model, const std::string& location, Backend& backend);
+
+// Makes the folder, with the config.gin and model-info.txt that each of T5X's jobs writes.
+void DescribeJobIn(const std::filesystem::path& folder, const gin::Config& config,
+                   const BuiltModel& model);
+
+}  // namespace pentad::app::t5x

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "app/config/t5x_configurables.h"
+#include "app/config/values.h"
+#include "app/directory_lock.h"
+#include "app/interchange/model_source.h"
+#include "app/run_report.h"
+#include "app/t5x/evaluations.h"
+#include "app/t5x/jobs.h"
+#include "app/t5x/restore.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "data/prefetcher.h"
+
+namespace pentad::app::t5x {
+namespace {
+
+struct Origin {
+  checkpoint::Checkpoint state;
+  bool is_own = false;  // Whether it is this run's own latest checkpoint.
+};
+
+// The model directory comes first, then the configured checkpoint; otherwise there are no weights.
+Origin FindOrigin(const checkpoint::CheckpointStore& store, const gin::Value& restore,
+                  const BuiltModel& model) {
+  std::vector<std::string> locations = CheckpointsToRestore(restore);
+  if (const auto step = store.Latest()) return {store.Load(*step), true};
+  if (const auto by_t5x = CheckpointsIn(store.directory()); !by_t5x.empty()) {
+    throw InputError(
+        "{0} holds checkpoints that T5X wrote, and Pentad's must not mix with them. To go on from "
+        "there, use a new MODEL_DIR and set RestoreCheckpointConfig.path to '{0}'.",
+        store.directory().string());
+  }
+  if (locations.size() > 1) restore.Fail("training starts from one checkpoint, not several.");
+  if (locations.empty()) return {};
+  Origin origin{ReadWeightsFor(model, locations[0], true)};
+  origin.state.progress = {};
+  return origin;
+}
+
+int64_t ReadTotalSteps(const gin::Arguments& settings, const Origin& origin) {
+  const int64_t step = origin.state.step;
+  if (const auto more = OptionalInt(settings["relative_steps"], 0)) return step + *more;
+  const int64_t total = settings["total_steps"].AsInt(0, kMostSteps);
+  if (total < step || (total == step && step > 0 && !origin.is_own)) {
+    settings["total_steps"].Fail(
+        fmt::format("the checkpoint is already at step {0}, which counts towards it. For N more "
+                    "steps, give {0} + N.",
+                    step));
+  }
+  return total;
+}
+
+train::LoopOptions ReadLoop(const gin::Arguments& settings, const gin::Value& save,
+                            int64_t total_steps) {
+  train::LoopOptions loop{.limits = {total_steps, std::nullopt}};
+  const int64_t eval_period = OptionalInt(settings["eval_period"], 0).value_or(0);
+  loop.eval_every = eval_period > 0 ? eval_period : kMostSteps;
+  loop.log_every =
+      OptionalInt(settings["stats_period"], 1).value_or(std::min<int64_t>(*loop.eval_every, 100));
+  if (!save.IsNone()) {
+    const gin::Arguments saving = Expect(save, "SaveCheckpointConfig");
+    loop.save_every = OptionalInt(saving["period"], 1);
+    loop.keep_checkpoints = OptionalInt(saving["keep"], 1);
+  }
+  return loop;
+}
+
+}  // namespace
+
+bool IsConfigured(const JobOptions& options, const char* job) {
+  return LoadConfig(options).ArgumentsOf(job).IsBound("model");
+}
+
+train::Outcome Train(const JobOptions& options) {
+  const double start_time = MonotonicSeconds();
+  const gin::Config config = LoadConfig(options);
+  const gin::Arguments settings = config.ArgumentsOf(kTrain);
+  const auto model_settings = settings.Get<gin::Arguments>("model");
+  const gin::Arguments trainer_settings = Expect(settings["trainer_cls"], "Trainer");
+  const gin::Arguments checkpoints = Expect(settings["checkpoint_cfg"], "CheckpointConfig");
+  checkpoint::CheckpointStore store(settings.Get<std::string>("model_dir"));
+  if (store.directory().string().find("://") != std::string::npos) {
+    settings["model_dir"].Fail("Pentad writes only to local folders.");
+  }
+  const auto backend = MakeBackend(options);
+  const BuiltModel model(model_settings, config);
+  Optimization optimization = ReadOptimization(model_settings, trainer_settings);
+  optimization.trainer.seed = settings.Get<std::optional<uint64_t>>("random_seed").value_or(0);
+  train::Trainer trainer(*model.model, *optimization.optimizer, *backend, optimization.trainer);
+
+  const Dataset dataset(settings["train_dataset_cfg"], config, options);
+  tasks::TaskStreamOptions stream = dataset.StreamOptions(eval::LayoutFor(*model.model), false);
+  stream.micro_batches = std::clamp<int64_t>(
+      OptionalInt(trainer_settings["num_microbatches"], 0).value_or(1), 1, stream.batch_size);
+  Origin origin = FindOrigin(store, checkpoints["restore"], model);
+  checkpoint::Checkpoint& state = origin.state;
+  const int64_t total_steps = ReadTotalSteps(settings, origin);
+  const train::LoopOptions loop = ReadLoop(settings, checkpoints["save"], total_steps);
+  data::Prefetcher batches(
+      tasks::MakeTaskStream(dataset.tasks, model.vocabulary, stream, state.progress.data_state));
+
+  std::optional<TrainingEval> training_eval;
+  std::optional<InferenceEval> inference_eval;
+  if (const gin::Value reference = settings["train_eval_dataset_cfg"]; !reference.IsNone()) {
+    training_eval.emplace(Dataset(reference, config, options), settings["eval_steps"].AsInt(0),
+                          model, *backend);
+  }
+  if (const gin::Value reference = settings["infer_eval_dataset_cfg"]; !reference.IsNone()) {
+    inference_eval.emplace(Dataset(reference, config, options),
+                           Expect(settings["inference_evaluator_cls"], "Evaluator"),
+                           ReadPrediction(model_settings), model, *backend);
+  }
+  const auto evaluate = [&](int64_t step) {
+    eval::Scores scores =
+        training_eval ? training_eval->Run(step, store.directory()) : eval::Scores();
+    if (inference_eval) scores.merge(inference_eval->Run(step, store.directory()));
+    return scores;
+  };
+  const bool evaluate_first = settings.Get<bool>("run_eval_before_training");
+  WarnOfUnusedSettings(config, {});
+  LogModel({model.network}, trainer.parameters(), false);
+
+  if (state.weights.empty()) {
+    trainer.Initialize();
+  } else {
+    trainer.Restore(std::exchange(state.weights, {}), std::exchange(state.optimizer, {}));
+  }
+  const File lock = LockDirectory(store.directory());
+  store.RemoveLeftovers();
+  DescribeJobIn(store.directory(), config, model);
+  state.config = ImportedSettingsText(model.network, model.vocabulary_spec);
+  state.vocabulary = model.vocabulary_spec.model;
+  if (!origin.is_own) train::SaveCheckpoint(trainer, state, store, loop.keep_checkpoints);
+  if (evaluate_first) evaluate(state.step);
+  if (state.step == total_steps) {
+    LogInfo("The run in {} is over, at step {}.", store.directory().string(), state.step);
+    return {train::Outcome::kFinished};
+  }
+  const train::Outcome outcome = train::RunTrainingLoop(
+      {trainer, batches, 0, [&](int64_t step, double) { return optimization.learning_rate(step); },
+       evaluate, store, start_time},
+      loop, state);
+  LogOutcome(outcome, state, store.directory());
+  return outcome;
+}
+
+}  // namespace pentad::app::t5x

@@ -1,0 +1,34 @@
+#include "decode/search.h"
+
+#include <algorithm>
+
+#include "decode/beam_search.h"
+#include "decode/sampling.h"
+
+namespace pentad::decode {
+
+int64_t SearchOptions::CandidatesNeeded() const {
+  // Sampling keeps whatever ties with the k-th token, so it looks a little further.
+  constexpr int64_t kRoomForTies = 8, kMostRanked = 256;
+  if (method == Method::kSample) return top_k > 0 && top_k < kMostRanked ? top_k + kRoomForTies : 0;
+  // A beam must stay full after the end token and padding are set aside.
+  return std::max(2 * beam, beam + 2);
+}
+
+void Search::AddResult(Hypothesis hypothesis, int64_t most) {
+  const auto place = std::find_if(results_.begin(), results_.end(), [&](const Hypothesis& other) {
+    return other.score < hypothesis.score;
+  });
+  results_.insert(place, std::move(hypothesis));
+  if (std::ssize(results_) > most) results_.pop_back();
+}
+
+std::unique_ptr<Search> MakeSearch(const SearchOptions& options, int64_t max_length,
+                                   int64_t input_id) {
+  if (options.method == SearchOptions::Method::kSample) {
+    return std::make_unique<Sampling>(options, max_length, input_id);
+  }
+  return std::make_unique<BeamSearch>(options, max_length);
+}
+
+}  // namespace pentad::decode

@@ -1,0 +1,126 @@
+#include "models/stacked_model.h"
+
+#include <fmt/core.h>
+
+#include "graph/axes.h"
+#include "graph/composites/projection_loss.h"
+#include "graph/primitives.h"
+
+namespace pentad::models {
+namespace {
+
+using nn::Scope;
+using nn::Tokens;
+
+constexpr const char* kCrossAttention = "encoder_decoder_attention";
+
+Scope LayerScope(const Scope& stack, int64_t layer) {
+  return stack.Child(fmt::format("layers_{}", layer));
+}
+
+int64_t LengthOf(const Tokens& tokens) { return tokens.ids.dims()[1].size; }
+
+}  // namespace
+
+Dim StackedModel::embed() const { return {axis::kEmbed, parts_.shape.embed_size}; }
+Dim StackedModel::vocab() const { return {axis::kVocab, parts_.shape.vocab_size}; }
+Dim StackedModel::heads() const { return {axis::kHeads, parts_.shape.num_heads}; }
+
+Value StackedModel::TokenLosses(const Scope& root, const TrainingBatch& batch,
+                                LossKind kind) const {
+  Tokens target = ForDropout(batch.target);
+  if (!parts_.bidirectional_inputs) target.bidirectional = {};
+  const Value memory = has_encoder() ? Encode(root, batch.source) : Value();
+  const Value y = RunStack(
+      root, Side::kDecoder, batch.target, LengthOf(target),
+      [&](const Scope& scope, const Value& x, const Value& bias) {
+        return parts_.attention.Self(scope, x, target, true, bias);
+      },
+      [&](const Scope& scope, const Value& x, const Value&) {
+        return parts_.attention.Cross(scope, x, target, memory, batch.source);
+      });
+  const Value weights = OutputWeights(root);
+  return kind == LossKind::kObjective ? Objective(y, weights, batch.labels)
+                                      : ProjectionLoss(y, weights, batch.labels, {});
+}
+
+void StackedModel::EncodeIntoCache(const Scope& root, const Tokens& source,
+                                   const nn::CacheWrite& write) const {
+  if (!has_encoder()) {
+    RunStack(root, Side::kDecoder, source, LengthOf(source),
+             [&](const Scope& scope, const Value& x, const Value& bias) {
+               parts_.attention.FillCache(scope, x, write);
+               return parts_.attention.Self(scope, x, source, !parts_.bidirectional_inputs, bias);
+             },
+             {});
+    return;
+  }
+  const Value memory = Encode(root, source);
+  for (int64_t layer = 0; layer < parts_.shape.num_decoder_layers; ++layer) {
+    parts_.attention.FillCache(LayerScope(root.Child("decoder"), layer).Child(kCrossAttention),
+                               memory, write);
+  }
+}
+
+Value StackedModel::NextLogits(const Scope& root, const DecodingStep& step) const {
+  const Value y = RunStack(
+      root, Side::kDecoder, step.tokens, step.position_limit,
+      [&](const Scope& scope, const Value& x, const Value& bias) {
+        return parts_.attention.ExtendCache(scope, x, step.write, step.history, bias);
+      },
+      [&](const Scope& scope, const Value& x, const Value&) {
+        return parts_.attention.FromCache(scope, x, step.source);
+      });
+  return Dot(y, OutputWeights(root), {axis::kEmbed});
+}
+
+Tokens StackedModel::ForDropout(const Tokens& tokens) const {
+  return parts_.share_masks ? tokens.SharingMasks() : tokens;
+}
+
+Value StackedModel::Encode(const Scope& root, const Tokens& source) const {
+  return RunStack(root, Side::kEncoder, source, LengthOf(source),
+                  [&](const Scope& scope, const Value& x, const Value& bias) {
+                    return parts_.attention.Self(scope, x, ForDropout(source), false, bias);
+                  },
+                  {});
+}
+
+Value StackedModel::RunStack(const Scope& root, Side side, const Tokens& tokens,
+                             int64_t position_limit, const Attend& self_attention,
+                             const Attend& cross_attention) const {
+  const bool encoding = side == Side::kEncoder;
+  const Scope stack = root.Child(encoding ? "encoder" : "decoder");
+  const Tokens dropping = ForDropout(tokens);
+  const Attend feed_forward = [&](const Scope& scope, const Value& x, const Value&) {
+    return parts_.feed_forward(scope, x, dropping);
+  };
+  Value x = nn::Dropout(stack.Child("input_dropout"), Embed(root, stack, tokens, position_limit),
+                        dropping, parts_.dropout_rate);
+  Value bias;
+  const int64_t layers =
+      encoding ? parts_.shape.num_encoder_layers : parts_.shape.num_decoder_layers;
+  for (int64_t index = 0; index < layers; ++index) {
+    const Scope layer = LayerScope(stack, index);
+    const auto add = [&](std::string_view name, std::string_view norm_name,
+                         const Attend& sublayer) {
+      const Scope scope = layer.Child(name);
+      const Scope norm =
+          layer.Child(fmt::format("{}_{}_layer_norm", parts_.pre_norm ? "pre" : "post", norm_name));
+      const Value change = sublayer(scope, parts_.pre_norm ? parts_.norm(norm, x) : x, bias);
+      x = x + nn::Dropout(scope.Child("output_dropout"), change, dropping, parts_.dropout_rate);
+      if (!parts_.pre_norm) x = parts_.norm(norm, x);
+    };
+    bias = PositionBias(stack, layer, side, bias);
+    const int first_node = root.graph().size();
+    const char* const self = encoding ? "attention" : "self_attention";
+    add(self, self, self_attention);
+    if (!encoding && has_encoder()) add(kCrossAttention, "cross_attention", cross_attention);
+    add("mlp", "mlp", feed_forward);
+    if (parts_.rematerialize) root.graph().RecomputeSince(first_node);
+  }
+  if (parts_.pre_norm) x = parts_.norm(stack.Child(encoding ? "encoder_norm" : "decoder_norm"), x);
+  return FinishStack(stack, side, x, tokens);
+}
+
+}  // namespace pentad::models

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "models/model.h"
+#include "models/stack_shape.h"
+#include "nn/layers.h"
+
+namespace pentad::models {
+
+// What the Transformer and T5 have in common: stacks of residual attention and feed-forward
+// sublayers, run whole for training or a token at a time over caches.
+class StackedModel : public Model {
+ public:
+  bool has_encoder() const final { return parts_.shape.num_encoder_layers > 0; }
+  Value TokenLosses(const nn::Scope& root, const TrainingBatch& batch, LossKind kind) const final;
+  void EncodeIntoCache(const nn::Scope& root, const nn::Tokens& source,
+                       const nn::CacheWrite& write) const final;
+  Value NextLogits(const nn::Scope& root, const DecodingStep& step) const final;
+
+ protected:
+  enum class Side { kEncoder, kDecoder };
+
+  struct Parts {
+    StackShape shape;
+    nn::MultiHeadAttention attention;
+    nn::FeedForward feed_forward;
+    nn::LayerNorm norm;
+    bool pre_norm;
+    double dropout_rate;
+    // Whether one dropout mask serves all the tokens of an example.
+    bool share_masks;
+    // Without an encoder: whether the inputs see each other in both directions.
+    bool bidirectional_inputs;
+    bool rematerialize;
+  };
+
+  explicit StackedModel(Parts parts) : parts_(std::move(parts)) {}
+
+  virtual Value Embed(const nn::Scope& root, const nn::Scope& stack, const nn::Tokens& tokens,
+                      int64_t position_limit) const = 0;
+  // The table by distance for a layer's self-attention, or empty. `previous` is the last layer's.
+  virtual Value PositionBias(const nn::Scope& stack, const nn::Scope& layer, Side side,
+                             const Value& previous) const = 0;
+  // What comes after a stack's last layer and its norm.
+  virtual Value FinishStack(const nn::Scope& stack, Side side, const Value& x,
+                            const nn::Tokens& tokens) const = 0;
+  virtual Value OutputWeights(const nn::Scope& root) const = 0;
+  virtual Value Objective(const Value& y, const Value& weights, const Value& labels) const = 0;
+
+  Dim embed() const;
+  Dim vocab() const;
+  Dim heads() const;
+
+ private:
+  using Attend = std::function<Value(const nn::Scope&, const Value& x, const Value& bias)>;
+
+  nn::Tokens ForDropout(const nn::Tokens& tokens) const;
+  Value RunStack(const nn::Scope& root, Side side, const nn::Tokens& tokens, int64_t position_limit,
+                 const Attend& self_attention, const Attend& cross_attention) const;
+  Value Encode(const nn::Scope& root, const nn::Tokens& source) const;
+
+  Parts parts_;
+};
+
+}  // namespace pentad::models

@@ -1,0 +1,118 @@
+#include "optim/adafactor.h"
+
+#include <cmath>
+#include <functional>
+
+#include "base/error.h"
+#include "graph/axes.h"
+#include "graph/primitives.h"
+
+namespace pentad::optim {
+namespace {
+
+constexpr const char* kAdafactorRate = "adafactor/learning_rate";
+constexpr const char* kMixingRate = "adafactor/mixing_rate";
+
+Value RootMeanSquare(const Value& x) {
+  return Sqrt(Dot(x, x, AxesOf(x.dims())) / static_cast<double>(ElementCount(x.dims())));
+}
+
+class Adafactor : public Optimizer {
+ public:
+  explicit Adafactor(const AdafactorOptions& options) : options_(options) {}
+
+  NamedTypes StateFor(const std::string& name, const Type& type) const override {
+    const Dims dims = JoinHeads(type.dims);
+    NamedTypes state;
+    if (options_.factored && dims.size() == 2 &&
+        std::min(dims[0].size, dims[1].size) >= options_.min_dim_size_to_factor) {
+      const int longer = dims[0].size > dims[1].size ? 0 : 1;
+      state["v_row/" + name] = {type.dtype, {dims[1 - longer]}};
+      state["v_col/" + name] = {type.dtype, {dims[longer]}};
+    } else {
+      state["v/" + name] = {type.dtype, dims};
+    }
+    if (options_.beta1) state["m/" + name] = {type.dtype, dims};
+    return state;
+  }
+
+  void BuildUpdate(const std::vector<Trainable>& trainables, const Value& gradient_scale,
+                   const Value& enabled) const override {
+    for (const Trainable& trainable : trainables) Update(trainable, gradient_scale, enabled);
+  }
+
+  void FeedStep(int64_t step, double learning_rate, TensorMap& inputs) const override {
+    if (step <= options_.step_offset) {
+      throw InputError("Adafactor's step_offset is {}, but the run is only at step {}",
+                       options_.step_offset, step - 1);
+    }
+    SetScalar<float>(inputs, kAdafactorRate, learning_rate);
+    SetScalar<float>(inputs, kMixingRate,
+                     std::pow(step - options_.step_offset, -options_.decay_rate));
+  }
+
+ private:
+  void Update(const Trainable& trainable, const Value& gradient_scale, const Value& enabled) const {
+    Graph& graph = enabled.graph();
+    const std::string& name = trainable.name;
+    const Type& type = trainable.gradient.type();
+    const Dims dims = JoinHeads(type.dims);
+    const NamedTypes state = StateFor(name, type);
+    // Moves a slot towards `sample`, and returns its new value.
+    const auto blend = [&](const std::string& slot, const Value& sample, const Operand& rate) {
+      const Value before = graph.Variable(slot + name, state.at(slot + name));
+      const Value after = before + (sample - before) * rate;
+      graph.Assign(slot + name, Select(enabled, after, before));
+      return after;
+    };
+    const Value mixing = graph.Input(kMixingRate, gradient_scale.type());
+    const Value g = Reshape(trainable.gradient.In(name), dims);
+    const Value square_scale = gradient_scale * gradient_scale;
+
+    // A factored update is built again at each use, so that it is never held whole.
+    std::function<Value()> unclipped;
+    if (state.contains("v/" + name)) {
+      const Value v = blend("v/", g * g * square_scale + options_.epsilon1, mixing);
+      unclipped = [=, update = g * gradient_scale / Sqrt(v)] { return update; };
+    } else {
+      const Axes shorter = AxesOf(state.at("v_row/" + name).dims),
+                 longer = AxesOf(state.at("v_col/" + name).dims);
+      const Value squares = g * g;
+      const Value over_longer = ReduceSum(squares, longer),
+                  over_shorter = ReduceSum(squares, shorter);
+      const auto mean = [&](const Value& sum, const Axes& over) {
+        return sum * (square_scale / static_cast<double>(g.dim(over[0]).size)) + options_.epsilon1;
+      };
+      const Value v_row = blend("v_row/", mean(over_longer, longer), mixing);
+      const Value v_col = blend("v_col/", mean(over_shorter, shorter), mixing);
+      unclipped = [=, rows = 1 / Sqrt(v_row / ReduceMean(v_row, shorter)),
+                   columns = gradient_scale / Sqrt(v_col)] { return g * rows * columns; };
+    }
+
+    const Value before = Reshape(graph.Variable(name, type), dims);
+    Value rate = graph.Input(kAdafactorRate, gradient_scale.type()).In(name);
+    if (options_.clipping_threshold) {
+      rate = rate / Maximum(RootMeanSquare(unclipped()) / *options_.clipping_threshold, 1);
+    }
+    if (options_.multiply_by_parameter_scale) {
+      const Value scale = Maximum(RootMeanSquare(before), options_.epsilon2);
+      rate = rate *
+             (options_.max_parameter_scale ? Minimum(scale, *options_.max_parameter_scale) : scale);
+    }
+    Value change = unclipped() * rate;
+    if (options_.beta1) change = blend("m/", change, 1 - *options_.beta1);
+    const Value kept =
+        options_.weight_decay_rate > 0 ? before * (1 - options_.weight_decay_rate) : before;
+    graph.Assign(name, Reshape(Select(enabled, kept - change, before), type.dims));
+  }
+
+  AdafactorOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Optimizer> MakeAdafactor(const AdafactorOptions& options) {
+  return std::make_unique<Adafactor>(options);
+}
+
+}  // namespace pentad::optim
