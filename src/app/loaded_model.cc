@@ -10,6 +10,7 @@ LoadedModel LoadModel(const std::string& location, const OpenOptions& open, cons
   const auto [saved, stored] = OpenModel(location, open);
   LoadedModel loaded{saved.step, stored,  LoadConfig(job, stored),
                      nullptr,    nullptr, MakeBackend(job)};
+  RefuseChangesToModel(loaded.config, stored);
   loaded.vocabulary = text::MakeVocabulary(ReadVocabularySpec(loaded.config, saved.vocabulary),
                                            "the vocabulary of " + location);
   loaded.model = ReadModelSpec(loaded.config, loaded.vocabulary->size()).Make();

@@ -34,6 +34,8 @@ GracefulStop::GracefulStop() {
   stop_signal = 0;
   stop_milliseconds = 0;
   stop_is_graceful = true;
+  // Ctrl+C also ends a `tee` that reads our log, and writing to it must not end us before we save.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 GracefulStop::~GracefulStop() {
@@ -48,6 +50,8 @@ void HandleStopSignals() {
   action.sa_handler = OnStopSignal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // Under nohup, a closed terminal is no reason to stop.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 }  // namespace pentad

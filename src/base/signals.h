@@ -2,8 +2,8 @@
 
 namespace pentad {
 
-// While one lives, the first Ctrl+C or SIGTERM only asks the job to stop, so that it can save. A
-// second Ctrl+C ends the process at once.
+// While one lives, the first Ctrl+C, SIGTERM or hang-up only asks the job to stop, so that it can
+// save. A second Ctrl+C ends the process at once.
 class GracefulStop {
  public:
   GracefulStop();
@@ -15,7 +15,7 @@ class GracefulStop {
   int signal() const;
 };
 
-// Makes Ctrl+C and SIGTERM end the process with ExitStatusAfter, unless a GracefulStop lives.
+// Makes those signals end the process with ExitStatusAfter, unless a GracefulStop lives.
 void HandleStopSignals();
 
 constexpr int ExitStatusAfter(int signal) { return 128 + signal; }

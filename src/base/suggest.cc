@@ -1,6 +1,6 @@
 #include "base/suggest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -31,6 +31,7 @@ void VisitStateFields(CheckpointType& checkpoint, const Visitor& visit) {
   visit("unlogged_tokens", checkpoint.progress.unlogged_tokens);
   visit("elapsed_seconds", checkpoint.progress.elapsed_seconds);
   visit("data_fingerprint", checkpoint.progress.data_fingerprint);
+  visit("valid_fingerprint", checkpoint.progress.valid_fingerprint);
   visit("last_eval_step", checkpoint.progress.last_eval_step);
   visit("best_step", checkpoint.progress.best_step);
   visit("best_score", checkpoint.progress.best_score);

@@ -16,6 +16,7 @@ struct Progress {
   int64_t tokens_seen = 0;
   double elapsed_seconds = 0;
   std::string data_fingerprint;
+  std::string valid_fingerprint;  // Of the data that the best score was taken on.
   int64_t last_eval_step = 0;
   std::optional<int64_t> best_step;
   double best_score = 0;

@@ -32,6 +32,10 @@ class CommandLine {
     for (std::string& argument : arguments) {
       if (argument.starts_with("--gin.")) argument.replace(0, 6, "--gin_bindings=");
     }
+    if (!arguments.empty() && arguments[0] == "help") {
+      arguments.erase(arguments.begin());
+      arguments.emplace_back("--help");
+    }
     std::reverse(arguments.begin(), arguments.end());
     try {
       root_.parse(arguments);

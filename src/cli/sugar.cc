@@ -10,6 +10,10 @@ namespace pentad::cli {
 namespace {
 
 std::string GinValue(const Sugar& sugar, const std::vector<std::string>& words) {
+  if (sugar.kind != Sugar::kSwitch && words[0].starts_with("--") &&
+      words[0].find(' ') == std::string::npos) {
+    throw InputError("{} needs a value, but {} follows it", sugar.flag, words[0]);
+  }
   if (sugar.kind == Sugar::kText) return gin::Quote(words[0]);
   if (sugar.kind == Sugar::kSwitch) return "True";
   if (sugar.kind != Sugar::kNumber) return app::GinList(words);

@@ -1,6 +1,6 @@
 #include "data/number_words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pentad::data {
 

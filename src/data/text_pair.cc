@@ -1,6 +1,6 @@
 #include "data/text_pair.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/random.h"
 

@@ -42,7 +42,7 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
     throw InputError(
         "{} sentences at once, with a beam of {} and up to {} tokens, need too large a cache. "
         "Lower "
-        "--batch-size, --beam or the length limit.",
+        "the length limit, the beam or the decoding batch (Decoding.batch_size).",
         shape.slots, shape.beam, std::max(shape.source_length, shape.target_length));
   }
   Graph graph;

@@ -1,6 +1,6 @@
 #include "gin/literals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <clocale>

@@ -1,6 +1,6 @@
 #include "gin/parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <utility>

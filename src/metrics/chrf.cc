@@ -1,6 +1,6 @@
 #include "metrics/chrf.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "models/stacked_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "graph/axes.h"
 #include "graph/composites/projection_loss.h"

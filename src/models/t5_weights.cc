@@ -1,6 +1,6 @@
 #include "models/t5_weights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

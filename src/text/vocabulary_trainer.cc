@@ -148,7 +148,8 @@ class LineIterator final : public sentencepiece::SentenceIterator {
   bool done() const override { return next_ == lines_.size(); }
   void Next() override { ++next_; }
   const std::string& value() const override { return lines_[next_]; }
-  sentencepiece::util::Status status() const override { return {}; }
+  // The type is SentencePiece's own up to 0.2.1, and Abseil's after.
+  decltype(std::declval<SentenceIterator&>().status()) status() const override { return {}; }
 
  private:
   std::vector<std::string> lines_;

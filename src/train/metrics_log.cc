@@ -1,6 +1,6 @@
 #include "train/metrics_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <sstream>

@@ -1,5 +1,6 @@
 #include "app/config/configurables.h"
 #include "app/config/job_options.h"
+#include "app/config/model_settings.h"
 #include "app/config/presets.h"
 #include "app/config/settings.h"
 #include "app/native/recipe.h"
@@ -30,8 +31,7 @@ gin::Config Chosen(const JobOptions& options, const CorpusSummary& corpus = kSen
 }
 
 int64_t ParameterCount(const gin::Config& config, int64_t vocab_size = 8000) {
-  return models::CountElements(
-      models::ParametersOf(*models::MakeTransformer(ReadModelConfig(config, vocab_size))));
+  return models::CountElements(models::ParametersOf(*ReadModelSpec(config, vocab_size).Make()));
 }
 
 TEST(Presets, HaveTheirPublishedSizes) {
@@ -44,6 +44,12 @@ TEST(Presets, HaveTheirPublishedSizes) {
   // torch.nn.Transformer's counts less its two final norms, and a table of 37,000 pieces.
   EXPECT_EQ(count("transformer-base", 37000), 44140544 - 4 * 512 + 37000 * 512);
   EXPECT_EQ(count("transformer-big", 37000), 176361472 - 4 * 1024 + 37000 * 1024);
+  // As transformers counts them.
+  EXPECT_EQ(count("t5-small", 32100), 60506624);
+  EXPECT_EQ(count("flan-t5-small", 32100), 76961152);
+  EXPECT_EQ(count("t5-1.1-base", 32100), 247577856);
+  EXPECT_EQ(count("mt5-small", 250100), 300176768);
+  EXPECT_EQ(count("byt5-small", 384), 299637760);
   EXPECT_THAT(MessageOf([] { PresetText("transformer-bse"); }), HasSubstr("'transformer-base'?"));
 }
 
@@ -62,7 +68,7 @@ TEST(Recipe, GrowsWithTimeAndDataButIgnoresTheMachineWithoutATimeLimit) {
 TEST(Recipe, KeepsWhatTheUserSetAndFitsTheRestToIt) {
   const gin::Config config =
       Chosen(WithBindings({"TransformerModel.embed_size = 200", "TrainingRun.batch_size = 7"}));
-  const models::TransformerConfig model = ReadModelConfig(config, 100);
+  const models::StackShape model = ReadModelSpec(config, 100).shape();
   EXPECT_EQ(model.num_heads * model.head_size, 200);
   EXPECT_EQ(ReadStreamOptions(config).batch_size, 7);
   EXPECT_TRUE(ReadLoopOptions(config, 100).limits.steps);

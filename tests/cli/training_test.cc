@@ -102,6 +102,17 @@ TEST_F(Training, MinutesStoreTheChoiceAndEnd) {
   EXPECT_THAT(Run(command).err, HasSubstr("is over"));
 }
 
+TEST_F(Training, TheBestIsJudgedByWhatSuitsTheTargetsAndAfreshOnNewData) {
+  std::string pairs;
+  for (int i = 0; i < 40; ++i) pairs += fmt::format("number {0}\t第{0}个\n", i);
+  dir_.Write("chinese.tsv", pairs);
+  const Words train = {"train", "--data", "chinese.tsv", "--model-dir", "m", "--valid"};
+  EXPECT_THAT(Run(train + Words{"chinese.tsv", "--steps", "3"}).err,
+              HasSubstr("is step 3, with chrf"));
+  EXPECT_THAT(Run(train + Words{"pairs.tsv", "--steps", "4"}).err,
+              AllOf(HasSubstr("no longer counts"), HasSubstr("is step 4")));
+}
+
 TEST_F(Training, RelativePathsWorkAndAMovedDirectoryLoads) {
   const std::string roundabout =
       "../" + dir_.path().filename().string() + "/x/../it's a \"model\"/";
@@ -147,6 +158,10 @@ TEST_F(Training, BadInputGivesOneMessageAndLeavesTheDirectoryAlone) {
   EXPECT_THAT(ErrorOf({"train", "--model-dir", "old", "--preset", "transformer-big"}),
               HasSubstr("new --model-dir"));
   EXPECT_THAT(ErrorOf(Train("pairs.tsv/m", 2)), HasSubstr("pairs.tsv/m"));
+  EXPECT_THAT(ErrorOf(Train(dir_.Write("mine/config.gin", "").parent_path(), 2)),
+              HasSubstr("would overwrite"));
+  EXPECT_THAT(ErrorOf({"infer", "--model", "old", "--gin.TransformerModel.activation='gelu'"}),
+              HasSubstr("made with 'relu'"));
   EXPECT_FALSE(fs::exists(dir_.path() / "new"));
   EXPECT_EQ(Snapshot("old"), before);
 }
@@ -178,7 +193,7 @@ TEST_F(Training, ReadsTheZipAsDownloaded) {
   const Finished run = Run(
       Words{"train", "--model-dir", "m", "--steps", "2", "--vocab-size", "500", "--data"} + data);
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.err, HasSubstr("117,964 pairs to train on, 1,000 to validate on"));
+  EXPECT_THAT(run.err, HasSubstr("117,964 examples to train on, 1,000 to validate on"));
 }
 
 }  // namespace

@@ -53,14 +53,14 @@ TEST_F(Translation, BlankLinesStayBlankAndCutsAreReported) {
   EXPECT_EQ(Output(infer + Words{"--backend", "reference"}, "El gato.\n"),
             Output(infer, "El gato.\n"));
   EXPECT_THAT(Run(infer + Words{"--gin.TrainingRun.steps=3"}).err,
-              HasSubstr("steps has no effect"));
+              HasSubstr("no effect on this job:\n  pentad.TrainingRun.steps"));
 }
 
 TEST_F(Translation, FaultsAreNamed) {
   EXPECT_THAT(ErrorOf({"infer", "--model", "absent"}), HasSubstr("absent"));
   EXPECT_THAT(ErrorOf({"infer"}), HasSubstr("--model is required"));
   EXPECT_THAT(ErrorOf({"trian"}), HasSubstr("Did you mean 'train'?"));
-  EXPECT_THAT(ErrorOf({"data"}), HasSubstr("needs a command: show, demo"));
+  EXPECT_THAT(ErrorOf({"data"}), HasSubstr("needs a command: show, import, demo"));
   EXPECT_THAT(ErrorOf({"metrics", "--hyp", "pairs.tsv", "--ref", dir_.Write("ref", "a\n")}),
               HasSubstr("300 lines"));
   EXPECT_THAT(ErrorOf({"tokenize", "--vocab", "pairs.tsv"}), HasSubstr("pairs.tsv"));

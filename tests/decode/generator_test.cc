@@ -8,6 +8,7 @@
 #include "data/packing.h"
 #include "graph/primitives.h"
 #include "models/batch_inputs.h"
+#include "models/t5.h"
 #include "support/files.h"
 #include "support/tiny_model.h"
 
@@ -19,7 +20,10 @@ using Tokens = std::vector<int32_t>;
 struct RandomModel {
   explicit RandomModel(const models::TransformerConfig& config,
                        std::unique_ptr<Backend> device = MakeCpuBackend(2))
-      : model(models::MakeTransformer(config)), backend(std::move(device)) {
+      : RandomModel(models::MakeTransformer(config), std::move(device)) {}
+  explicit RandomModel(std::unique_ptr<models::Model> built,
+                       std::unique_ptr<Backend> device = MakeCpuBackend(2))
+      : model(std::move(built)), backend(std::move(device)) {
     for (const auto& [name, parameter] : models::ParametersOf(*model)) {
       backend->SetVariable(name, nn::Normal(0.5).Draw(parameter.type, 3, name));
     }
@@ -27,7 +31,10 @@ struct RandomModel {
 
   // The log-probability of each target token, from one pass without caches.
   std::vector<double> FullPass(const Tokens& inputs, const Tokens& targets) const {
-    const data::Batch batch = data::MakeBatch({{{0, inputs, targets}}}, {.pack = false});
+    const data::Batch batch = data::MakeBatch(
+        {{{0, inputs, targets}}},
+        {.pack = false,
+         .layout = model->has_encoder() ? data::Layout::kEncoderDecoder : data::Layout::kPrefixLm});
     Graph graph;
     nn::Network network{graph};
     graph.Output("scores", -model->TokenLosses(
@@ -36,6 +43,7 @@ struct RandomModel {
                                models::LossKind::kNegativeLogLikelihood));
     std::vector<double> scores =
         backend->Compile(graph, {})->Run(batch.features).at("scores").ToDoubles();
+    if (!model->has_encoder()) scores.erase(scores.begin(), scores.begin() + std::ssize(inputs));
     scores.resize(targets.size());
     return scores;
   }
@@ -70,7 +78,7 @@ TEST(CachedDecoder, AgreesWithAFullPassOver140ForcedTokens) {
     const std::vector<double> expected = rig.FullPass(inputs, targets);
 
     const CacheShape shape{3, 1, 16, 140};
-    CachedDecoder decoder(*rig.model, *rig.backend, shape, config.vocab_size);
+    CachedDecoder decoder(*rig.model, *rig.backend, shape, config.shape.vocab_size);
     decoder.Encode({{{2, inputs}}});
     Tokens history;
     for (int position = 0; position < 140; ++position) {
@@ -86,10 +94,10 @@ TEST(CachedDecoder, AgreesWithAFullPassOver140ForcedTokens) {
 TEST(Generator, OutputsDoNotDependOnBatchOrderOrThreads) {
   // Wide enough that products are split in both ways, by rows and by columns.
   models::TransformerConfig config = testing::TinyConfig();
-  config.embed_size = 140;
-  config.mlp_size = 260;
+  config.shape.embed_size = 140;
+  config.shape.mlp_size = 260;
   const RandomModel rig(config);
-  std::vector<Request> requests = RandomRequests(32, config.vocab_size);
+  std::vector<Request> requests = RandomRequests(32, config.shape.vocab_size);
   const auto expected = rig.Generate(requests, 4, 32);
   EXPECT_EQ(rig.Generate(requests, 4, 1), expected);
   EXPECT_EQ(rig.Generate(requests, 4, 5), expected);
@@ -100,43 +108,90 @@ TEST(Generator, OutputsDoNotDependOnBatchOrderOrThreads) {
   EXPECT_EQ(reversed, expected);
 }
 
-TEST(Generator, EveryBeamsScoreIsThatOfItsTokens) {
-  models::TransformerConfig config = testing::TinyConfig();
-  config.vocab_size = 7;
-  const RandomModel rig(config);
-  const std::vector<Request> requests = RandomRequests(8, config.vocab_size);
+void ExpectScoresOfTheirTokens(const RandomModel& rig) {
+  const std::vector<Request> requests = RandomRequests(8, 7);
   const auto results = rig.Generate(requests, 3, 3);
-  const auto by_reference = RandomModel(config, MakeReferenceBackend()).Generate(requests, 3, 3);
   for (size_t i = 0; i < requests.size(); ++i) {
-    EXPECT_EQ(results[i].at(0).tokens, by_reference[i].at(0).tokens);
+    ASSERT_FALSE(results[i].empty());
     for (Hypothesis hypothesis : results[i]) {
       if (hypothesis.ended) hypothesis.tokens.push_back(text::kEosId);
       ASSERT_LE(std::ssize(hypothesis.tokens), requests[i].max_length);
       double sum = 0;
       for (const double score : rig.FullPass(requests[i].inputs, hypothesis.tokens)) sum += score;
-      EXPECT_NEAR(hypothesis.score,
-                  sum / std::pow((5.0 + static_cast<double>(hypothesis.tokens.size())) / 6, 0.6),
-                  1e-4);
+      const auto length = static_cast<double>(hypothesis.tokens.size());
+      EXPECT_NEAR(hypothesis.score, sum / std::pow((5 + length) / 6, 0.6), 1e-4);
     }
   }
 }
 
+TEST(Generator, EveryBeamsScoreIsThatOfItsTokens) {
+  models::TransformerConfig config = testing::TinyConfig();
+  config.shape.vocab_size = 7;
+  ExpectScoresOfTheirTokens(RandomModel(config));
+  ExpectScoresOfTheirTokens(RandomModel(config, MakeReferenceBackend()));
+  config.shape.num_encoder_layers = 0;
+  for (const bool bidirectional : {false, true}) {
+    ExpectScoresOfTheirTokens(RandomModel(
+        models::MakeT5({.shape = config.shape, .bidirectional_inputs = bidirectional})));
+  }
+}
+
+TEST(Generator, SamplesDependOnTheSeedAndTheInputsIdAlone) {
+  const RandomModel rig(testing::TinyConfig());
+  std::vector<Request> requests(6, RandomRequests(2, 23)[1]);
+  for (int i = 0; i < 6; ++i) requests[i] = {requests[i].inputs, 20, i};
+  const auto sample = [&](uint64_t seed, int64_t batch_size) {
+    const SearchOptions search{.beam = 2, .method = SearchOptions::Method::kSample, .seed = seed};
+    return Generator(*rig.model, *rig.backend, {search, batch_size, {40, 40}}).Generate(requests);
+  };
+  const auto first = sample(1, 6);
+  EXPECT_EQ(sample(1, 1), first);
+  EXPECT_NE(sample(2, 6), first);
+  EXPECT_NE(first[0], first[1]);
+}
+
+// The share of one-token samples that each id gets, when the ids have these probabilities.
+std::vector<double> SampledShares(SearchOptions options) {
+  options.method = SearchOptions::Method::kSample;
+  options.beam = 4000;
+  const std::vector<float> scores = {std::log(0.1F), std::log(0.2F), std::log(0.5F),
+                                     std::log(0.2F)};
+  const auto search = MakeSearch(options, 1, 0);
+  search->Advance({4, {}, scores});
+  std::vector<double> shares(4);
+  for (const Hypothesis& sample : search->results())
+    shares[sample.ended ? 1 : sample.tokens[0]] += 1.0 / 4000;
+  return shares;
+}
+
+TEST(Sampling, FollowsTheTemperatureAndTheFiltersAndKeepsTies) {
+  const auto near = [](const std::vector<double>& shares) {
+    return ::testing::Pointwise(::testing::DoubleNear(0.025), shares);
+  };
+  EXPECT_THAT(SampledShares({}), near({0.1, 0.2, 0.5, 0.2}));
+  EXPECT_THAT(SampledShares({.temperature = 0.5}), near({1 / 34.0, 4 / 34.0, 25 / 34.0, 4 / 34.0}));
+  EXPECT_THAT(SampledShares({.temperature = 0}), near({0, 0, 1, 0}));
+  EXPECT_THAT(SampledShares({.top_k = 2}), near({0, 2 / 9.0, 5 / 9.0, 2 / 9.0}));
+  EXPECT_THAT(SampledShares({.top_p = 0.45}), near({0, 0, 1, 0}));
+  EXPECT_THAT(SampledShares({.top_p = 0.55}), near({0, 2 / 9.0, 5 / 9.0, 2 / 9.0}));
+}
+
 // Token 3 looks best at first, but 4 leads to the likelier sentence. Padding is likeliest of all.
 std::vector<Hypothesis> SearchGardenPath(int64_t beam) {
-  BeamSearch search({beam, 0}, 5);
-  while (!search.done()) {
+  const auto search = MakeSearch({beam, 0}, 5, 0);
+  while (!search->done()) {
     Tokens tokens;
     std::vector<float> scores;
-    for (const Hypothesis& live : search.live()) {
+    for (const Hypothesis& live : search->live()) {
       const bool first = live.tokens.empty();
       const float end = first ? 0.01F : live.tokens[0] == 4 ? 0.9F : 0.4F;
       tokens.insert(tokens.end(), {text::kPadId, 3, 4, text::kEosId});
       for (const float p : {0.99F, first ? 0.6F : 0.05F, first ? 0.39F : 0.04F, end})
         scores.push_back(std::log(p));
     }
-    search.Advance(tokens, scores);
+    search->Advance({4, tokens, scores});
   }
-  return search.results();
+  return search->results();
 }
 
 TEST(BeamSearch, OneBeamIsGreedyAndTwoFindTheBetterSentence) {

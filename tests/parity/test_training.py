@@ -21,6 +21,10 @@ from live import BUILD, HERE, SHARED, lines_of, pentad, run
         ("golden_metrics.py", "metrics_test", "-MetricsByName.*"),
         ("golden_named_metrics.py", "metrics_test", "MetricsByName.*"),
         ("golden_gin.py", "gin_test", "*"),
+        ("golden_hf_weights.py", "checkpoint_test", "HfWeights.*:TorchFile.*"),
+        ("golden_adafactor.py", "train_test", "JaxParity.*"),
+        ("golden_t5.py", "app_test", "TransformersParity.*"),
+        ("golden_t5.py --pretrained", "app_test", "TransformersParity.Logits"),
     ],
 )
 def test_against_fresh_goldens(script, program, tests, tmp_path):

@@ -33,6 +33,14 @@ inline TensorMap Cloned(const TensorMap& tensors) {
   return copies;
 }
 
+inline TensorMap TensorsUnder(const TensorMap& all, const std::string& prefix) {
+  TensorMap found;
+  for (const auto& [name, tensor] : all) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
+  }
+  return found;
+}
+
 // Integers must be equal. Each real may be off by `tolerance` times the sum of its own size and the
 // tensor's typical size.
 inline ::testing::AssertionResult Agrees(const Tensor& actual, const Tensor& expected,

@@ -9,13 +9,7 @@
 namespace pentad::testing {
 
 inline models::TransformerConfig TinyConfig() {
-  return {.vocab_size = 23,
-          .embed_size = 12,
-          .num_heads = 2,
-          .head_size = 5,
-          .mlp_size = 20,
-          .num_encoder_layers = 2,
-          .num_decoder_layers = 2,
+  return {.shape = {23, 12, 2, 5, 20, 2, 2},
           .relative_buckets = 8,
           .dropout_rate = 0.2,
           .label_smoothing = 0.1};

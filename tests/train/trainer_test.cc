@@ -9,6 +9,7 @@
 #include "support/files.h"
 #include "support/tensors.h"
 #include "support/tiny_model.h"
+#include "train/batches.h"
 
 namespace pentad::train {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 using testing::Cloned;
 using testing::ExpectGradientsAgree;
 using testing::SameBits;
-using Examples = std::vector<data::Example>;
+using testing::TensorsUnder;
 
 struct Rig {
   explicit Rig(const models::TransformerConfig& config = testing::TinyConfig(),
@@ -35,16 +36,6 @@ struct Rig {
   Trainer trainer;
 };
 
-data::GlobalBatch StepOf(const std::vector<Examples>& micro_batches, bool pack = true) {
-  data::GlobalBatch step;
-  for (const Examples& examples : micro_batches) {
-    step.micro_batches.push_back(
-        data::MakeBatch(examples, {.pack = pack, .min_packed_length = 32}));
-    step.target_tokens += step.micro_batches.back().target_tokens;
-  }
-  return step;
-}
-
 Examples RandomExamples(int count, int longest = 14) {
   Random random(5);
   Examples examples;
@@ -55,41 +46,26 @@ Examples RandomExamples(int count, int longest = 14) {
   return examples;
 }
 
-TensorMap TensorsUnder(const TensorMap& all, const std::string& prefix) {
-  TensorMap found;
-  for (const auto& [name, tensor] : all) {
-    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
-  }
-  return found;
-}
-
 void ExpectPyTorchsSteps(const std::string& variant, std::unique_ptr<Backend> backend) {
   const auto golden = nlohmann::json::parse(ReadFile(testing::GoldenFile(variant + ".json")));
   const TensorMap arrays =
       checkpoint::SafetensorsReader(testing::GoldenFile(variant + ".safetensors")).ReadAll();
   const auto& model = golden["model"];
   const auto& adam = golden["optimizer"];
-  Rig rig({.vocab_size = model["vocab_size"],
-           .embed_size = model["embed_size"],
-           .num_heads = model["num_heads"],
-           .head_size = model["head_size"],
-           .mlp_size = model["mlp_size"],
-           .num_encoder_layers = model["num_encoder_layers"],
-           .num_decoder_layers = model["num_decoder_layers"],
-           .pre_norm = model["pre_norm"],
-           .tie_embeddings = model["tie_embeddings"],
-           .label_smoothing = model["label_smoothing"]},
-          {.clip_norm = adam["clip_norm"]}, std::move(backend),
-          {{adam["beta1"], adam["beta2"], adam["epsilon"]}, adam["weight_decay"]});
+  Rig rig(
+      {.shape = {model["vocab_size"], model["embed_size"], model["num_heads"], model["head_size"],
+                 model["mlp_size"], model["num_encoder_layers"], model["num_decoder_layers"]},
+       .pre_norm = model["pre_norm"],
+       .tie_embeddings = model["tie_embeddings"],
+       .label_smoothing = model["label_smoothing"]},
+      {.clip_norm = adam["clip_norm"]}, std::move(backend),
+      {{adam["beta1"], adam["beta2"], adam["epsilon"]}, adam["weight_decay"]});
   rig.trainer.Restore(TensorsUnder(arrays, "weights/"), {});
 
   ASSERT_EQ(golden["losses"].size(), 20);
   double worst_gradient = 0, worst_loss = 0;
   for (int step = 0; step < 20; ++step) {
-    Examples examples;
-    for (const auto& example : golden["batches"][step]) {
-      examples.push_back({0, example["inputs"], example["targets"]});
-    }
+    const Examples examples = ExamplesIn(golden["batches"][step]);
     const double loss = rig.trainer.Step(step + 1, StepOf({examples}), adam["learning_rate"]).loss;
     const double expected = golden["losses"][step];
     EXPECT_NEAR(loss, expected, 1e-3) << "step " << step + 1;
@@ -138,6 +114,31 @@ TEST(Trainer, MicroBatchesOfUnequalLengthGiveTheWholeBatchsGradient) {
   const data::Example lengthy{1, testing::RandomSentence(random, 9),
                               testing::RandomSentence(random, 100)};
   ExpectSameStep(Rig(), StepOf({{brief, lengthy}}), Rig(), StepOf({{brief}, {lengthy}}));
+}
+
+TEST(Trainer, RematerialisingChangesNothing) {
+  models::TransformerConfig config = testing::TinyConfig();
+  config.rematerialize = true;
+  const data::GlobalBatch batch = StepOf({RandomExamples(6)});
+  ExpectSameStep(Rig(), batch, Rig(config), batch);
+}
+
+TEST(Trainer, TheDivisorScalesTheGradientAndNotTheReportedLoss) {
+  const Examples examples = RandomExamples(2);
+  const auto norm_and_loss = [](LossDivisor divisor, const Examples& batch) {
+    const StepResult result =
+        Rig(testing::TinyConfig(), {.divisor = divisor}).trainer.Step(1, StepOf({batch}), 0);
+    return std::pair(result.gradient_norm, result.loss);
+  };
+  const auto tokens = static_cast<double>(StepOf({examples}).target_tokens);
+  const auto [mean_norm, loss] = norm_and_loss({}, examples);
+  EXPECT_NEAR(norm_and_loss({LossDivisor::kConstant, 4}, examples).first, mean_norm * tokens / 4,
+              1e-4);
+  EXPECT_NEAR(norm_and_loss({LossDivisor::kAllPositions}, examples).first, mean_norm * tokens / 32,
+              1e-4);
+  EXPECT_EQ(norm_and_loss({LossDivisor::kPerExample}, examples).second, loss);
+  EXPECT_NEAR(norm_and_loss({LossDivisor::kPerExample}, {examples[0], examples[0]}).first,
+              norm_and_loss({}, {examples[0]}).first, 1e-4);
 }
 
 TEST(Trainer, DropoutChangesWithTheStep) {

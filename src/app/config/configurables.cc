@@ -1,6 +1,6 @@
 #include "app/config/configurables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/config/t5x_configurables.h"
 #include "tasks/gin_tasks.h"

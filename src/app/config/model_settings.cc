@@ -110,6 +110,27 @@ ModelSpec ReadModelSpec(const gin::Config& config, int64_t vocabulary_size) {
   return spec;
 }
 
+void RefuseChangesToModel(const gin::Config& config, const StoredConfig& stored) {
+  const gin::Config before = LoadConfig({}, stored);
+  const auto compare = [&](const char* configurable, const std::string& parameter) {
+    const gin::Value now = config.ArgumentsOf(configurable)[parameter],
+                     then = before.ArgumentsOf(configurable)[parameter];
+    if (!AreEqual(now, then)) {
+      now.Fail(fmt::format("this model was made with {}. A new model needs a new --model-dir.",
+                           then.ToString()));
+    }
+  };
+  if (ModelConfigurable(config) != std::string_view(ModelConfigurable(before)))
+    compare(kRun, "architecture");
+  for (const char* configurable : {ModelConfigurable(before), kVocabulary}) {
+    for (const std::string& parameter : Configurables().Find(configurable)->ParameterNames()) {
+      const bool is_free = parameter == "dropout_rate" || parameter == "label_smoothing" ||
+                           parameter == "z_loss" || parameter == "file";
+      if (!is_free) compare(configurable, parameter);
+    }
+  }
+}
+
 std::vector<Activation> ReadActivations(const gin::Value& names) {
   std::vector<Activation> activations;
   for (const gin::Value& name : names.Items()) activations.push_back(ReadActivation(name));

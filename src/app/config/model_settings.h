@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "gin/config.h"
+#include "app/config/job_options.h"
 #include "models/t5.h"
 #include "models/transformer.h"
 
@@ -25,6 +25,9 @@ const char* ModelConfigurable(const gin::Config& config);
 
 // A setting that may be chosen must have been by now.
 ModelSpec ReadModelSpec(const gin::Config& config, int64_t vocabulary_size);
+
+// Refuses settings that differ from the stored ones in a way that the stored weights cannot follow.
+void RefuseChangesToModel(const gin::Config& config, const StoredConfig& stored);
 
 // A tuple of activations' names, as T5X writes them.
 std::vector<Activation> ReadActivations(const gin::Value& names);

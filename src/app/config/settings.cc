@@ -18,8 +18,10 @@ data::LengthLimits ReadLengthLimits(const gin::Config& config) {
 data::StreamOptions ReadStreamOptions(const gin::Config& config) {
   const gin::Arguments run = config.ArgumentsOf(kRun);
   const int64_t batch_size = run["batch_size"].AsInt(1, kLargestSize);
+  if (run["micro_batches"].AsInt(1) > batch_size)
+    run["micro_batches"].Fail(fmt::format("a batch has only {} examples.", batch_size));
   return {.batch_size = batch_size,
-          .micro_batches = run["micro_batches"].AsInt(1, batch_size),
+          .micro_batches = run["micro_batches"].AsInt(1),
           .seed = run.Get<uint64_t>("seed"),
           .limits = ReadLengthLimits(config),
           .packing = {.pack = config.ArgumentsOf(kData).Get<bool>("pack")}};
@@ -131,7 +133,7 @@ decode::GeneratorOptions ReadGeneratorOptions(const gin::Config& config) {
     search.seed = settings.Get<uint64_t>("seed");
   } else {
     if (samples) settings["search"].Fail("a temperature, top_k or top_p needs 'sample'.");
-    search.beam = settings["beam"].AsInt(1, 1024);
+    search.beam = settings["beam"].AsInt(1, kWidestBeam);
     if (outputs > search.beam)
       settings["n_best"].Fail(fmt::format("the beam is only {}.", search.beam));
     if (!settings["length_penalty"].IsNone())

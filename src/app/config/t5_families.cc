@@ -1,6 +1,6 @@
 #include "app/config/t5_families.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

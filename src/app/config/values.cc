@@ -26,6 +26,15 @@ std::optional<int64_t> OptionalInt(const gin::Value& value, int64_t least) {
   return value.IsNone() ? std::nullopt : std::optional(value.AsInt(least, kMostSteps));
 }
 
+bool AreEqual(const gin::Value& a, const gin::Value& b) {
+  using Kind = gin::Expression::Kind;
+  const auto is_number = [](const gin::Value& value) {
+    return value.kind() == Kind::kInt || value.kind() == Kind::kFloat;
+  };
+  return is_number(a) && is_number(b) ? a.As<double>() == b.As<double>()
+                                      : a.ToString() == b.ToString();
+}
+
 std::string GinList(const std::vector<std::string>& texts) {
   std::vector<std::string> quoted(texts.size());
   std::transform(texts.begin(), texts.end(), quoted.begin(), gin::Quote);

@@ -110,6 +110,7 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
   const auto optimizer = ReadOptimizer(config);
   const auto backend = MakeBackend(job);
   train::Trainer trainer(*model, *optimizer, *backend, ReadTrainerOptions(config));
+  WarnOfUnusedSettings(config, {"", kChosenByPentad});
   trainer.Initialize();
 
   std::vector<double> times;

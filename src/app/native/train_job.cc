@@ -72,6 +72,7 @@ class TrainJob {
     const int64_t valid_examples = std::ssize(valid.examples);
     if (valid_examples == 0) RefuseSettingsThatNeedValidation();
     if (valid_examples > 0) loop.best_by = ReadBestBy(config_, valid);
+    ForgetBestIfIncomparable(valid, loop.best_by);
     WarnOfUnusedSettings(config_, stored_);
     if (const auto over = AlreadyOver(loop, summary.examples)) return *over;
 
@@ -139,14 +140,27 @@ class TrainJob {
 
   void RefuseAnotherVocabulary() const {
     const gin::Arguments settings = config_.ArgumentsOf(kVocabulary);
-    // ResumedConfig has compared these with the stored ones, which is all their effect now.
-    for (const char* parameter : {"size", "algorithm", "add_missing"}) settings[parameter];
     const std::optional<std::string> location = VocabularyLocation(config_);
     if (!location || settings["file"].location().source == stored_.source) return;
     if (OpenVocabulary(*location).model != state_.vocabulary) {
       settings["file"].Fail(
           "the model in this directory has another vocabulary. Use a new --model-dir.");
     }
+  }
+
+  void ForgetBestIfIncomparable(const eval::EvalSet& valid, const std::string& best_by) {
+    std::vector<data::TextPair> pairs;
+    for (const tasks::TaskExample& example : valid.examples)
+      pairs.push_back({example.text.inputs, example.text.target});
+    checkpoint::Progress& progress = state_.progress;
+    const bool same_data = std::exchange(progress.valid_fingerprint, data::Fingerprint(pairs)) ==
+                           data::Fingerprint(pairs);
+    if (!progress.best_step || (same_data && progress.best_metric == best_by)) return;
+    LogWarning(
+        "the validation has changed, so step {} no longer counts as the best and may be removed",
+        *progress.best_step);
+    progress.best_step.reset();
+    progress.evals_since_best = 0;
   }
 
   void RefuseSettingsThatNeedValidation() const {
@@ -170,6 +184,11 @@ class TrainJob {
               store_.directory().string(), WithCommas(state_.step),
               out_of_patience ? "--patience" : "--steps, --epochs or --minutes");
       return train::Outcome{train::Outcome::kFinished};
+    }
+    if (loop.limits != earlier.limits) {
+      LogInfo(
+          "The model and the schedule stay as they were first chosen. For a much longer run, a new "
+          "--model-dir gets ones that suit it.");
     }
     if (loop.stop_after && *loop.stop_after <= state_.step) {
       LogInfo("The run in {} is already at step {}. Leave out --stop-after to go on.",

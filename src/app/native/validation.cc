@@ -1,5 +1,7 @@
 #include "app/native/validation.h"
 
+#include <algorithm>
+
 #include "app/config/configurables.h"
 #include "app/json_line.h"
 #include "app/run_report.h"
@@ -38,7 +40,16 @@ eval::Scores Validation::Run(int64_t step) {
 
 std::string ReadBestBy(const gin::Config& config, const eval::EvalSet& set) {
   const gin::Value wanted = config.ArgumentsOf(kRun)["best_by"];
-  if (wanted.IsNone()) return set.KeysOf(set.task.metrics.front()).back();
+  if (wanted.IsNone()) {
+    // BLEU counts runs of up to four words, so it says little of Chinese or of short labels.
+    int64_t spaces = 0;
+    for (const tasks::TaskExample& example : set.examples)
+      spaces += std::ranges::count(example.text.target, ' ');
+    const bool by_characters = config.ArgumentsOf(kData)["metrics"].Items().empty() &&
+                               set.task.metrics.front() == "bleu" &&
+                               spaces < 2 * std::ssize(set.examples);
+    return by_characters ? "chrf" : set.KeysOf(set.task.metrics.front()).back();
+  }
   std::vector<std::string> keys = {"loss"};
   for (const std::string& metric : set.task.metrics) {
     const std::vector<std::string> own = set.KeysOf(metric);

@@ -151,8 +151,9 @@ text::VocabularySpec ReadVocabulary(const gin::Arguments& model) {
 
 Prediction ReadPrediction(const gin::Arguments& model) {
   const gin::Arguments call = model.Method("predict_batch_with_aux");
-  Prediction prediction{
-      {.beam = call["num_decodes"].AsInt(1, 1024)}, {}, call.Get<bool>("return_all_decodes")};
+  Prediction prediction{{.beam = call["num_decodes"].AsInt(1, kWidestBeam)},
+                        {},
+                        call.Get<bool>("return_all_decodes")};
   decode::SearchOptions& search = prediction.search;
   if (const auto beam = model.Get<gin::Arguments>("decode_fn"); Is(beam, "beam_search")) {
     search.method = decode::SearchOptions::Method::kT5xBeam;

@@ -1,0 +1,153 @@
+"""T5 1.1 and T5X's decoder-only model in JAX, on packed batches, under T5X's parameter names."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+Array = Any
+Arrays = dict[str, Array]
+BUCKETS, MAX_DISTANCE = 32, 128
+
+
+@dataclass(frozen=True)
+class T5:
+    vocab_size: int
+    embed_size: int
+    num_heads: int
+    head_size: int
+    mlp_size: int
+    num_encoder_layers: int  # 0 for a decoder-only model, whose logits are tied.
+    num_decoder_layers: int
+    label_smoothing: float = 0.0
+    z_loss: float = 1e-4
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        width, joined = self.embed_size, self.num_heads * self.head_size
+        shapes: dict[str, tuple[int, ...]] = {self.embedding(): (self.vocab_size, width)}
+        if self.num_encoder_layers:
+            shapes["decoder/logits_dense/kernel"] = (width, self.vocab_size)
+        for stack in ["encoder", "decoder"] if self.num_encoder_layers else ["decoder"]:
+            shapes[f"{stack}/{stack}_norm/scale"] = (width,)
+            shapes[f"{stack}/relpos_bias/rel_embedding"] = (self.num_heads, BUCKETS)
+            for layer in self.layers(stack):
+                for name, norm in self.attentions(stack):
+                    shapes[f"{layer}/pre_{norm}_layer_norm/scale"] = (width,)
+                    for part in ("query", "key", "value"):
+                        shapes[f"{layer}/{name}/{part}/kernel"] = (width, joined)
+                    shapes[f"{layer}/{name}/out/kernel"] = (joined, width)
+                shapes[f"{layer}/pre_mlp_layer_norm/scale"] = (width,)
+                shapes[f"{layer}/mlp/wi_0/kernel"] = (width, self.mlp_size)
+                shapes[f"{layer}/mlp/wi_1/kernel"] = (width, self.mlp_size)
+                shapes[f"{layer}/mlp/wo/kernel"] = (self.mlp_size, width)
+        return shapes
+
+    def embedding(self) -> str:
+        return ("" if self.num_encoder_layers else "decoder/") + "token_embedder/embedding"
+
+    def layers(self, stack: str) -> list[str]:
+        count = self.num_encoder_layers if stack == "encoder" else self.num_decoder_layers
+        return [f"{stack}/layers_{index}" for index in range(count)]
+
+    def attentions(self, stack: str) -> list[tuple[str, str]]:
+        if stack == "encoder":
+            return [("attention", "attention")]
+        cross = [("encoder_decoder_attention", "cross_attention")]
+        return [("self_attention", "self_attention"), *(cross if self.num_encoder_layers else [])]
+
+
+def random_params(model: T5, seed: int = 0) -> Arrays:
+    random = np.random.default_rng(seed)
+    params = {}
+    for name, shape in model.shapes().items():
+        noise = random.standard_normal(shape)
+        scale = 1.0 if name == model.embedding() else shape[0] ** -0.5
+        params[name] = np.float32(1 + 0.1 * noise if len(shape) == 1 else noise * scale)
+    return params
+
+
+def buckets(length: int, bidirectional: bool) -> Array:
+    behind = np.arange(length)[:, None] - np.arange(length)[None, :]
+    count = BUCKETS // 2 if bidirectional else BUCKETS
+    gap = np.abs(behind) if bidirectional else np.maximum(behind, 0)
+    exact = count // 2
+    wide = exact + np.log(gap / exact + 2.0**-23) / math.log(MAX_DISTANCE / exact) * exact
+    bucket = np.where(gap < exact, gap, np.minimum(wide.astype(np.int64), count - 1))
+    return bucket + (count * (behind < 0) if bidirectional else 0)
+
+
+def norm(x: Array, scale: Array) -> Array:
+    return x * jax.lax.rsqrt(jnp.mean(x * x, -1, keepdims=True) + 1e-6) * scale
+
+
+def attend(model: T5, params: Arrays, name: str, x: Array, memory: Array, bias: Array) -> Array:
+    query, key, value = (
+        (source @ params[f"{name}/{part}/kernel"]).reshape(*source.shape[:2], model.num_heads, -1)
+        for part, source in (("query", x), ("key", memory), ("value", memory))
+    )
+    weights = jax.nn.softmax(jnp.einsum("bqhd,bkhd->bhqk", query, key) + bias)
+    mixed = jnp.einsum("bhqk,bkhd->bqhd", weights, value)
+    return mixed.reshape(*x.shape[:2], -1) @ params[f"{name}/out/kernel"]
+
+
+def run_stack(model: T5, params: Arrays, stack: str, batch: Arrays, memory: Array) -> Array:
+    segments = batch[f"{stack}_segment_ids"]
+    length = segments.shape[1]
+    visible = segments[:, :, None] == segments[:, None, :]
+    if stack == "decoder":
+        prefix = batch.get("decoder_causal_attention", jnp.zeros_like(segments)) > 0
+        visible &= np.tri(length, dtype=bool) | (prefix[:, :, None] & prefix[:, None, :])
+    by_distance = params[f"{stack}/relpos_bias/rel_embedding"][
+        :, buckets(length, stack == "encoder")
+    ]
+    biases = [by_distance + jnp.where(visible, 0.0, -1e10)[:, None]]
+    if memory is not None:
+        paired = segments[:, :, None] == batch["encoder_segment_ids"][:, None, :]
+        biases.append(jnp.where(paired, 0.0, -1e10)[:, None])
+
+    x = params[model.embedding()][batch[f"{stack}_input_tokens"]]
+    for layer in model.layers(stack):
+        for (name, norm_name), bias in zip(model.attentions(stack), biases, strict=True):
+            y = norm(x, params[f"{layer}/pre_{norm_name}_layer_norm/scale"])
+            x += attend(
+                model, params, f"{layer}/{name}", y, memory if "cross" in norm_name else y, bias
+            )
+        y = norm(x, params[f"{layer}/pre_mlp_layer_norm/scale"])
+        gate, up = (y @ params[f"{layer}/mlp/wi_{index}/kernel"] for index in (0, 1))
+        x += (jax.nn.gelu(gate) * up) @ params[f"{layer}/mlp/wo/kernel"]
+    return norm(x, params[f"{stack}/{stack}_norm/scale"])
+
+
+def summed_loss(model: T5, params: Arrays, batch: Arrays) -> Array:
+    if model.num_encoder_layers:
+        y = run_stack(
+            model, params, "decoder", batch, run_stack(model, params, "encoder", batch, None)
+        )
+        logits = y @ params["decoder/logits_dense/kernel"]
+    else:
+        y = run_stack(model, params, "decoder", batch, None)
+        logits = y @ params[model.embedding()].T / math.sqrt(model.embed_size)
+    log_z = jax.nn.logsumexp(logits, -1)
+    right = jnp.take_along_axis(logits, batch["decoder_target_tokens"][..., None], -1)[..., 0]
+    losses = log_z - right + model.z_loss * log_z**2
+    if spread := model.label_smoothing:
+        other = spread / (model.vocab_size - 1)
+        entropy = -(1 - spread) * math.log(1 - spread) - spread * math.log(other)
+        losses += spread * right - other * (logits.sum(-1) - right) - entropy
+    return jnp.sum(losses * batch["decoder_loss_weights"])
+
+
+def make_step(model: T5, optimizer: Any) -> Any:
+    """A compiled function from (params, state, batch) to the same two and the mean loss."""
+
+    def step(params: Arrays, state: Any, batch: Arrays) -> tuple[Arrays, Any, Array]:
+        loss, gradients = jax.value_and_grad(lambda p: summed_loss(model, p, batch))(params)
+        updates, state = optimizer.update(gradients, state, params)
+        mean = loss / batch["decoder_loss_weights"].sum()
+        return optax.apply_updates(params, updates), state, mean
+
+    return jax.jit(step, donate_argnums=(0, 1))

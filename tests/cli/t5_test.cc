@@ -1,0 +1,170 @@
+#include "cli/program.h"
+
+namespace pentad::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+// T5X's command lines on a tiny model of bytes, so that nothing is downloaded.
+class T5xJobs : public CliTest {
+ protected:
+  T5xJobs() {
+    for (const char* split : {"train", "validation", "test"}) {
+      Output({"data", "import", "wmt_t2t_translate/de-en:1.0.0", "--tfds_data_dir", "tfds",
+              "--split", split, "--columns", "de,en", "pairs.tsv"});
+    }
+    dir_.Write("model.gin",
+               "include 't5x/examples/t5/t5_1_1/tiny.gin'\nVOCABULARY = "
+               "@seqio.ByteVocabulary()\nT5Config.vocab_size = 384\n"
+               "DROPOUT_RATE = 0.1\n");
+  }
+
+  static Words Job(const char* command, const char* run, const Words& bindings) {
+    Words words = {command,
+                   "--gin_file=model.gin",
+                   fmt::format("--gin_file=t5x/configs/runs/{}.gin", run),
+                   "--tfds_data_dir=tfds",
+                   "--gin.MIXTURE_OR_TASK_NAME=\"wmt_t2t_ende_v003\"",
+                   "--gin.TASK_FEATURE_LENGTHS={'inputs': 100, 'targets': 80}"};
+    for (const std::string& binding : bindings) words.push_back("--gin." + binding);
+    return words;
+  }
+
+  static Words Pretrain(const std::string& folder, int steps) {
+    return Job("train", "pretrain",
+               {fmt::format("MODEL_DIR='{}'", folder), fmt::format("TRAIN_STEPS={}", steps),
+                "BATCH_SIZE=4", "train.eval_steps=2"});
+  }
+};
+
+TEST_F(T5xJobs, PretrainingResumesExactlyAndFineTuningCountsItsSteps) {
+  EXPECT_THAT(Run(Pretrain("whole", 15) + Words{"--gin.T5Config.dtype='bfloat16'"}).err,
+              HasSubstr("T5Config.dtype"));
+  Output(Pretrain("parts", 7));
+  Output(Pretrain("parts", 15));
+  EXPECT_TRUE(Read("whole/checkpoint_15/weights.safetensors") ==
+              Read("parts/checkpoint_15/weights.safetensors"));
+  EXPECT_THAT(Read("whole/model-info.txt"), HasSubstr("Total number of parameters: 10336"));
+
+  // Through T5X's own format, with the optimiser's state.
+  Output({"convert", "whole", "exported", "--to", "t5x"});
+  const auto finetune = [](const char* folder, const char* initial, int steps) {
+    return Job("train", "finetune",
+               {fmt::format("MODEL_DIR='{}'", folder),
+                fmt::format("INITIAL_CHECKPOINT_PATH='{}/checkpoint_15'", initial),
+                fmt::format("TRAIN_STEPS={}", steps), "BATCH_SIZE=4", "EVAL_STEPS=1",
+                "EVALUATOR_NUM_EXAMPLES=3"});
+  };
+  EXPECT_THAT(ErrorOf(finetune("a", "whole", 10)), AllOf(HasSubstr("is 10"), HasSubstr("step 15")));
+  EXPECT_THAT(ErrorOf(finetune("a", "whole", 15)), HasSubstr("step 15"));
+  Output(finetune("a", "whole", 18));
+  Output(finetune("b", "exported", 18));
+  EXPECT_TRUE(Read("a/checkpoint_18/weights.safetensors") ==
+              Read("b/checkpoint_18/weights.safetensors"));
+  EXPECT_EQ(JsonLines(Read("a/inference_eval/wmt_t2t_ende_v003-metrics.jsonl")).at(0)["step"], 18);
+  EXPECT_EQ(JsonLines(Read("a/inference_eval/wmt_t2t_ende_v003-000018.jsonl")).size(), 3);
+}
+
+TEST_F(T5xJobs, EvalAndInferWriteT5xsFiles) {
+  Output(Pretrain("m", 3));
+  const Words eval = Job("eval", "eval",
+                         {"CHECKPOINT_PATH='m'", "RestoreCheckpointConfig.mode='all'",
+                          "EVAL_OUTPUT_DIR='e'", "Evaluator.num_examples=2"});
+  Output(eval);
+  EXPECT_EQ(JsonLines(Read("e/inference_eval/wmt_t2t_ende_v003-metrics.jsonl")).size(), 2);
+  EXPECT_THAT(Run(eval).err, HasSubstr("evaluated already"));
+
+  const Words where = {"CHECKPOINT_PATH='m/checkpoint_3'", "INFER_OUTPUT_DIR='i'",
+                       "infer.num_shards=7"};
+  Output(Job("infer", "infer", where + Words{"infer.mode='score'"}) + Words{"--shard_id=2"});
+  const auto scored = JsonLines(Read("i/wmt_t2t_ende_v003-score.jsonl-00002-of-00007"));
+  EXPECT_EQ(scored.size(), 43);
+  EXPECT_LT(scored[0]["score"], 0);
+  EXPECT_THAT(scored[0]["inputs"]["inputs_pretokenized"],
+              ::testing::StartsWith("translate English to German: "));
+
+  Output(Job(
+      "infer", "infer_from_tfexample_file",
+      where + Words{"TF_EXAMPLE_FILE_PATHS=['tfds/wmt_t2t_translate/de-en/1.0.0/*-test.tfrecord*']",
+                    "TF_EXAMPLE_FILE_TYPE='tfrecord'",
+                    "FEATURE_LENGTHS={'inputs': 100, 'targets': 5}",
+                    "create_task_from_tfexample_file.inputs_key='de'",
+                    "create_task_from_tfexample_file.task_id='x'"}));
+  EXPECT_TRUE(
+      JsonLines(Read("i/infer_x-predict.jsonl-00000-of-00007")).at(42).contains("prediction"));
+  EXPECT_EQ(Read("i/infer_x-predict.jsonl-00000-of-00007.COMPLETED"), "");
+}
+
+TEST_F(T5xJobs, ADecoderOnlyModelTrainsAndSamples) {
+  dir_.Write("model.gin",
+             "include 't5x/examples/decoder_only/models/base.gin'\nVOCABULARY = "
+             "@seqio.ByteVocabulary()\nDROPOUT_RATE = 0.1\n"
+             "TransformerConfig:\n  vocab_size = 384\n  emb_dim = 8\n  num_layers = 1\n  num_heads "
+             "= 2\n  mlp_dim = 8\n");
+  Output(Pretrain("m", 2));
+  // The model has more rows than the vocabulary has ids, and an untrained one picks them.
+  const auto sampled = JsonLines(Output({"infer", "--model", "m", "--temperature", "9", "--n-best",
+                                         "20", "--max-length", "100", "--json"},
+                                        "a\n"));
+  EXPECT_EQ(sampled.at(0)["predictions"].size(), 20);
+}
+
+TEST_F(T5xJobs, AMissingDataSetShowsHowToImportIt) {
+  EXPECT_THAT(Run(Pretrain("m", 2) + Words{"--tfds_data_dir=absent"}).err,
+              HasSubstr("pentad data import wmt_t2t_translate/de-en:1.0.0"));
+  EXPECT_FALSE(std::filesystem::exists(dir_.path() / "m"));
+}
+
+class FineTuning : public CliTest {};
+
+TEST_F(FineTuning, APretrainedModelTakesATemplateLabelsAndNewTokens) {
+  dir_.Write("book.txt", Read("pairs.tsv"));
+  const Words pretrain = {"train",
+                          "--data",
+                          "book.txt",
+                          "--objective",
+                          "span-corruption",
+                          "--max-source-length",
+                          "32",
+                          "--vocab-size",
+                          "300",
+                          "--steps",
+                          "20"};
+  EXPECT_THAT(Run(pretrain + Words{"--model-dir", "base"}).err,
+              AllOf(HasSubstr("T5 with"), HasSubstr("perplexity")));
+  Output(pretrain + Words{"--model-dir", "parts", "--stop-after", "7"});
+  Output(pretrain + Words{"--model-dir", "parts"});
+  EXPECT_TRUE(Read("base/checkpoint_20/weights.safetensors") ==
+              Read("parts/checkpoint_20/weights.safetensors"));
+
+  std::string table = "label\tanimal\tverb\n";
+  for (int i = 0; i < 200; ++i)
+    table += fmt::format("{}\t{} {}\tvio\n", i % 2, i % 2 == 0 ? "gato" : "perro", i);
+  dir_.Write("table.tsv", table);
+  const Words tune = {"train",      "--init",           "base",     "--data",   "table.tsv",
+                      "--template", "{animal} {verb}:", "--labels", "猫,{dog}", "--learning-rate",
+                      "0.003"};
+  EXPECT_THAT(Run(tune + Words{"--model-dir", "lossy", "--steps", "10"}).err,
+              AllOf(HasSubstr("--add-tokens adds them"), HasSubstr("Finished at step 10")));
+  Output(tune + Words{"--model-dir", "m", "--add-tokens", "--steps", "150", "--stop-after", "50"});
+  Output(tune + Words{"--model-dir", "m", "--add-tokens", "--steps", "150"});
+  EXPECT_EQ(JsonLines(Read("m/baseline.json")).at(0)["valid_accuracy"], 0);
+  EXPECT_EQ(JsonLines(Read("m/predictions/step_150.jsonl")).size(), 20);
+  EXPECT_EQ(Output({"infer", "--model", "m"}, "gato 4\tvio\nperro 7\tvio\n"), "猫\n{dog}\n");
+  EXPECT_EQ(JsonLines(Output({"eval", "--model", "m", "--data", "table.tsv", "--json"}))
+                .at(0)["accuracy"],
+            100);
+  EXPECT_THAT(Run({"infer", "--model", "m"}, "gato\n").err, HasSubstr("needs animal and verb"));
+
+  Output({"convert", "m", "hf", "--to", "hf"});
+  Output({"convert", "hf", "t5x", "--to", "t5x"});
+  Output({"convert", "t5x", "hf_again", "--to", "hf"});
+  EXPECT_TRUE(Read("hf/model.safetensors") == Read("hf_again/model.safetensors"));
+  Output({"convert", "hf_again", "ours", "--to", "pentad"});
+  EXPECT_EQ(Output({"infer", "--model", "ours"}, "perro 7 vio:\n"), "{dog}\n");
+  EXPECT_THAT(ErrorOf({"convert", "m", "hf", "--to", "hf"}), HasSubstr("already exists"));
+}
+
+}  // namespace
+}  // namespace pentad::testing
