@@ -53,7 +53,7 @@ T5xIndex PlanT5xIndex(const T5xCheckpoint& checkpoint) {
   return index;
 }
 
-void FillT5xFolder(const fs::path& folder, T5xIndex index) {
+void FillT5xFolder(const fs::path& folder, T5xIndex& index) {
   std::vector<T5xLeaf*> arrays;
   for (auto& [path, leaf] : index) {
     if (!leaf.zarr_name.empty()) arrays.push_back(&leaf);
@@ -90,7 +90,7 @@ void WriteT5xCheckpoint(const fs::path& folder, const T5xCheckpoint& checkpoint)
   const fs::path partial = fs::path(finished) +=
       fmt::format(".tmp-{:.0f}{}", UnixSeconds(), getpid());
   try {
-    FillT5xFolder(partial, std::move(index));
+    FillT5xFolder(partial, index);
     RenameDurably(partial, finished);
   } catch (const Error&) {
     fs::remove_all(partial, error);

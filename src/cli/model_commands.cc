@@ -32,7 +32,8 @@ void RequireT5xJob(const Flags& flags, const char* job) {
   if (!app::t5x::IsConfigured(flags.job, job))
     throw InputError("--model is required, unless gin files describe a T5X job");
   if (!flags.files.empty() || flags.input != "-" || flags.json || flags.step ||
-      !flags.predictions.empty() || !flags.vocabulary.empty()) {
+      !flags.predictions.empty() || !flags.vocabulary.empty() || !flags.source_column.empty() ||
+      !flags.target_column.empty() || flags.tokenizer != Flags().tokenizer) {
     throw InputError(
         "a T5X job takes its checkpoint, data and outputs from gin; those flags go with --model");
   }
@@ -97,6 +98,7 @@ int RunInfer(const Flags& flags) {
   const auto n_best = loaded.config.ArgumentsOf(app::kDecoding).Get<int64_t>("n_best");
   const app::Prompt prompt(loaded.config);
   app::WarnOfUnusedSettings(loaded.config, loaded.stored);
+  prompt.LogLineFormat();
   decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend, options);
   if (flags.input == "-" && isatty(STDIN_FILENO) != 0)
     LogInfo("Type a sentence and press Enter. Ctrl+D ends.");

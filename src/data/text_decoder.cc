@@ -100,7 +100,7 @@ void TextDecoder::DetectUnits() {
     if (marked) pending_.erase(0, mark.size());
     return marked;
   };
-  if (take_mark(kUtf8Mark)) {
+  if (take_mark(kUtf8Mark)) {  // NOLINT(bugprone-branch-clone): the order of the tests matters.
     units_ = Units::kBytes;
   } else if (take_mark(kUtf16LittleMark)) {
     units_ = Units::kUtf16Little;

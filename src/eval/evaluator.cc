@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/error.h"
 #include "metrics/by_name.h"
 #include "tasks/task_stream.h"
 
@@ -23,6 +24,18 @@ std::vector<std::string> EvalSet::KeysOf(const std::string& metric) const {
   for (const auto& [key, score] : metrics::Score(metric, blank, task.label_names))
     keys.push_back(key);
   return keys;
+}
+
+void EvalSet::RequireDistinctKeys() const {
+  std::map<std::string, std::string> givers;
+  for (const std::string& metric : task.metrics) {
+    for (const std::string& key : KeysOf(metric)) {
+      if (const auto [giver, is_new] = givers.emplace(key, metric); !is_new) {
+        throw InputError("the metrics {} and {} both give a score called {}. Choose one.",
+                         giver->second, metric, key);
+      }
+    }
+  }
 }
 
 std::vector<tasks::TaskExample> ExamplesOf(std::span<const data::TextPair> pairs,
@@ -51,6 +64,7 @@ std::vector<tasks::TaskExample> FirstExamples(const tasks::Task& task, const std
 }
 
 Evaluation Evaluator::Evaluate(const EvalSet& set) {
+  set.RequireDistinctKeys();
   std::vector<data::Example> examples;
   std::vector<decode::Request> requests;
   int64_t tokens = 0;

@@ -23,6 +23,8 @@ struct EvalSet {
   bool NeedsPredictions() const;
   // The names of the scores that one of the task's metrics gives.
   std::vector<std::string> KeysOf(const std::string& metric) const;
+  // Refuses metrics whose scores have the same name, as those of bleu and bleu_intl do.
+  void RequireDistinctKeys() const;
 };
 
 std::vector<tasks::TaskExample> ExamplesOf(std::span<const data::TextPair> pairs,

@@ -25,7 +25,7 @@ class Adam : public Optimizer {
   void BuildUpdate(const std::vector<Trainable>& trainables, const Value& gradient_scale,
                    const Value& enabled) const override {
     Graph& graph = enabled.graph();
-    const Type scalar = gradient_scale.type();
+    const Type& scalar = gradient_scale.type();
     const Value one = ScalarLike(gradient_scale, 1);
     for (const auto& [name, gradient, decays] : trainables) {
       const AdamStep step{

@@ -56,7 +56,7 @@ TextExamples RecordQueryExamples(const data::Record& record) {
   static const Template group("{idx/passage}/{idx/query}");
   std::string passage = RequiredText(record, "passage");
   for (const std::string stop : {".", "?", "!", "\"", "'"}) {
-    passage = ReplaceAll(passage, stop + "\n@highlight\n", stop + " ");
+    passage = ReplaceAll(passage, fmt::format("{}\n@highlight\n", stop), fmt::format("{} ", stop));
   }
   const std::string inputs = fmt::format(
       "record query: {} entities: {} passage: {}", RequiredText(record, "query"),

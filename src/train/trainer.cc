@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/suggest.h"
 #include "data/placement.h"
@@ -63,7 +64,7 @@ double DivisorFor(const LossDivisor& divisor, const data::GlobalBatch& batch) {
 
 // The loss weights, scaled so that each example's add up to 1.
 Tensor WeightsPerExample(const data::Batch& batch) {
-  const Tensor scaled = batch.features.at(feature::kDecoderLossWeights).Clone();
+  Tensor scaled = batch.features.at(feature::kDecoderLossWeights).Clone();
   for (const data::Placement& placement : batch.placements) {
     const auto [begin, end] = data::TargetRange(batch, placement);
     const std::span<float> weights = scaled.elements<float>().subspan(begin, end - begin);
@@ -99,6 +100,10 @@ void Trainer::Initialize() {
 void Trainer::Restore(const TensorMap& weights, const TensorMap& optimizer_state) {
   SetWeights(backend_, nn::TypesOf(parameters_), weights);
   SetVariablesOrZeros(backend_, optimizer_state_, optimizer_state);
+  const auto is_stored = [&](const auto& slot) { return optimizer_state.contains(slot.first); };
+  if (!optimizer_state.empty() && std::ranges::none_of(optimizer_state_, is_stored)) {
+    LogWarning("the checkpoint's state is another optimiser's, so this one starts afresh");
+  }
 }
 
 double Trainer::Loss(int64_t step, const data::GlobalBatch& batch) {

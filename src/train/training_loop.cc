@@ -202,8 +202,8 @@ class TrainingLoop {
   void ReportCuts() const {
     if (cuts_.examples == 0) return;
     LogWarning(
-        "training cut {} pair(s), losing {} source and {} target tokens. Raise --max-source-length "
-        "or --max-target-length to keep them.",
+        "training cut {} example(s), losing {} source and {} target tokens. To keep them, raise "
+        "--max-source-length and --max-target-length, or a T5X job's TASK_FEATURE_LENGTHS.",
         WithCommas(cuts_.examples), WithCommas(cuts_.source_tokens),
         WithCommas(cuts_.target_tokens));
   }

@@ -54,11 +54,15 @@ TEST(T5xGin, EachStockModelBuildsAndEqualsOurPresetOfItsName) {
   EXPECT_EQ(files, 38);
 }
 
-TEST(T5xGin, Umt5BuildsOrNamesTheFileThatUpstreamLacks) {
+TEST(T5xGin, Umt5BuildsFromItsPartsAndUpstreamsFaultsAreNamed) {
   PENTAD_SKIP_WITHOUT_SHARED_DATA();
   const std::string folder = "t5x/examples/scalable_t5/umt5/";
-  const gin::Config config = LoadConfig(T5xOptions({folder + "tydiqa_base.gin"}, true,
-                                                   "MODEL_DIR = 'm'\nMIXTURE_OR_TASK_NAME = 't'"));
+  EXPECT_THAT(MessageOf([&] { LoadConfig(T5xOptions({folder + "tydiqa_base.gin"}, true)); }),
+              HasSubstr("Add 'from t5x import partitioning'"));
+  const gin::Config config = LoadConfig(T5xOptions(
+      {"t5x/examples/scalable_t5/mt5/base.gin", folder + "architectures/encoder_decoder.gin",
+       folder + "optimizer/adafactor_momentum_nofactor.gin", folder + "vocab.gin"},
+      true));
   EXPECT_TRUE(models::ParametersOf(*models::MakeT5(t5x::ReadNetwork(ModelIn(config), config)))
                   .contains("encoder/layers_11/relpos_bias/rel_embedding"));
   EXPECT_THAT(MessageOf([&] { LoadConfig(T5xOptions({folder + "pretrain_base.gin"}, true)); }),

@@ -61,7 +61,11 @@ class Checkpoints : public ::testing::Test {
 
 TEST_F(Checkpoints, KeepEverythingWhenMovedAndOddlyNamed) {
   Checkpoint saved = Stamped(7, 3);
-  saved.progress = {3, "state", int64_t{1} << 60, 0.1, "abc", "def", 6, 5, -std::numeric_limits<double>::infinity(), "bleu", 2, true, 1.5, 9};
+  saved.progress = {3,      "state", int64_t{1} << 60,
+                    0.1,    "abc",   "def",
+                    6,      5,       -std::numeric_limits<double>::infinity(),
+                    "bleu", 2,       true,
+                    1.5,    9};
   MakeDirectories(folder_.path() / "x");
   CheckpointStore(fs::relative(folder_.path()) / "x/../my model/").Save(saved, 1);
   fs::rename(directory_, folder_.path() / "moved");

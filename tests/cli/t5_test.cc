@@ -110,6 +110,15 @@ TEST_F(T5xJobs, ADecoderOnlyModelTrainsAndSamples) {
   EXPECT_EQ(sampled.at(0)["predictions"].size(), 20);
 }
 
+TEST_F(T5xJobs, NeitherKindOfRunTakesOverTheOthersDirectory) {
+  Output(Train("native", 2));
+  Output(Pretrain("t5x", 2));
+  const auto before = Snapshot(".");
+  EXPECT_THAT(ErrorOf(Pretrain("native", 4)), HasSubstr("not a T5X job"));
+  EXPECT_THAT(ErrorOf(Train("t5x", 4)), HasSubstr("--init t5x"));
+  EXPECT_EQ(Snapshot("."), before);
+}
+
 TEST_F(T5xJobs, AMissingDataSetShowsHowToImportIt) {
   EXPECT_THAT(Run(Pretrain("m", 2) + Words{"--tfds_data_dir=absent"}).err,
               HasSubstr("pentad data import wmt_t2t_translate/de-en:1.0.0"));
@@ -156,6 +165,15 @@ TEST_F(FineTuning, APretrainedModelTakesATemplateLabelsAndNewTokens) {
                 .at(0)["accuracy"],
             100);
   EXPECT_THAT(Run({"infer", "--model", "m"}, "gato\n").err, HasSubstr("needs animal and verb"));
+
+  EXPECT_THAT(ErrorOf({"train", "--init", "base", "--data", "table.tsv", "--template", "{animl}",
+                       "--model-dir", "x"}),
+              HasSubstr("Did you mean 'animal'?"));
+  EXPECT_THAT(ErrorOf({"train", "--init", "parts", "--model-dir", "m"}),
+              HasSubstr("started from 'base'"));
+  EXPECT_THAT(
+      ErrorOf({"eval", "--model", "m", "--data", "table.tsv", "--metric", "bleu,bleu_intl"}),
+      HasSubstr("both give"));
 
   Output({"convert", "m", "hf", "--to", "hf"});
   Output({"convert", "hf", "t5x", "--to", "t5x"});

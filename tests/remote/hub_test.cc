@@ -185,7 +185,7 @@ TEST_F(Hub, RefusesNamesThatLeaveTheCache) {
        {std::pair("../../x", kConfigHash), std::pair(kCommit, "../x")}) {
     const Reply reply{200,
                       {fmt::format("X-Repo-Commit: {}", commit), fmt::format("ETag: {}", tag)}};
-    server_.Serve([=](const ServedRequest&) { return reply; });
+    server_.Serve([=](const ServedRequest&) { return Reply(reply); });
     EXPECT_THAT(MessageOf<Error>([] { FetchHubModel("me/new", false); }), HasSubstr("no valid"));
   }
 }

@@ -85,7 +85,8 @@ class CountingSource final : public data::RecordSource {
 };
 
 // Texts of 1 to 5 tokens that all have the record's number.
-inline Task CountingTaskOver(std::string name, std::shared_ptr<const CountingSource> source) {
+inline Task CountingTaskOver(std::string name,
+                             const std::shared_ptr<const CountingSource>& source) {
   return {std::move(name),
           {{"train"}, [=](const std::string&) { return source; }},
           [](const data::Record& record) {

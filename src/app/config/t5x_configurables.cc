@@ -69,9 +69,9 @@ std::vector<Signature> Signatures() {
       {"t5x.models.EncoderDecoderModel",
        loss + "input_vocabulary output_vocabulary decode_fn=@t5x.decoding.beam_search"},
       {"t5x.models.EncoderDecoderModel.predict_batch_with_aux", prediction},
-      {"t5x.models.DecoderOnlyModel",
-       loss + "vocabulary decode_fn=@t5x.decoding.temperature_sample "
-              "inputs_bidirectional_attention=False"},
+      {"t5x.models.DecoderOnlyModel", loss +
+                                          "vocabulary decode_fn=@t5x.decoding.temperature_sample "
+                                          "inputs_bidirectional_attention=False"},
       {"t5x.models.DecoderOnlyModel.predict_batch_with_aux", prediction},
       {"t5x.models.get_input_vocabulary", "model"},
       {"t5x.models.get_output_vocabulary", "model"},

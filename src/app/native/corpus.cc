@@ -104,6 +104,10 @@ class TextCorpus : public Corpus {
     const tasks::Objective objective = tasks::ObjectiveNamed(objective_);
     task_ = tasks::TextTask(PathsIn(settings["train_files"]), objective);
     task_.metrics = {std::string(tasks::kPerplexity)};
+    if (const auto named = settings.Get<std::vector<std::string>>("metrics");
+        !named.empty() && named != task_.metrics) {
+      settings["metrics"].Fail("an objective is scored only by perplexity.");
+    }
     if (const auto valid_files = PathsIn(settings["valid_files"]); !valid_files.empty()) {
       const std::shared_ptr<const data::RecordSource> train =
           data::OpenText(PathsIn(settings["train_files"]));

@@ -6,6 +6,8 @@
 #include <sstream>
 
 #include "app/config/configurables.h"
+#include "base/log.h"
+#include "base/suggest.h"
 #include "data/records/file_sources.h"
 #include "metrics/by_name.h"
 #include "text/unicode.h"
@@ -28,6 +30,21 @@ std::string TargetField(const data::Record& record, const std::vector<std::strin
   throw InputError(
       "{}: name the column of the targets with --target-column. The template leaves: {}.",
       files.paths[0].string(), fmt::join(others, ", "));
+}
+
+// A first row of plain names is a header, so a field that it lacks is likely a slip.
+void RefuseIfHeader(const data::Record& record, const std::string& field,
+                    const data::PairFiles& files) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : record) {
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_/") != std::string::npos)
+      return;
+    names.push_back(name);
+  }
+  throw InputError(
+      "{} has no column '{}' for the template, only {}.{} If its first row is no header, give "
+      "--source-column 1.",
+      files.paths[0].string(), field, fmt::join(names, ", "), DidYouMean(field, names));
 }
 
 }  // namespace
@@ -87,8 +104,10 @@ std::optional<std::vector<data::TextPair>> Prompt::ReadByFieldNames(
   } catch (const InputError&) {
     if (fields.size() > 1) throw;
   }
-  if (fields.size() == 1 && (records.empty() || !records[0].contains(fields[0])))
+  if (fields.size() == 1 && (records.empty() || !records[0].contains(fields[0]))) {
+    if (!records.empty()) RefuseIfHeader(records[0], fields[0], files);
     return std::nullopt;
+  }
   if (records.empty()) throw InputError("{} has no rows", files.paths[0].string());
   const std::string target = TargetField(records[0], fields, files);
   std::vector<data::TextPair> pairs;
@@ -113,6 +132,11 @@ std::string Prompt::InputFor(const std::string& line, const std::string& place) 
     record[field] = std::vector{part};
   }
   return template_->Render(record);
+}
+
+void Prompt::LogLineFormat() const {
+  if (template_ && template_->Fields().size() > 1)
+    LogInfo("Each line is read as: {}", fmt::join(template_->Fields(), " <TAB> "));
 }
 
 tasks::Task Prompt::Scoring() const { return {"", {}, {}, label_names_, metrics_}; }

@@ -23,6 +23,9 @@ class Prompt {
   // errors. A blank line stays blank.
   std::string InputFor(const std::string& line, const std::string& place) const;
 
+  // Says the order of the fields, if there are several.
+  void LogLineFormat() const;
+
   // A task that has only metrics and labels.
   tasks::Task Scoring() const;
 

@@ -15,15 +15,20 @@ bool IsPath(std::string_view parameter) {
   return parameter == "model_dir" || parameter.ends_with("_files");
 }
 
-// On copies, so that looking does not count as using.
-void LogChanges(gin::Config before,
-                gin::Config now) {  // NOLINT(performance-unnecessary-value-param)
+void LogChanges(const gin::Config& before, const gin::Config& now) {
   for (const char* name : {kRun, ModelConfigurable(before), kData, kAdam, kAdafactor, kSchedule}) {
     for (const std::string& parameter : Configurables().Find(name)->ParameterNames()) {
       const gin::Value old_value = before.ArgumentsOf(name)[parameter];
       const gin::Value new_value = now.ArgumentsOf(name)[parameter];
-      if (IsPath(parameter) || parameter == "stop_after" || AreEqual(old_value, new_value))
+      if (IsPath(parameter) || parameter == "stop_after" || AreEqual(old_value, new_value)) {
         continue;
+      }
+      if (parameter == "init") {
+        new_value.Fail(
+            fmt::format("the run in this directory started from {}. Leave it out to resume, or use "
+                        "a new --model-dir.",
+                        old_value.ToString()));
+      }
       LogInfo("{} changes from {} to {}.", parameter, old_value.ToString(), new_value.ToString());
     }
   }
@@ -44,7 +49,8 @@ gin::Config ResumedConfig(const JobOptions& options, const StoredConfig& stored)
     for (const char* limit : stored_limits) Bind(config, kRun, limit, "None");
   }
   RefuseChangesToModel(config, stored);
-  LogChanges(LoadConfig({}, stored), config);
+  // On a copy, so that looking does not count as using.
+  LogChanges(LoadConfig({}, stored), gin::Config(config));
   return config;
 }
 

@@ -91,8 +91,16 @@ StartingPoint FindStartingPoint(const JobOptions& options) {
   if (options.preset) init.Fail("a preset describes another model. Leave out one of the two.");
   OpenedModel opened =
       OpenModel(init.As<std::string>(), {.vocabulary = VocabularyLocation(start.config)});
-  const StoredConfig inherited{InheritedSettings(LoadConfig({}, opened.stored)),
-                               opened.stored.source};
+  const gin::Config its_config = LoadConfig({}, opened.stored);
+  for (const char* parameter : {"template", "label_names"}) {
+    const gin::Value its = its_config.ArgumentsOf(kData)[parameter];
+    if (its.IsNone() || its.ToString() == "[]" ||
+        start.config.ArgumentsOf(kData).IsBound(parameter))
+      continue;
+    LogWarning("the initial model had the {} {}, which this run does not take over", parameter,
+               its.ToString());
+  }
+  const StoredConfig inherited{InheritedSettings(its_config), opened.stored.source};
   StartingPoint from_model{LoadConfig(options, inherited), inherited,
                            std::move(opened.checkpoint.weights),
                            std::move(opened.checkpoint.vocabulary)};

@@ -39,6 +39,7 @@ eval::Scores Validation::Run(int64_t step) {
 }
 
 std::string ReadBestBy(const gin::Config& config, const eval::EvalSet& set) {
+  set.RequireDistinctKeys();
   const gin::Value wanted = config.ArgumentsOf(kRun)["best_by"];
   if (wanted.IsNone()) {
     // BLEU counts runs of up to four words, so it says little of Chinese or of short labels.

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "app/config/model_settings.h"
+#include "app/config/vocabulary_settings.h"
 #include "app/interchange/model_source.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -21,8 +23,7 @@ std::vector<std::string> CheckpointsToRestore(const gin::Value& reference) {
   }
   const gin::Value path = settings["path"];
   const bool single = path.kind() == gin::Expression::Kind::kString;
-  const auto paths =
-      single ? std::vector{path.As<std::string>()} : path.As<std::vector<std::string>>();
+  auto paths = single ? std::vector{path.As<std::string>()} : path.As<std::vector<std::string>>();
   enum Mode { kSpecific, kLatest, kAll };
   const auto mode =
       settings["mode"].Choose<Mode>({{"specific", kSpecific}, {"latest", kLatest}, {"all", kAll}});
@@ -42,8 +43,28 @@ std::vector<std::string> CheckpointsToRestore(const gin::Value& reference) {
 checkpoint::Checkpoint ReadWeightsFor(const BuiltModel& model, const std::string& location,
                                       bool with_optimizer) {
   LogInfo("Reading {}", location);
-  return OpenModel(location, {.with_optimizer = with_optimizer, .known = &model.network})
-      .checkpoint;
+  OpenedModel opened =
+      OpenModel(location, {.with_optimizer = with_optimizer, .known = &model.network});
+  // T5X's own checkpoints say nothing of these; the other formats do.
+  if (opened.stored.text.empty()) return std::move(opened.checkpoint);
+  const gin::Config config = LoadConfig({}, opened.stored);
+  if (!text::SameVocabulary(ReadVocabularySpec(config, opened.checkpoint.vocabulary),
+                            model.vocabulary_spec)) {
+    LogWarning(
+        "{} was trained with another vocabulary than the one in the gin files, which is used",
+        location);
+  }
+  const ModelSpec spec = ReadModelSpec(config, 1);
+  const auto beyond_shapes = [](const models::T5Config& t5) {
+    return std::tie(t5.mlp_activations, t5.scale_outputs, t5.relative_max_distance,
+                    t5.norm_epsilon);
+  };
+  if (spec.t5() == nullptr || beyond_shapes(*spec.t5()) != beyond_shapes(model.network)) {
+    throw InputError(
+        "{} is another model than the gin files describe: see its activations and scaling in {}",
+        location, opened.stored.source);
+  }
+  return std::move(opened.checkpoint);
 }
 
 int64_t LoadWeights(const BuiltModel& model, const std::string& location, Backend& backend) {

@@ -23,14 +23,21 @@ struct Origin {
 // The model directory comes first, then the configured checkpoint; otherwise there are no weights.
 Origin FindOrigin(const checkpoint::CheckpointStore& store, const gin::Value& restore,
                   const BuiltModel& model) {
-  std::vector<std::string> locations = CheckpointsToRestore(restore);
-  if (const auto step = store.Latest()) return {store.Load(*step), true};
+  if (const auto step = store.Latest()) {
+    Origin own{store.Load(*step), true};
+    if (own.state.progress.data_fingerprint.empty()) return own;
+    throw InputError(
+        "{} holds a run that was not a T5X job. To go on from it, use a new MODEL_DIR and restore "
+        "from this one.",
+        store.directory().string());
+  }
   if (const auto by_t5x = CheckpointsIn(store.directory()); !by_t5x.empty()) {
     throw InputError(
         "{0} holds checkpoints that T5X wrote, and Pentad's must not mix with them. To go on from "
         "there, use a new MODEL_DIR and set RestoreCheckpointConfig.path to '{0}'.",
         store.directory().string());
   }
+  const std::vector<std::string> locations = CheckpointsToRestore(restore);
   if (locations.size() > 1) restore.Fail("training starts from one checkpoint, not several.");
   if (locations.empty()) return {};
   Origin origin{ReadWeightsFor(model, locations[0], true)};

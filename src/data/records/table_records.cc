@@ -99,7 +99,7 @@ TableTraits ReadTableRecords(const std::vector<fs::path>& files,
 }
 
 std::string NameOfFiles(const std::vector<fs::path>& files) {
-  const std::string first = files[0] == "-" ? "standard input" : files[0].string();
+  std::string first = files[0] == "-" ? "standard input" : files[0].string();
   if (files.size() == 1) return first;
   if (files.size() == 2) return fmt::format("{} and {}", first, files[1].string());
   return fmt::format("{} and {} other files", first, files.size() - 1);
