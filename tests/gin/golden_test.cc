@@ -94,7 +94,7 @@ Registry StandInRegistry(const Json& golden, std::map<std::string, int>& calls) 
 
 TEST(GinGolden, ParsesTheSameStatementsHoweverLinesEnd) {
   const std::string expected = LoadGolden()["statements"].dump();
-  const std::string plain = ReadFile(testing::GoldenFile("gin/syntax.gin"));
+  const std::string plain = ReadFile(testing::SourceFile("tests/golden/gin/syntax.gin"));
   std::string windows = "\xef\xbb\xbf";
   for (const char c : plain) windows += c == '\n' ? "\r\n" : std::string(1, c);
   for (const std::string& text : {plain, windows, plain.substr(0, plain.size() - 1)}) {
@@ -124,7 +124,7 @@ TEST(GinGolden, ResolvesTheSameAndSoDoesItsOwnText) {
   };
   for (const Json& sample : golden["configs"]) {
     SCOPED_TRACE(sample["text"].dump());
-    Config config(registry, {.search_paths = {testing::GoldenFile("gin")}});
+    Config config(registry, {.search_paths = {testing::SourceFile("tests/golden/gin")}});
     const auto load = [&] {
       config.ParseFile(sample["file"].get<std::string>());
       config.ParseText(sample["text"].get<std::string>(), "text");

@@ -60,7 +60,7 @@ TEST(GinParser, AnyValueSurvivesPrintingAndParsing) {
 }
 
 TEST(GinParser, DamagedTextParsesOrIsRefusedWithItsLine) {
-  const std::string sample = ReadFile(testing::GoldenFile("gin/syntax.gin"));
+  const std::string sample = ReadFile(testing::SourceFile("tests/golden/gin/syntax.gin"));
   Random random(2);
   for (int trial = 0; trial < 1000; ++trial) {
     std::string text = sample.substr(0, 1 + random.Below(sample.size()));

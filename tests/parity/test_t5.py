@@ -1,4 +1,4 @@
-"""Published T5 models beside transformers. The whole file takes about a quarter of an hour."""
+"""Published T5 models beside transformers. The whole file takes about half an hour."""
 
 import json
 
