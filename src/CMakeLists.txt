@@ -15,6 +15,7 @@ target_link_libraries(pentad_base PUBLIC fmt::fmt Threads::Threads)
 pentad_library(remote USES base PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(pentad_remote PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(tensor USES base)
+pentad_library(comm USES base)
 pentad_library(gin USES base PRIVATE PkgConfig::utf8proc)
 pentad_library(text USES base
                PRIVATE PkgConfig::sentencepiece PkgConfig::utf8proc nlohmann_json::nlohmann_json)
@@ -25,10 +26,11 @@ pentad_library(data USES tensor text PRIVATE PkgConfig::libarchive PkgConfig::br
 pentad_library(metrics USES text PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(pentad_metrics PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(tasks USES data gin metrics)
-pentad_library(checkpoint USES tensor PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
+pentad_library(checkpoint USES tensor comm
+               PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
 target_link_libraries(pentad_checkpoint PRIVATE msgpack_headers)
 
-pentad_library(runtime USES graph)
+pentad_library(runtime USES graph comm)
 pentad_library(nn USES graph)
 pentad_library(optim USES graph)
 pentad_library(kernels USES base PRIVATE PkgConfig::highway)

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -11,6 +12,7 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::mutex log_mutex;
 std::string status_line;
+std::atomic<bool> silenced = false;
 
 // Log lines quote users' text, which must not be able to drive the terminal.
 std::string WithoutControlCodes(std::string_view text) {
@@ -38,12 +40,19 @@ void WriteAboveStatus(std::string_view lines, std::string_view new_status) {
 
 }  // namespace
 
+void SilenceLog() { silenced = true; }
+
 void LogLine(std::string_view line) {
+  if (!silenced) LogFailure(line);
+}
+
+void LogFailure(std::string_view line) {
   const std::lock_guard lock(log_mutex);
   WriteAboveStatus(WithoutControlCodes(line) + "\n", status_line);
 }
 
 void SetStatusLine(std::string_view text) {
+  if (silenced) return;
   const std::lock_guard lock(log_mutex);
   WriteAboveStatus("", text);
   status_line = text;

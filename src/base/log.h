@@ -10,6 +10,11 @@ namespace pentad {
 // Writes one line to standard error, above the status line if one is showing.
 void LogLine(std::string_view line);
 
+// From now on the log shows nothing but failures, as it should on all ranks of a job but one.
+void SilenceLog();
+// As LogLine, but never silenced.
+void LogFailure(std::string_view line);
+
 // Redraws the terminal's last line in place; an empty text removes it.
 void SetStatusLine(std::string_view text);
 

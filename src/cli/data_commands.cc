@@ -8,7 +8,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "cli/output.h"
+#include "cli/pair_flags.h"
 #include "data/demo_corpus.h"
 #include "data/line_reader.h"
 #include "data/pair_reader.h"
@@ -32,19 +34,34 @@ std::vector<int32_t> ParseIds(const std::string& line, const data::LineReader& r
   return ids;
 }
 
-}  // namespace
+void DeclareDataShow(const Command& command, data::PairFiles& files) {
+  AddPairFiles(command, "files", files).Required();
+}
 
-int RunDataShow(const Flags& flags) {
-  for (const auto& [source, target] : data::ReadPairs(
-           {{flags.files.begin(), flags.files.end()}, flags.source_column, flags.target_column})) {
+int RunDataShow(const data::PairFiles& files) {
+  for (const auto& [source, target] : data::ReadPairs(files)) {
     PrintLine(app::JsonLine().Text("inputs", source).Text("targets", target));
   }
   return 0;
 }
 
-int RunDataImport(const Flags& flags) {
+struct ImportFlags {
+  std::string name, split;
+  std::vector<std::string> files, columns;
+  std::filesystem::path folder;
+};
+
+void DeclareDataImport(const Command& command, ImportFlags& flags) {
+  command.Add("name", flags.name, "NAME:VERSION", "The data set").Required();
+  command.Add("files", flags.files, "FILE...", "A table, or a file for each column").Required();
+  command.Add("--split", flags.split, "S", "Such as train").Required();
+  command.Add("--columns", flags.columns, "A,B", "Their names").SplitAtCommas().OneAtATime();
+  AddTfdsFolder(command, flags.folder);
+}
+
+int RunDataImport(const ImportFlags& flags) {
   const std::filesystem::path folder =
-      flags.job.tfds_data_dir.empty() ? data::DefaultTfdsDataDir() : flags.job.tfds_data_dir;
+      flags.folder.empty() ? data::DefaultTfdsDataDir() : flags.folder;
   const int64_t records = data::ImportTfds(
       {flags.name, folder, flags.split, flags.columns, {flags.files.begin(), flags.files.end()}});
   LogInfo("Wrote {} records as the split '{}' of {} in {}", WithCommas(records), flags.split,
@@ -52,14 +69,37 @@ int RunDataImport(const Flags& flags) {
   return 0;
 }
 
-int RunDataDemo(const Flags& flags) {
+struct DemoFlags {
+  int64_t count = 100000;
+  uint64_t seed = 0;
+};
+
+void DeclareDataDemo(const Command& command, DemoFlags& flags) {
+  command.Add("--count", flags.count, "N", "How many").Between(1, 2000000);
+  command.Add("--seed", flags.seed, "N", "Another seed gives other pairs");
+}
+
+int RunDataDemo(const DemoFlags& flags) {
   for (const auto& [source, target] : data::GenerateDemoPairs(flags.count, flags.seed)) {
     PrintLine(fmt::format("{}\t{}", source, target));
   }
   return 0;
 }
 
-int RunTokenize(const Flags& flags) {
+struct TokenizeFlags {
+  std::string vocabulary, input = "-";
+  bool decode = false;
+};
+
+void DeclareTokenize(const Command& command, TokenizeFlags& flags) {
+  command
+      .Add("--vocab", flags.vocabulary, kVocab.placeholder, "A SentencePiece model, or any MODEL")
+      .Required();
+  command.AddSwitch("--decode", flags.decode, "Read ids and print text");
+  command.Add("--input", flags.input, "FILE", "Instead of standard input");
+}
+
+int RunTokenize(const TokenizeFlags& flags) {
   const auto vocabulary =
       text::MakeVocabulary(app::OpenVocabulary(flags.vocabulary), flags.vocabulary);
   data::LineReader reader(flags.input);
@@ -69,6 +109,23 @@ int RunTokenize(const Flags& flags) {
     if (!reader.Ready()) FlushOutput();
   }
   return 0;
+}
+
+}  // namespace
+
+void AddDataCommands(const Command& root) {
+  const Command data = root.AddCommand("data", "Look at data");
+  AddCommand(data, "show", "Print every example as it is read, in JSON Lines",
+             "data show spa-eng.zip --source-column 2 --target-column 1", DeclareDataShow,
+             RunDataShow);
+  AddCommand(
+      data, "import", "Write one split of a TensorFlow Datasets folder",
+      "data import wmt_t2t_translate/de-en:1.0.0 --split train --columns de,en train.de train.en",
+      DeclareDataImport, RunDataImport);
+  AddCommand(data, "demo", "Print generated Spanish-English pairs",
+             "data demo --count 1000 > pairs.tsv", DeclareDataDemo, RunDataDemo);
+  AddCommand(root, "tokenize", "Turn lines into token ids, or back",
+             "tokenize --vocab model --input spanish.txt", DeclareTokenize, RunTokenize);
 }
 
 }  // namespace pentad::cli

@@ -3,16 +3,17 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/signals.h"
-#include "cli/command_line.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace pentad;
   HandleStopSignals();
   try {
-    cli::Flags flags;
-    const cli::Command command = cli::ParseCommandLine({argv + 1, argv + argc}, flags);
-    const int status = command != nullptr ? command(flags) : 0;
+    cli::Command root("pentad", "Pentad trains and runs text-to-text Transformers.");
+    cli::AddCommands(root);
+    const cli::Command::Action action = root.Parse({argv + 1, argv + argc});
+    const int status = action ? action() : 0;
     cli::FlushOutput();
     return status;
   } catch (const InputError& error) {

@@ -2,7 +2,7 @@
 
 #include "graph/type.h"
 
-// The logical axes that models name. A mesh's rules will refer to these, never to positions.
+// The logical axes that models name. A mesh's rules refer to these, never to positions.
 namespace pentad::axis {
 
 inline constexpr const char* kBatch = "batch";
@@ -14,6 +14,10 @@ inline constexpr const char* kHeads = "heads";
 inline constexpr const char* kHeadFeature = "kv";
 inline constexpr const char* kJoinedHeads = "joined_kv";
 inline constexpr const char* kVocab = "vocab";
+inline constexpr const char* kExpert = "expert";
+// The experts that one device holds, and a token's place among those that it chose.
+inline constexpr const char* kExpertGroup = "expert_group";
+inline constexpr const char* kChoice = "choice";
 inline constexpr const char* kPosition = "position";
 inline constexpr const char* kDistance = "distance";
 inline constexpr const char* kBucket = "relpos_buckets";

@@ -41,6 +41,8 @@ enum class OpKind {
   kGather,
   kScatter,
   kTopK,
+  kBarrier,
+  kCollective,
   // Composites: defined by their decomposition, which a back end may replace with a fused kernel.
   kNorm,
   kDropout,
@@ -50,6 +52,8 @@ enum class OpKind {
   kAttention,
   kCachedAttention,
   kProjectionLoss,
+  kRoutedDot,
+  kRoutedOuter,
   kAdamUpdate,
   kBackward,
 };

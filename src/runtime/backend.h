@@ -3,10 +3,15 @@
 #include <memory>
 #include <string>
 
+#include <functional>
 #include "graph/graph.h"
+#include "graph/partition/mesh.h"
 #include "tensor/tensor.h"
 
 namespace pentad {
+
+// The outputs of a run that may still be under way. Calling it waits for them.
+using PendingOutputs = std::function<TensorMap()>;
 
 class Executable {
  public:
@@ -15,6 +20,9 @@ class Executable {
   // Runs the graph on `inputs`, which may hold more than it needs, and updates the variables that
   // it assigns. The outputs stay valid until the next run.
   virtual const TensorMap& Run(const TensorMap& inputs) = 0;
+  // As Run, but a device that works on its own is not waited for. Later runs follow it in order,
+  // and `inputs` may change at once.
+  virtual PendingOutputs Start(const TensorMap& inputs);
 };
 
 struct CompileOptions {
@@ -23,8 +31,8 @@ struct CompileOptions {
   bool for_inference = false;
 };
 
-// A device: it holds variables and runs graphs on them. It must outlive its executables, and it
-// runs one of them at a time.
+// One device, or several that act as one: it holds variables and runs graphs on them. It must
+// outlive its executables, and it runs one of them at a time.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -37,6 +45,12 @@ class Backend {
 
   virtual std::unique_ptr<Executable> Compile(const Graph& graph,
                                               const CompileOptions& options) = 0;
+
+  // Graphs and variables are whole on any mesh, and every process must make the same calls. Along
+  // the batch, inputs and outputs have only the rows of this process's data shards.
+  virtual MeshPlace place() const { return {}; }
+  // Whether compiling takes so long that a job should keep to a few shapes.
+  virtual bool compiles_slowly() const { return false; }
 };
 
 }  // namespace pentad

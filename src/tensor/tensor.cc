@@ -23,9 +23,19 @@ std::string Describe(DType dtype, const Shape& shape) {
 }
 
 Tensor::Tensor(DType dtype, Shape shape)
-    : dtype_(dtype),
-      shape_(std::move(shape)),
-      memory_(std::make_shared<AlignedMemory>(ElementCount(shape_) * SizeOf(dtype))) {}
+    : dtype_(dtype), shape_(std::move(shape)), byte_count_(ElementCount(shape_) * SizeOf(dtype)) {
+  const auto memory = std::make_shared<AlignedMemory>(byte_count_);
+  elements_ = {memory, memory->data()};
+}
+
+Tensor Tensor::Over(DType dtype, Shape shape, std::shared_ptr<std::byte> elements) {
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.byte_count_ = ElementCount(shape) * SizeOf(dtype);
+  tensor.shape_ = std::move(shape);
+  tensor.elements_ = std::move(elements);
+  return tensor;
+}
 
 Tensor Tensor::FromDoubles(DType dtype, Shape shape, std::span<const double> elements) {
   Tensor tensor(dtype, std::move(shape));

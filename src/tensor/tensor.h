@@ -40,6 +40,8 @@ class Tensor {
     return Of<T>({}, {value});
   }
 
+  // Over memory that is not its own, such as a mapped file's. `elements` keeps that memory alive.
+  static Tensor Over(DType dtype, Shape shape, std::shared_ptr<std::byte> elements);
   static Tensor FromDoubles(DType dtype, Shape shape, std::span<const double> elements);
   std::vector<double> ToDoubles() const;
   Tensor Clone() const;
@@ -51,9 +53,7 @@ class Tensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t size() const { return static_cast<int64_t>(bytes().size() / SizeOf(dtype_)); }
-  std::span<std::byte> bytes() const {
-    return memory_ ? std::span(memory_->data(), memory_->size()) : std::span<std::byte>();
-  }
+  std::span<std::byte> bytes() const { return {elements_.get(), byte_count_}; }
 
   template <typename T>
   std::span<T> elements() const {
@@ -73,7 +73,8 @@ class Tensor {
 
   DType dtype_ = DType::kF32;
   Shape shape_ = {0};
-  std::shared_ptr<AlignedMemory> memory_;
+  std::shared_ptr<std::byte> elements_;
+  size_t byte_count_ = 0;
 };
 
 using TensorMap = std::map<std::string, Tensor, std::less<>>;

@@ -26,6 +26,17 @@ struct JobOptions {
   // These describe the machine and not the job, so they are not gin and are not stored.
   std::string backend = "cpu";
   int threads = 0;
+  std::filesystem::path plugin;   // A PJRT plugin's file, or "cpu", "cuda" or "tpu".
+  std::filesystem::path dump;     // A folder for each program's StableHLO.
+  std::string precision;          // Of matrix products. If empty, the model's.
+  std::string quantize;           // Empty, or "int8".
+  std::filesystem::path profile;  // Where a trace goes.
+  int devices = 0;                // Of the plugin in this process; 0 for its default.
+  int model_parallel = 0;         // 0 leaves it to the gin files.
+  std::optional<int> zero;
+  // T5X's flags for a job on several hosts.
+  std::string coordinator_address;
+  int process_count = 0, process_index = 0;
   std::filesystem::path tfds_data_dir;
 };
 

@@ -1,23 +1,33 @@
-#include "app/config/configurables.h"
-#include "app/config/t5x_configurables.h"
 #include "app/native/train_benchmark.h"
-#include "app/native/train_job.h"
-#include "app/t5x/jobs.h"
 #include "base/error.h"
-#include "base/signals.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "cli/output.h"
 
 namespace pentad::cli {
+namespace {
 
-int RunTrain(const Flags& flags) {
-  const train::Outcome outcome = app::t5x::IsConfigured(flags.job, app::t5x::kTrain)
-                                     ? app::t5x::Train(flags.job)
-                                     : app::Train(flags.job);
-  return outcome.reason == train::Outcome::kSignalled ? ExitStatusAfter(outcome.signal) : 0;
+struct BenchFlags {
+  app::JobOptions job;
+  std::vector<int64_t> shape;
+  int64_t steps = 20;
+  bool json = false;
+};
+
+void DeclareBenchTrain(const Command& command, BenchFlags& flags) {
+  AddPreset(command, flags.job);
+  command
+      .Add("--shape", flags.shape, "BATCH,SOURCE,TARGET",
+           "Random tokens with no padding; the default is 128,16,16")
+      .SplitAtCommas()
+      .Between(1, 1 << 20);
+  command.Add("--steps", flags.steps, "N", "Steps to time").Between(1, 1000000);
+  command.AddSwitch("--json", flags.json, "Print one JSON object");
+  AddSugar(command, kBenchFlags, flags.job);
+  AddJobFlags(command, flags.job);
 }
 
-int RunBenchTrain(const Flags& flags) {
+int RunBenchTrain(const BenchFlags& flags) {
   app::BenchmarkOptions options{std::nullopt, flags.steps};
   if (!flags.shape.empty()) {
     if (flags.shape.size() != 3)
@@ -44,11 +54,13 @@ int RunBenchTrain(const Flags& flags) {
   return 0;
 }
 
-int RunSettings(const Flags& /*flags*/) {
-  std::string text = app::SettingsReference();
-  text.pop_back();
-  PrintLine(text);
-  return 0;
+}  // namespace
+
+void AddBench(const Command& root) {
+  AddCommand(root.AddCommand("bench", "Measure speed and memory"), "train",
+             "Time the training step",
+             "bench train --preset transformer-tutorial --vocab-size 8000 --shape 128,16,16",
+             DeclareBenchTrain, RunBenchTrain);
 }
 
 }  // namespace pentad::cli

@@ -1,0 +1,44 @@
+#include "app/interchange/convert.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+
+namespace pentad::cli {
+namespace {
+
+struct ConvertFlags {
+  ModelChoice model;
+  std::string output, format, dtype = "f32";
+};
+
+void DeclareConvert(const Command& command, ConvertFlags& flags) {
+  flags.model.Declare(command, "model").Required();
+  command.Add("out", flags.output, "OUT", "A new folder").Required();
+  command.Add("--to", flags.format, "FORMAT", "pentad, hf or t5x")
+      .Required()
+      .Among({"pentad", "hf", "t5x"});
+  command.Add("--dtype", flags.dtype, "TYPE", "f32 or, for hf, bf16 or f16")
+      .Among({"f32", "bf16", "f16"});
+}
+
+int RunConvert(const ConvertFlags& flags) {
+  using checkpoint::StoredFloat;
+  app::ConvertModel(flags.model.location, flags.model.open_options(), flags.output,
+                    flags.format == "hf"    ? app::ModelFormat::kHf
+                    : flags.format == "t5x" ? app::ModelFormat::kT5x
+                                            : app::ModelFormat::kPentad,
+                    flags.dtype == "bf16"  ? StoredFloat::kBf16
+                    : flags.dtype == "f16" ? StoredFloat::kF16
+                                           : StoredFloat::kF32);
+  LogInfo("Wrote {}", flags.output);
+  return 0;
+}
+
+}  // namespace
+
+void AddConvert(const Command& root) {
+  AddCommand(root, "convert", "Write a model in another format", "convert model out --to hf",
+             DeclareConvert, RunConvert);
+}
+
+}  // namespace pentad::cli

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include "app/config/settings.h"
+#include "app/config/t5x_configurables.h"
+#include "app/loaded_model.h"
+#include "app/native/prompt.h"
+#include "app/native/validation.h"
+#include "app/t5x/jobs.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "cli/output.h"
+#include "cli/pair_flags.h"
+#include "data/line_reader.h"
+#include "metrics/bleu.h"
+#include "metrics/chrf.h"
+
+namespace pentad::cli {
+namespace {
+
+struct ScoreFlags {
+  std::string tokenizer = "13a";
+  bool json = false;
+};
+
+struct EvalFlags : ScoreFlags {
+  app::JobOptions job;
+  ModelChoice model;
+  data::PairFiles files;
+  std::string predictions;
+};
+
+struct MetricsFlags : ScoreFlags {
+  std::string hypotheses;
+  std::vector<std::string> references;
+};
+
+void DeclareScores(const Command& command, ScoreFlags& flags) {
+  command.Add("--tokenize", flags.tokenizer, "NAME", "How BLEU splits words: 13a or intl");
+  command.AddSwitch("--json", flags.json, "Print one JSON object");
+}
+
+void DeclareEval(const Command& command, EvalFlags& flags) {
+  flags.model.Declare(command, "--model");
+  AddPairFiles(command, "--data", flags.files);
+  command.Add("--predictions", flags.predictions, "FILE",
+              "Write each output and the score of each target here");
+  AddSugar(command, kEvalFlags, flags.job);
+  DeclareScores(command, flags);
+  AddSugar(command, kDecodingFlags, flags.job);
+  AddJobFlags(command, flags.job);
+}
+
+void DeclareMetrics(const Command& command, MetricsFlags& flags) {
+  command.Add("--hyp", flags.hypotheses, "FILE", "The translations").Required();
+  command.Add("--ref", flags.references, "FILE", "References; may be repeated").Required();
+  DeclareScores(command, flags);
+}
+
+void PrintScores(app::JsonLine json, const eval::Scores& scores,
+                 const std::map<std::string, std::string>& signatures, bool as_json) {
+  for (const auto& [name, score] : scores) {
+    const auto signature = signatures.find(name);
+    json.Number(name, score);
+    if (signature != signatures.end()) json.Text(name + "_signature", signature->second);
+    if (!as_json)
+      PrintLine(fmt::format("{:<5} {:.4f}{}", name, score,
+                            signature != signatures.end() ? "  " + signature->second : ""));
+  }
+  if (as_json) PrintLine(json);
+}
+
+int RunEval(const EvalFlags& flags) {
+  if (flags.model.location.empty()) {
+    RequireT5xJob(flags.job, app::t5x::kEvaluate, flags.model,
+                  !flags.files.paths.empty() || flags.json || !flags.predictions.empty() ||
+                      !flags.files.source_column.empty() || !flags.files.target_column.empty() ||
+                      flags.tokenizer != ScoreFlags().tokenizer);
+    app::t5x::Evaluate(flags.job);
+    return 0;
+  }
+  if (flags.files.paths.empty()) throw InputError("--data is required. See 'pentad eval --help'.");
+  const app::LoadedModel loaded =
+      app::LoadModel(flags.model.location, flags.model.open_options(), flags.job);
+  const decode::GeneratorOptions options = app::ReadGeneratorOptions(loaded.config);
+  const app::Prompt prompt(loaded.config);
+  app::WarnOfUnusedSettings(loaded.config, loaded.stored);
+  const auto pairs = prompt.ReadPairs(flags.files);
+  eval::EvalSet set{prompt.Scoring(), eval::ExamplesOf(pairs, *loaded.vocabulary, options.limits)};
+  if (metrics::ParseTokenizer(flags.tokenizer) == metrics::Tokenizer::kIntl) {
+    std::ranges::replace(set.task.metrics, std::string("bleu"), std::string("bleu_intl"));
+  }
+  std::optional<File> predictions;
+  if (!flags.predictions.empty()) predictions = File::Create(flags.predictions);
+  eval::Evaluation result =
+      eval::Evaluator(*loaded.model, *loaded.vocabulary, *loaded.backend, {options}).Evaluate(set);
+  if (predictions) predictions->Write(app::PredictionsText(set, result));
+
+  decode::LimitReport report;
+  int64_t targets_cut = 0;
+  for (int64_t i = 0; i < std::ssize(pairs); ++i) {
+    report.Add(result.translations.empty()
+                   ? decode::Translation{{}, set.examples[i].cut.source_tokens}
+                   : result.translations[i],
+               i + 1);
+    targets_cut += set.examples[i].cut.target_tokens;
+  }
+  report.Log(options.limits);
+  if (targets_cut > 0) {
+    LogWarning(
+        "the loss leaves out {} target token(s) beyond the limit of {}. --max-length raises it.",
+        WithCommas(targets_cut), options.limits.target);
+  }
+  if (!flags.json)
+    PrintLine(fmt::format("{} examples, step {}, beam {}", pairs.size(), loaded.step,
+                          options.search.beam));
+  const bool intl = std::ranges::count(set.task.metrics, "bleu_intl") > 0;
+  result.scores["loss"] = result.loss;
+  PrintScores(
+      app::JsonLine()
+          .Integer("examples", std::ssize(pairs))
+          .Integer("step", loaded.step)
+          .Integer("beam", options.search.beam),
+      result.scores,
+      {{"bleu", metrics::CorpusBleu({""}, {{""}},
+                                    intl ? metrics::Tokenizer::kIntl : metrics::Tokenizer::k13a)
+                    .signature},
+       {"chrf", metrics::CorpusChrf({""}, {{""}}).signature}},
+      flags.json);
+  return 0;
+}
+
+int RunMetrics(const MetricsFlags& flags) {
+  const metrics::Tokenizer tokenizer = metrics::ParseTokenizer(flags.tokenizer);
+  const metrics::Lines hypotheses = data::ReadLines(flags.hypotheses);
+  std::vector<metrics::Lines> references;
+  for (const std::string& path : flags.references) {
+    if (references.emplace_back(data::ReadLines(path)).size() != hypotheses.size()) {
+      throw InputError("{} has {} lines but {} has {}; they must match line for line",
+                       flags.hypotheses, hypotheses.size(), path, references.back().size());
+    }
+  }
+  if (hypotheses.empty())
+    throw InputError("{} is empty, so there is nothing to score", flags.hypotheses);
+  const metrics::BleuScore bleu = metrics::CorpusBleu(hypotheses, references, tokenizer);
+  const metrics::ChrfScore chrf = metrics::CorpusChrf(hypotheses, references);
+  PrintScores(app::JsonLine().Integer("examples", std::ssize(hypotheses)),
+              {{"bleu", bleu.score}, {"chrf", chrf.score}},
+              {{"bleu", bleu.signature}, {"chrf", chrf.signature}}, flags.json);
+  return 0;
+}
+
+}  // namespace
+
+void AddEval(const Command& root) {
+  AddCommand(root, "eval", "Score a model on pairs", "eval --model model --data test.tsv --json",
+             DeclareEval, RunEval);
+}
+
+void AddMetrics(const Command& root) {
+  AddCommand(root, "metrics", "Score translations: BLEU and chrF",
+             "metrics --hyp output.txt --ref english.txt", DeclareMetrics, RunMetrics);
+}
+
+}  // namespace pentad::cli

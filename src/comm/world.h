@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "comm/group.h"
+
+namespace pentad::comm {
+
+// Where a process of the job runs.
+struct Place {
+  int host = 0;   // Hosts are numbered in the order of their first ranks.
+  int local = 0;  // Among the processes of that host.
+  std::string host_name;
+};
+
+// Every process of the job, by host and then by local index. Unless a launcher started several, it
+// is Alone() and MPI is never started.
+Group& World();
+// By rank in World().
+const std::vector<Place>& Places();
+// The payload that this process has handed to collectives, of any group, for other members.
+int64_t BytesSent();
+
+}  // namespace pentad::comm
