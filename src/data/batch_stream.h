@@ -23,6 +23,8 @@ struct GlobalBatch {
   CutCounts cuts;
   // One short line from which a new stream goes on after this step. Empty if `position` is enough.
   std::string state;
+  // Whether it has, and counts, only the examples of one shard of the job.
+  bool is_shard = false;
 
   // Adds a micro-batch, and its counts to the totals.
   void Add(Batch batch) {

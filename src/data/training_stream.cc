@@ -1,22 +1,52 @@
 #include "data/training_stream.h"
 
-#include <numeric>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
-#include "base/random.h"
 
 namespace pentad::data {
+namespace {
+
+class PairsInMemory final : public PairTokens {
+ public:
+  PairsInMemory(std::vector<TextPair> pairs, std::shared_ptr<const text::Vocabulary> vocabulary)
+      : pairs_(std::move(pairs)), vocabulary_(std::move(vocabulary)), tokens_(pairs_.size()) {}
+
+  int64_t size() const override { return std::ssize(pairs_); }
+
+  Example Read(int64_t index) override {
+    std::optional<Example>& tokens = tokens_[index];
+    if (!tokens) {
+      tokens = {0, vocabulary_->Encode(pairs_[index].source),
+                vocabulary_->Encode(pairs_[index].target)};
+    }
+    return *tokens;
+  }
+
+ private:
+  std::vector<TextPair> pairs_;
+  std::shared_ptr<const text::Vocabulary> vocabulary_;
+  // Filled on first use: tokenising everything up front would delay the first step by seconds.
+  std::vector<std::optional<Example>> tokens_;
+};
+
+}  // namespace
 
 TrainingStream::TrainingStream(std::vector<TextPair> pairs,
                                std::shared_ptr<const text::Vocabulary> vocabulary,
                                const StreamOptions& options, int64_t position)
+    : TrainingStream(std::make_unique<PairsInMemory>(std::move(pairs), std::move(vocabulary)),
+                     options, position) {}
+
+TrainingStream::TrainingStream(std::unique_ptr<PairTokens> pairs, const StreamOptions& options,
+                               int64_t position)
     : pairs_(std::move(pairs)),
-      vocabulary_(std::move(vocabulary)),
       options_(options),
       position_(position),
-      tokenized_(pairs_.size()),
-      order_(pairs_.size()) {
-  if (pairs_.empty()) throw InputError("there are no pairs to train on.");
+      order_(pairs_->size(), options.seed),
+      counted_(pairs_->size()) {
+  if (pairs_->size() == 0) throw InputError("there are no pairs to train on.");
   if (options.batch_size < 1) {
     throw InputError("the batch size is {}, but it must be at least 1.", options.batch_size);
   }
@@ -24,38 +54,42 @@ TrainingStream::TrainingStream(std::vector<TextPair> pairs,
     throw InputError("a batch of {} examples cannot make {} micro-batches. Ask for 1 to {}.",
                      options.batch_size, options.micro_batches, options.batch_size);
   }
+  if (options.shard < 0 || options.shard >= options.shards) {
+    throw Error("there is no shard {} of {}", options.shard, options.shards);
+  }
   if (position < 0) throw InputError("cannot resume at the negative data position {}.", position);
 }
 
 GlobalBatch TrainingStream::Next() {
   GlobalBatch step;
   for (int64_t part = 0; part < options_.micro_batches; ++part) {
-    std::vector<Example> examples(options_.batch_size / options_.micro_batches +
-                                  (part < options_.batch_size % options_.micro_batches));
-    for (Example& example : examples) example = ExampleAt(position_++);
-    const Batch& batch = step.micro_batches.emplace_back(MakeBatch(examples, options_.packing));
-    step.examples += batch.examples;
-    step.source_tokens += batch.source_tokens;
-    step.target_tokens += batch.target_tokens;
+    const int64_t size = options_.batch_size / options_.micro_batches +
+                         (part < options_.batch_size % options_.micro_batches);
+    std::vector<Example> examples;
+    for (int64_t i = options_.shard; i < size; i += options_.shards) {
+      examples.push_back(ExampleAt(position_ + i));
+    }
+    position_ += size;
+    step.Add(MakeBatch(examples, options_.packing));
   }
   step.position = position_;
   step.cuts = cuts_;
+  step.is_shard = options_.shards > 1;
   return step;
 }
 
 Example TrainingStream::ExampleAt(int64_t position) {
-  const int64_t epoch = position / std::ssize(pairs_);
-  if (epoch != shuffled_epoch_) {
-    std::iota(order_.begin(), order_.end(), 0);
-    Random(options_.seed, epoch).Shuffle(order_);
-    shuffled_epoch_ = epoch;
-  }
-  const size_t index = order_[position % std::ssize(pairs_)];
-  Example& example = tokenized_[index];
-  if (example.inputs.empty()) {
-    example = MakeExample(position, pairs_[index], *vocabulary_, options_.limits, cuts_);
-  }
+  const int64_t index = order_.At(position);
+  Example example = pairs_->Read(index);
   example.id = position;
+  const int64_t source_cut = CutAndTerminate(example.inputs, options_.limits.source);
+  const int64_t target_cut = CutAndTerminate(example.targets, options_.limits.target);
+  if (source_cut + target_cut > 0 && !counted_[index]) {
+    counted_[index] = true;
+    ++cuts_.examples;
+    cuts_.source_tokens += source_cut;
+    cuts_.target_tokens += target_cut;
+  }
   return example;
 }
 

@@ -5,19 +5,33 @@
 #include <vector>
 
 #include "data/batch_stream.h"
+#include "data/epoch_order.h"
 #include "data/text_pair.h"
 #include "text/vocabulary.h"
 
 namespace pentad::data {
 
 struct StreamOptions {
-  // Examples in a step, over all its micro-batches.
+  // Examples in a step, over all its micro-batches and shards.
   int64_t batch_size = 128;
   // At most batch_size.
   int64_t micro_batches = 1;
   uint64_t seed = 0;
   LengthLimits limits = {};
   PackingOptions packing = {};
+  // Example i of each micro-batch goes to shard i % shards, and the stream gives only those of
+  // `shard`. With none, a micro-batch is one row of padding.
+  int shard = 0, shards = 1;
+  // For tokenising a corpus into the cache. 0 means every available core.
+  int threads = 0;
+};
+
+// The tokens of a corpus's pairs, neither cut nor ended.
+class PairTokens {
+ public:
+  virtual ~PairTokens() = default;
+  virtual int64_t size() const = 0;
+  virtual Example Read(int64_t index) = 0;
 };
 
 // Goes through the pairs for ever, in a new order each epoch; a step may straddle two epochs. Which
@@ -25,6 +39,8 @@ struct StreamOptions {
 class TrainingStream final : public BatchStream {
  public:
   // Starts after the first `position` examples, without replaying them.
+  TrainingStream(std::unique_ptr<PairTokens> pairs, const StreamOptions& options,
+                 int64_t position = 0);
   TrainingStream(std::vector<TextPair> pairs, std::shared_ptr<const text::Vocabulary> vocabulary,
                  const StreamOptions& options, int64_t position = 0);
 
@@ -33,16 +49,13 @@ class TrainingStream final : public BatchStream {
  private:
   Example ExampleAt(int64_t position);
 
-  std::vector<TextPair> pairs_;
-  std::shared_ptr<const text::Vocabulary> vocabulary_;
+  std::unique_ptr<PairTokens> pairs_;
   StreamOptions options_;
   int64_t position_;
-
-  // Filled on first use: tokenising everything up front would delay the first step by seconds.
-  std::vector<Example> tokenized_;
+  EpochOrder order_;
   CutCounts cuts_;
-  int64_t shuffled_epoch_ = -1;
-  std::vector<size_t> order_;
+  // The pairs that `cuts_` includes.
+  std::vector<bool> counted_;
 };
 
 }  // namespace pentad::data

@@ -1,33 +1,13 @@
 #include "tasks/run_order.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/random.h"
+#include "data/epoch_order.h"
 
 namespace pentad::tasks {
-namespace {
-
-// One element of a random permutation of [0, size), without the rest. A Feistel network permutes
-// the numbers of an even count of bits, and is applied again until its result is in range.
-int64_t PermuteIndex(uint64_t index, uint64_t size, uint64_t key) {
-  constexpr int kRounds = 8;
-  const int half = (static_cast<int>(std::bit_width(size)) + 1) / 2;
-  const uint64_t mask = (uint64_t{1} << half) - 1;
-  do {
-    uint64_t left = index >> half;
-    uint64_t right = index & mask;
-    for (int round = 0; round < kRounds; ++round) {
-      left = std::exchange(right, left ^ (Random(key + round, right).Next() & mask));
-    }
-    index = left << half | right;
-  } while (index >= size);
-  return static_cast<int64_t>(index);
-}
-
-}  // namespace
 
 RunOrder::RunOrder(std::vector<int64_t> shard_sizes, int64_t run_length,
                    std::optional<uint64_t> seed)
@@ -63,7 +43,8 @@ Run RunOrder::At(int64_t epoch, int64_t index) {
     const int64_t begin = RunsBefore(first);
     const int64_t end =
         RunsBefore(std::min<int64_t>(first + kInterleavedShards, std::ssize(shards_)));
-    index = begin + PermuteIndex(index - begin, end - begin, Random(epoch_key_, first).Next());
+    index =
+        begin + data::PermuteIndex(index - begin, end - begin, Random(epoch_key_, first).Next());
   }
   const int64_t place = PlaceOf(index);
   const int64_t shard = shards_[place];

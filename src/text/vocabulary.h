@@ -33,9 +33,15 @@ class Vocabulary {
   // since a model may have more output rows than there are tokens.
   std::string Decode(std::span<const int32_t> ids) const;
 
+  // A hash of the VocabularySpec that it was made from, which may be stored; 0 if there was none.
+  uint64_t fingerprint() const { return fingerprint_; }
+  void set_fingerprint(uint64_t fingerprint) { fingerprint_ = fingerprint; }
+
  private:
   // Every id is in range, and none is padding or the end token.
   virtual std::string DecodeChecked(const std::vector<int32_t>& ids) const = 0;
+
+  uint64_t fingerprint_ = 0;
 };
 
 // Loads the contents of a SentencePiece model file, which errors call `name`. If the model has no

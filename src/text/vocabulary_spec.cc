@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "text/appended_tokens.h"
 #include "text/piece_table.h"
 #include "text/unicode.h"
@@ -167,10 +168,18 @@ class SentencePieceVocabulary final : public ExtendedVocabulary {
 std::unique_ptr<Vocabulary> MakeVocabulary(const VocabularySpec& spec, std::string_view name) {
   const PieceTable table = PiecesOf(spec, name);
   AppendedTokens appended(spec, table, name);
+  std::unique_ptr<Vocabulary> vocabulary;
   if (spec.kind == VocabularySpec::Kind::kBytes) {
-    return std::make_unique<Utf8Vocabulary>(std::move(appended));
+    vocabulary = std::make_unique<Utf8Vocabulary>(std::move(appended));
+  } else {
+    vocabulary = std::make_unique<SentencePieceVocabulary>(std::move(appended), table, name);
   }
-  return std::make_unique<SentencePieceVocabulary>(std::move(appended), table, name);
+  uint64_t hash =
+      HashText(fmt::format("{} {}", spec.extra_ids, spec.model.size()), HashText(spec.model));
+  for (const std::string& token : spec.added_tokens)
+    hash = HashText(fmt::format(" {}:{}", token.size(), token), hash);
+  vocabulary->set_fingerprint(hash);
+  return vocabulary;
 }
 
 bool SameVocabulary(const VocabularySpec& a, const VocabularySpec& b) {

@@ -167,6 +167,33 @@ TEST(TrainingStream, ResumesAnywhereWithAnyMicroBatches) {
   }
 }
 
+TEST(TrainingStream, ShardsDealOutEachMicroBatch) {
+  TrainingStream whole = StreamOfTen({.batch_size = 7, .micro_batches = 2});
+  const Drawn all = Draw(whole, 1);
+  const std::vector<Drawn> expected = {
+      {all[0], all[4]}, {all[1], all[5]}, {all[2], all[6]}, {all[3]}, {}};
+  for (int shard = 0; shard < 5; ++shard) {
+    TrainingStream part =
+        StreamOfTen({.batch_size = 7, .micro_batches = 2, .shard = shard, .shards = 5});
+    EXPECT_EQ(Draw(part, 1), expected[shard]);
+    const GlobalBatch step = part.Next();
+    EXPECT_TRUE(step.is_shard);
+    EXPECT_EQ(step.position, 14);
+    EXPECT_EQ(step.examples, std::ssize(expected[shard]));
+    EXPECT_EQ(step.micro_batches.at(1).features.at(feature::kDecoderLossWeights).shape()[0], 1);
+  }
+}
+
+TEST(EpochOrder, AHugeCorpusNeedsNoTable) {
+  const int64_t size = int64_t{1} << 40;
+  EpochOrder order(size, 3);
+  std::set<int64_t> seen;
+  for (int64_t i = 0; i < 500; ++i) seen.insert({order.At(i), order.At(size + i)});
+  EXPECT_EQ(seen.size(), 1000U);
+  EXPECT_GT(*seen.rbegin(), size / 2);
+  EXPECT_LT(*seen.rbegin(), size);
+}
+
 TEST(TrainingStream, SplitsEvenlyAndTokenisesEachPairOnceWhenNeeded) {
   const auto vocabulary = std::make_shared<ByteVocabulary>();
   TrainingStream stream(NumberedPairs(10), vocabulary,
