@@ -1,170 +1,131 @@
 #include "checkpoint/checkpoint.h"
 
-#include <nlohmann/json.hpp>
+#include <memory>
+#include <vector>
 
-#include <cmath>
-#include <limits>
-
-#include "base/error.h"
 #include "base/files.h"
+#include "checkpoint/checkpoint_writer.h"
+#include "checkpoint/checksums.h"
+#include "checkpoint/contained.h"
 #include "checkpoint/safetensors.h"
+#include "checkpoint/state_file.h"
 
 namespace pentad::checkpoint {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
-constexpr std::string_view kWeightsFile = "weights.safetensors";
-constexpr std::string_view kOptimizerFile = "optimizer.safetensors";
-constexpr std::string_view kConfigFile = "config.gin";
-constexpr std::string_view kVocabularyFile = "vocabulary.model";
-constexpr std::string_view kStateFile = "state.json";
-constexpr uint64_t kLargestStateFile = uint64_t{1} << 20;
+namespace fs = std::filesystem;
 
-// Lists the fields of state.json once, for both writing and reading.
-template <typename CheckpointType, typename Visitor>
-void VisitStateFields(CheckpointType& checkpoint, const Visitor& visit) {
-  visit("step", checkpoint.step);
-  visit("examples_seen", checkpoint.progress.examples_seen);
-  visit("data_state", checkpoint.progress.data_state);
-  visit("tokens_seen", checkpoint.progress.tokens_seen);
-  visit("unlogged_loss", checkpoint.progress.unlogged_loss);
-  visit("unlogged_tokens", checkpoint.progress.unlogged_tokens);
-  visit("elapsed_seconds", checkpoint.progress.elapsed_seconds);
-  visit("data_fingerprint", checkpoint.progress.data_fingerprint);
-  visit("valid_fingerprint", checkpoint.progress.valid_fingerprint);
-  visit("last_eval_step", checkpoint.progress.last_eval_step);
-  visit("best_step", checkpoint.progress.best_step);
-  visit("best_score", checkpoint.progress.best_score);
-  visit("best_metric", checkpoint.progress.best_metric);
-  visit("evals_since_best", checkpoint.progress.evals_since_best);
-  visit("finished", checkpoint.progress.finished);
-}
+constexpr uint64_t kLargestSettings = uint64_t{16} << 20;
+constexpr uint64_t kLargestVocabulary = uint64_t{256} << 20;
 
-template <typename T>
-nlohmann::json EncodeField(const T& value) {
-  return value;
-}
+// Reads the files of one checkpoint, each checked against its sum.
+class CheckedFolder {
+ public:
+  CheckedFolder(const fs::path& folder, comm::Group& group) : folder_(folder), group_(group) {
+    constexpr uint64_t kLargestList = 1 << 16;
+    // Checkpoints from before there were sums have no list.
+    if (std::error_code error; !fs::exists(folder / kChecksumsFile, error)) return;
+    checksums_ = Parsed(kChecksumsFile, [&](const File& file) {
+      return ParseChecksums(ReadBoundedFile(file.path(), kLargestList));
+    });
+  }
 
-nlohmann::json EncodeField(const std::optional<int64_t>& value) {
-  return value ? nlohmann::json(*value) : nlohmann::json();
-}
+  std::string Text(std::string_view name, uint64_t limit) const {
+    return Parsed(name, [&](const File& file) {
+      std::string text = ReadBoundedFile(file.path(), limit);
+      Verify(name, [&] { return Checksum::Of(text); });
+      return text;
+    });
+  }
 
-// JSON has no numbers for infinities and NaN, so these are strings.
-nlohmann::json EncodeField(double value) {
-  if (std::isfinite(value)) return value;
-  return std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
-}
+  LazyTensors Tensors(std::string_view name) const {
+    return Parsed(name, [&](const File& file) {
+      Verify(name, [&] { return ChecksumOfFile(file, group_); });
+      return OpenSafetensors(file.path());
+    });
+  }
 
-// Each returns whether the JSON value has the field's type.
-bool DecodeField(const nlohmann::json& json, bool& value) {
-  if (json.is_boolean()) json.get_to(value);
-  return json.is_boolean();
-}
-
-bool DecodeField(const nlohmann::json& json, std::string& value) {
-  if (json.is_string()) json.get_to(value);
-  return json.is_string();
-}
-
-bool DecodeField(const nlohmann::json& json, int64_t& value) {
-  if (json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX) return false;
-  if (json.is_number_integer()) json.get_to(value);
-  return json.is_number_integer();
-}
-
-bool DecodeField(const nlohmann::json& json, std::optional<int64_t>& value) {
-  return json.is_null() || DecodeField(json, value.emplace());
-}
-
-bool DecodeField(const nlohmann::json& json, double& value) {
-  using Limits = std::numeric_limits<double>;
-  for (const double special : {Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()}) {
-    if (json == EncodeField(special)) {
-      value = special;
-      return true;
+ private:
+  // A file that may not be opened is not damaged; one that is missing or cannot be parsed is.
+  template <typename Parse>
+  std::invoke_result_t<Parse, File> Parsed(std::string_view name, const Parse& parse) const {
+    const fs::path path = PathWithin(folder_, name);
+    if (std::error_code error; !fs::exists(path, error) && !error) {
+      throw DamagedCheckpoint(path, "it is missing");
+    }
+    const File file = File::Open(path);
+    try {
+      return parse(file);
+    } catch (const InputError& error) {
+      throw DamagedCheckpoint(path, error.what());
     }
   }
-  if (json.is_number()) json.get_to(value);
-  return json.is_number();
-}
 
-std::string FormatState(const Checkpoint& checkpoint) {
-  nlohmann::json state = {{"format_version", kFormatVersion}};
-  VisitStateFields(checkpoint,
-                   [&](const char* key, const auto& field) { state[key] = EncodeField(field); });
-  try {
-    return state.dump(2) + "\n";
-  } catch (const nlohmann::json::type_error&) {
-    throw Error("a checkpoint's data fingerprint and metric name must be UTF-8");
-  }
-}
-
-Checkpoint ReadState(const std::filesystem::path& path) {
-  const auto damaged = [&](std::string_view reason) {
-    return InputError("{} is damaged: {}. Restore it, or remove its folder to use an earlier step.",
-                      path.string(), reason);
-  };
-  if (File::Open(path).size() > kLargestStateFile) throw damaged("it is far too large");
-  const auto state = nlohmann::json::parse(ReadFile(path), nullptr, /*allow_exceptions=*/false);
-  if (!state.is_object()) throw damaged("it is not a JSON object");
-  const auto read_field = [&](const char* key, auto& field) {
-    if (!state.contains(key) || !DecodeField(state[key], field)) {
-      throw damaged(fmt::format("'{}' is missing or has the wrong type", key));
+  void Verify(std::string_view name, const std::function<Checksum()>& compute) const {
+    if (!checksums_) return;
+    const auto expected = checksums_->find(name);
+    if (expected == checksums_->end()) throw InputError("{} does not list it", kChecksumsFile);
+    const Checksum found = compute();
+    if (found.bytes != expected->second.bytes) {
+      throw InputError("it has {} bytes, and {} says {}", found.bytes, kChecksumsFile,
+                       expected->second.bytes);
     }
-  };
-
-  int64_t version = 0;
-  read_field("format_version", version);
-  if (version < 1) throw damaged(fmt::format("there is no format version {}", version));
-  if (version > kFormatVersion) {
-    throw InputError("{} has format version {}, and this Pentad reads up to {}. Upgrade Pentad.",
-                     path.string(), version, kFormatVersion);
+    if (found != expected->second)
+      throw InputError("it does not match its sum in {}", kChecksumsFile);
   }
-  Checkpoint checkpoint;
-  VisitStateFields(checkpoint, read_field);
-  if (checkpoint.step < 0 || checkpoint.progress.examples_seen < 0) {
-    throw damaged("its step or its position in the data is negative");
-  }
-  return checkpoint;
-}
 
-void WriteSynced(const std::filesystem::path& path, std::string_view bytes) {
-  File file = File::Create(path);
-  file.Write(bytes);
-  file.Sync();
-}
+  fs::path folder_;
+  comm::Group& group_;
+  std::optional<Checksums> checksums_;
+};
 
 }  // namespace
 
-bool IsCheckpointFolder(const std::filesystem::path& folder) {
-  std::error_code error;
-  return std::filesystem::is_regular_file(folder / kStateFile, error);
+DamagedCheckpoint::DamagedCheckpoint(const fs::path& file, std::string_view reason)
+    : InputError("{} is damaged: {}{}", file.string(), reason, reason.ends_with('.') ? "" : ".") {}
+
+bool IsCheckpointFolder(const fs::path& folder) {
+  const auto has = [&](std::string_view name) {
+    std::error_code error;
+    return fs::is_regular_file(folder / name, error);
+  };
+  return has(kStateFile) || (has(kWeightsFile) && has(kOptimizerFile));
 }
 
-Checkpoint ReadCheckpoint(const std::filesystem::path& folder, Contents contents) {
-  Checkpoint checkpoint = ReadState(folder / kStateFile);
-  if (contents >= Contents::kNoTensors) {
-    checkpoint.config = ReadFile(folder / kConfigFile);
-    checkpoint.vocabulary = ReadFile(folder / kVocabularyFile);
-  }
-  if (contents >= Contents::kNoOptimizer) {
-    checkpoint.weights = SafetensorsReader(folder / kWeightsFile).ReadAll();
-  }
-  if (contents == Contents::kEverything) {
-    checkpoint.optimizer = SafetensorsReader(folder / kOptimizerFile).ReadAll();
-  }
+Checkpoint LazyCheckpoint::Fetched() const {
+  Checkpoint checkpoint = state;
+  checkpoint.weights = weights.FetchAll();
+  checkpoint.optimizer = optimizer.FetchAll();
   return checkpoint;
 }
 
-void WriteCheckpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
+LazyCheckpoint OpenCheckpoint(const fs::path& folder, Contents contents, comm::Group& group) {
+  const CheckedFolder files(folder, group);
+  LazyCheckpoint checkpoint;
+  checkpoint.state = ParseState(files.Text(kStateFile, kLargestStateFile), folder / kStateFile);
+  if (contents >= Contents::kNoTensors) {
+    checkpoint.state.config = files.Text(kConfigFile, kLargestSettings);
+    checkpoint.state.vocabulary = files.Text(kVocabularyFile, kLargestVocabulary);
+  }
+  if (contents >= Contents::kNoOptimizer) checkpoint.weights = files.Tensors(kWeightsFile);
+  if (contents == Contents::kEverything) checkpoint.optimizer = files.Tensors(kOptimizerFile);
+  return checkpoint;
+}
+
+Checkpoint ReadCheckpoint(const fs::path& folder, Contents contents) {
+  return OpenCheckpoint(folder, contents).Fetched();
+}
+
+void WriteCheckpoint(const fs::path& folder, const Checkpoint& checkpoint) {
   MakeDirectories(folder);
-  WriteSafetensors(folder / kWeightsFile, checkpoint.weights);
-  WriteSafetensors(folder / kOptimizerFile, checkpoint.optimizer);
-  WriteSynced(folder / kConfigFile, checkpoint.config);
-  WriteSynced(folder / kVocabularyFile, checkpoint.vocabulary);
-  // Last, because it marks the folder as a checkpoint.
-  WriteSynced(folder / kStateFile, FormatState(checkpoint));
-  SyncDirectory(folder);
+  const LazyTensors weights = Lazy(checkpoint.weights), optimizer = Lazy(checkpoint.optimizer);
+  CheckpointWriter writer(folder, weights.specs, optimizer.specs);
+  std::vector<uint32_t> crcs;
+  for (const CheckpointWriter::Array& array : writer.arrays()) {
+    crcs.push_back(
+        writer.Write(array, (array.is_weight ? weights : optimizer).Fetch(array.name).bytes()));
+  }
+  writer.Finish(checkpoint, crcs);
 }
 
 }  // namespace pentad::checkpoint

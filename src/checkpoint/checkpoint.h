@@ -5,6 +5,10 @@
 #include <optional>
 #include <string>
 
+#include <string_view>
+#include "base/error.h"
+#include "comm/group.h"
+#include "tensor/lazy_tensors.h"
 #include "tensor/tensor.h"
 
 namespace pentad::checkpoint {
@@ -39,6 +43,20 @@ struct Checkpoint {
   Progress progress;
 };
 
+// A checkpoint whose arrays are still in their files.
+struct LazyCheckpoint {
+  Checkpoint state;  // Without tensors.
+  LazyTensors weights, optimizer;
+
+  Checkpoint Fetched() const;
+};
+
+// One of a checkpoint's files is missing, cut short or changed.
+class DamagedCheckpoint : public InputError {
+ public:
+  DamagedCheckpoint(const std::filesystem::path& file, std::string_view reason);
+};
+
 // How much of a checkpoint to read. Each level includes those before it.
 enum class Contents {
   kState,  // The step and the progress.
@@ -49,10 +67,13 @@ enum class Contents {
 
 bool IsCheckpointFolder(const std::filesystem::path& folder);
 
-// Reads one checkpoint's folder, whatever it is called and wherever it has been moved.
+// Opens one checkpoint's folder, whatever it is called and wherever it has been moved, and verifies
+// the files that `contents` covers. The members of `group` share that work.
+LazyCheckpoint OpenCheckpoint(const std::filesystem::path& folder, Contents contents,
+                              comm::Group& group = comm::Alone());
 Checkpoint ReadCheckpoint(const std::filesystem::path& folder, Contents contents);
 
-// Makes the folder, fills it and syncs it. This alone is not atomic; CheckpointStore::Save is.
+// Makes a new folder, fills it and syncs it. This alone is not atomic; CheckpointStore::Save is.
 void WriteCheckpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint);
 
 }  // namespace pentad::checkpoint

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -26,6 +27,9 @@ constexpr std::string_view kBeingRemoved = ".removed";
 // No portable call renames over a folder, so the old one steps aside first. It stands for its step
 // until the new one has arrived.
 constexpr std::string_view kBeingReplaced = ".replaced";
+
+// Never removed: what is left in it may be worth saving by hand.
+constexpr std::string_view kDamaged = ".damaged";
 
 fs::path StepFolder(const fs::path& directory, int64_t step, std::string_view suffix) {
   return directory / fmt::format("{}{}{}", kFolderPrefix, step, suffix);
@@ -87,6 +91,30 @@ void SettleStep(const fs::path& directory, int64_t step) {
   }
 }
 
+void SetStepAside(const fs::path& directory, int64_t step) {
+  SettleStep(directory, step);
+  fs::path aside = StepFolder(directory, step, kDamaged);
+  for (int copy = 2; PathExists(aside); ++copy) {
+    aside = StepFolder(directory, step, fmt::format("{}{}", kDamaged, copy));
+  }
+  RenameDurably(StepFolder(directory, step, kFinished), aside);
+  LogWarning("the checkpoint of step {} is set aside as {}", step, aside.string());
+}
+
+// Opens the first of `steps` that is whole, and adds what was wrong with the others to `damage`.
+template <typename Opener>
+auto FirstWhole(const std::vector<int64_t>& steps, const Opener& open, std::string& damage) {
+  for (const int64_t step : steps) {
+    try {
+      return open(step);
+    } catch (const DamagedCheckpoint& error) {
+      damage += fmt::format("{} ", error.what());
+    }
+  }
+  throw InputError("{}There is no whole checkpoint to fall back to. Restore one from a copy.",
+                   damage);
+}
+
 }  // namespace
 
 CheckpointStore::CheckpointStore(fs::path directory) : directory_(std::move(directory)) {
@@ -107,12 +135,18 @@ std::optional<int64_t> CheckpointStore::Latest() const {
 }
 
 std::optional<int64_t> CheckpointStore::Best() const {
-  const std::optional<int64_t> latest = Latest();
-  if (!latest) return std::nullopt;
-  const int64_t best = Load(*latest, Contents::kState).progress.best_step.value_or(*latest);
+  std::vector<int64_t> steps = Steps();
+  if (steps.empty()) return std::nullopt;
+  const int64_t latest = steps.back();
+  std::ranges::reverse(steps);
+  std::string damage;
+  const Checkpoint judge = FirstWhole(
+      steps, [&](int64_t step) { return Load(step, Contents::kState); }, damage);
+  if (!damage.empty()) LogWarning("{}Falling back to what step {} knew.", damage, judge.step);
+  const int64_t best = judge.progress.best_step.value_or(judge.step);
   if (FindStepFolder(directory_, best)) return best;
   LogWarning("the best checkpoint, step {}, is not in {}; using the latest, step {}", best,
-             directory_.string(), *latest);
+             directory_.string(), latest);
   return latest;
 }
 
@@ -124,18 +158,56 @@ fs::path CheckpointStore::FolderOf(int64_t step) const {
                                  : fmt::format("Its steps: {}.", fmt::join(steps, ", ")));
 }
 
-Checkpoint CheckpointStore::Load(int64_t step, Contents contents) const {
+LazyCheckpoint CheckpointStore::Open(int64_t step, Contents contents, comm::Group& group) const {
   const fs::path folder = FolderOf(step);
-  Checkpoint checkpoint = ReadCheckpoint(folder, contents);
-  if (checkpoint.step != step) {
-    throw InputError("{} holds step {}. Rename it to {}{}.", folder.string(), checkpoint.step,
-                     kFolderPrefix, checkpoint.step);
+  LazyCheckpoint checkpoint = OpenCheckpoint(folder, contents, group);
+  if (const int64_t held = checkpoint.state.step; held != step) {
+    throw InputError("{} holds step {}. Rename it to {}{}.", folder.string(), held, kFolderPrefix,
+                     held);
   }
   return checkpoint;
 }
 
+Checkpoint CheckpointStore::Load(int64_t step, Contents contents) const {
+  return Open(step, contents, comm::Alone()).Fetched();
+}
+
+Checkpoint CheckpointStore::Resume(comm::Group& group) {
+  std::vector<int64_t> steps = Steps();
+  std::ranges::reverse(steps);
+  std::string damage;
+  Checkpoint checkpoint = FirstWhole(
+      steps, [&](int64_t step) { return Open(step, Contents::kEverything, group).Fetched(); },
+      damage);
+  if (group.size() == 1) {
+    for (TensorMap* tensors : {&checkpoint.weights, &checkpoint.optimizer}) {
+      for (auto& [name, tensor] : *tensors) tensor = tensor.Clone();
+    }
+  }
+  if (damage.empty()) return checkpoint;
+  comm::Barrier(group);
+  if (group.is_leader()) {
+    LogWarning("{}Falling back to step {}.", damage, checkpoint.step);
+    for (const int64_t step : steps) {
+      if (step > checkpoint.step) SetStepAside(directory_, step);
+    }
+  }
+  comm::Barrier(group);
+  return checkpoint;
+}
+
 void CheckpointStore::Save(const Checkpoint& checkpoint, std::optional<int64_t> keep_last) {
-  const int64_t step = checkpoint.step;
+  BeginSave(checkpoint.step, keep_last);
+  try {
+    WriteCheckpoint(UnfinishedFolder(checkpoint.step), checkpoint);
+  } catch (const Error&) {
+    AbandonSave(checkpoint.step);
+    throw;
+  }
+  CommitSave(checkpoint, keep_last);
+}
+
+void CheckpointStore::BeginSave(int64_t step, std::optional<int64_t> keep_last) {
   if (step < 0) throw Error("cannot save a checkpoint of step {}", step);
   if (keep_last && *keep_last < 1) {
     throw InputError("cannot keep {} checkpoints. Keep at least 1.", *keep_last);
@@ -143,26 +215,32 @@ void CheckpointStore::Save(const Checkpoint& checkpoint, std::optional<int64_t> 
   MakeDirectories(directory_);
   SettleStep(directory_, step);
   const fs::path finished = StepFolder(directory_, step, kFinished);
-  const bool replacing = PathExists(finished);
-  if (replacing && !IsCheckpointFolder(finished)) {
+  if (PathExists(finished) && !IsCheckpointFolder(finished)) {
     throw InputError(
         "{} is in the way and is not a Pentad checkpoint. Move it, or use another "
         "model directory.",
         finished.string());
   }
 
-  const fs::path partial = StepFolder(directory_, step, kBeingWritten);
-  try {
-    WriteCheckpoint(partial, checkpoint);
-  } catch (const Error&) {
-    std::error_code ignored;
-    fs::remove_all(partial, ignored);  // The disk may be full.
-    throw;
-  }
-  if (replacing) RenameDurably(finished, StepFolder(directory_, step, kBeingReplaced));
-  RenameDurably(partial, finished);
+  MakeDirectories(UnfinishedFolder(step));
+}
+
+fs::path CheckpointStore::UnfinishedFolder(int64_t step) const {
+  return StepFolder(directory_, step, kBeingWritten);
+}
+
+void CheckpointStore::CommitSave(const Checkpoint& saved, std::optional<int64_t> keep_last) {
+  const int64_t step = saved.step;
+  const fs::path finished = StepFolder(directory_, step, kFinished);
+  if (PathExists(finished)) RenameDurably(finished, StepFolder(directory_, step, kBeingReplaced));
+  RenameDurably(UnfinishedFolder(step), finished);
   SettleStep(directory_, step);
-  if (keep_last) Prune(checkpoint, *keep_last);
+  if (keep_last) Prune(saved, *keep_last);
+}
+
+void CheckpointStore::AbandonSave(int64_t step) {
+  std::error_code ignored;
+  fs::remove_all(UnfinishedFolder(step), ignored);  // The disk may be full.
 }
 
 void CheckpointStore::Prune(const Checkpoint& saved, int64_t keep_last) {
@@ -208,6 +286,28 @@ fs::path ResolveModel(const fs::path& model, std::optional<int64_t> step) {
         model.string());
   }
   return store.FolderOf(*step);
+}
+
+FoundCheckpoint OpenModelCheckpoint(const fs::path& model, std::optional<int64_t> step,
+                                    Contents contents) {
+  const auto open = [&](const fs::path& folder) {
+    return FoundCheckpoint{folder, OpenCheckpoint(folder, contents)};
+  };
+  const fs::path wanted = ResolveModel(model, step);
+  if (step || IsCheckpointFolder(model)) return open(wanted);
+
+  // The wanted one, those before it from the nearest, then those after it.
+  const CheckpointStore store(model);
+  std::vector<int64_t> steps = store.Steps();
+  const auto found = std::ranges::find(
+      steps, wanted, [&](int64_t each) { return FindStepFolder(model, each).value_or(""); });
+  std::reverse(steps.begin(), found == steps.end() ? found : found + 1);
+  std::string damage;
+  FoundCheckpoint whole = FirstWhole(
+      steps, [&](int64_t each) { return open(store.FolderOf(each)); }, damage);
+  if (!damage.empty())
+    LogWarning("{}Falling back to step {}.", damage, whole.checkpoint.state.step);
+  return whole;
 }
 
 }  // namespace pentad::checkpoint

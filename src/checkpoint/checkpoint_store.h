@@ -9,8 +9,8 @@
 
 namespace pentad::checkpoint {
 
-// The checkpoints of a model directory, each in a folder checkpoint_<step>. Only Save and
-// RemoveLeftovers write, and only one process may call them. Killing it at any moment loses no
+// The checkpoints of a model directory, each in a folder checkpoint_<step>. Only one process
+// may call the methods that are not const. Killing it at any moment loses no
 // finished checkpoint and exposes no unfinished one.
 class CheckpointStore {
  public:
@@ -29,14 +29,28 @@ class CheckpointStore {
   std::filesystem::path FolderOf(int64_t step) const;
   Checkpoint Load(int64_t step, Contents contents = Contents::kEverything) const;
 
+  // The newest checkpoint that is whole, for a run to go on from. Newer ones are set aside as
+  // checkpoint_<step>.damaged, with a warning; if none is whole, it throws and moves nothing. Every
+  // member of `group` calls it: they share the verifying, and the leader renames. Several ranks
+  // get mapped arrays, to copy their slices from: a mapping that is kept keeps a pruned file on
+  // disk.
+  Checkpoint Resume(comm::Group& group = comm::Alone());
+
   // Replaces any checkpoint of the same step. Then removes all but the last `keep_last`, the best
   // and this one; without `keep_last`, removes none.
   void Save(const Checkpoint& checkpoint, std::optional<int64_t> keep_last);
+
+  // The parts of Save, for a caller that fills the folder itself.
+  void BeginSave(int64_t step, std::optional<int64_t> keep_last);
+  std::filesystem::path UnfinishedFolder(int64_t step) const;
+  void CommitSave(const Checkpoint& saved, std::optional<int64_t> keep_last);
+  void AbandonSave(int64_t step);
 
   // Tidies up after a save that was killed.
   void RemoveLeftovers();
 
  private:
+  LazyCheckpoint Open(int64_t step, Contents contents, comm::Group& group) const;
   void Prune(const Checkpoint& saved, int64_t keep_last);
 
   std::filesystem::path directory_;
@@ -46,5 +60,15 @@ class CheckpointStore {
 // directory, which stands for its best checkpoint, or one checkpoint's folder.
 std::filesystem::path ResolveModel(const std::filesystem::path& model,
                                    std::optional<int64_t> step = std::nullopt);
+
+struct FoundCheckpoint {
+  std::filesystem::path folder;
+  LazyCheckpoint checkpoint;
+};
+
+// Opens what ResolveModel gives. If that is damaged and was not asked for by its step or its
+// folder, the nearest whole checkpoint stands in for it, with a warning. Writes nothing.
+FoundCheckpoint OpenModelCheckpoint(const std::filesystem::path& model, std::optional<int64_t> step,
+                                    Contents contents);
 
 }  // namespace pentad::checkpoint

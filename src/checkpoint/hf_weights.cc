@@ -60,7 +60,7 @@ std::vector<TensorMap> SplitIntoHfShards(const TensorMap& tensors, StoredFloat p
   std::vector<TensorMap> shards(1);
   uint64_t filled = 0;
   for (const auto& [name, tensor] : tensors) {
-    const uint64_t bytes = StoredBytes(tensor, precision);
+    const uint64_t bytes = StoredBytes({tensor.dtype(), tensor.shape()}, precision);
     if (filled > 0 && filled + bytes > max_shard_bytes) {
       shards.emplace_back();
       filled = 0;
@@ -123,10 +123,10 @@ void WriteHfWeights(const fs::path& folder, const TensorMap& tensors, StoredFloa
                                                   : fmt::format("model-{:05}-of-{:05}.safetensors",
                                                                 i + 1, shards.size());
       files.insert(file);
-      WriteSafetensors(partial(file), shards[i], {{"format", "pt"}}, precision);
+      WriteSafetensors(partial(file), Lazy(shards[i]), {{"format", "pt"}}, precision);
       for (const auto& [name, tensor] : shards[i]) {
         weight_map[name] = file;
-        total_bytes += StoredBytes(tensor, precision);
+        total_bytes += StoredBytes({tensor.dtype(), tensor.shape()}, precision);
       }
     }
   } catch (const Error&) {

@@ -9,10 +9,13 @@
 #include <tuple>
 #include <vector>
 
+#include <memory>
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/mapped_file.h"
 #include "base/suggest.h"
 #include "checkpoint/half.h"
+#include "checkpoint/json.h"
 
 namespace pentad::checkpoint {
 namespace {
@@ -25,6 +28,8 @@ constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kLargestHeader = uint64_t{16} << 20;
 // The header, a tensor's entry, its shape.
 constexpr int kHeaderDepth = 3;
+constexpr int64_t kCacheLine = 64;
+constexpr uint64_t kSmallestMapped = 1 << 16;
 constexpr size_t kHalvesPerBlock = 1 << 16;
 
 struct StoredType {
@@ -52,33 +57,14 @@ const StoredType* FindStoredType(std::string_view name) {
   return nullptr;
 }
 
-const StoredType& StoredTypeOf(const Tensor& tensor, StoredFloat precision) {
-  if (tensor.dtype() == DType::kF32 && precision != StoredFloat::kF32) {
+const StoredType& StoredTypeOf(DType dtype, StoredFloat precision) {
+  if (dtype == DType::kF32 && precision != StoredFloat::kF32) {
     return *FindStoredType(precision == StoredFloat::kF16 ? "F16" : "BF16");
   }
   for (const StoredType& type : kStoredTypes) {
-    if (type.dtype == tensor.dtype()) return type;
+    if (type.dtype == dtype) return type;
   }
-  throw Error("{} cannot be stored in safetensors", NameOf(tensor.dtype()));
-}
-
-// Checked before parsing, since each level of nesting costs the parser far more than its one byte.
-bool NestsDeeperThan(std::string_view json, int limit) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < json.size() && depth <= limit; ++i) {
-    const char c = json[i];
-    if (c == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      if (c == '\\') ++i;
-    } else if (c == '[' || c == '{') {
-      ++depth;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    }
-  }
-  return depth > limit;
+  throw Error("{} cannot be stored in safetensors", NameOf(dtype));
 }
 
 std::string ReadHeaderText(const File& file) {
@@ -94,7 +80,6 @@ std::string ReadHeaderText(const File& file) {
   }
   std::string text(length, '\0');
   file.ReadAt(kLengthBytes, text.data(), length);
-  if (NestsDeeperThan(text, kHeaderDepth)) throw InputError("its header is nested too deeply");
   return text;
 }
 
@@ -187,52 +172,63 @@ void WriteNarrowed(File& file, uint16_t (*narrow)(float), std::span<const float>
 
 }  // namespace
 
-uint64_t StoredBytes(const Tensor& tensor, StoredFloat precision) {
-  return tensor.size() * StoredTypeOf(tensor, precision).bytes();
+uint64_t StoredBytes(const TensorSpec& spec, StoredFloat precision) {
+  return ElementCount(spec.shape) * StoredTypeOf(spec.dtype, precision).bytes();
 }
 
-void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
-                      const Metadata& metadata, StoredFloat precision) {
-  // Wide elements go first, so that every tensor is aligned for a reader that maps the file.
-  std::vector<const TensorMap::value_type*> order;
-  for (const auto& entry : tensors) order.push_back(&entry);
-  std::stable_sort(order.begin(), order.end(), [&](const auto* a, const auto* b) {
-    return StoredTypeOf(a->second, precision).bytes() > StoredTypeOf(b->second, precision).bytes();
+SafetensorsLayout LayOutSafetensors(const TensorSpecs& specs, const Metadata& metadata,
+                                    StoredFloat precision) {
+  SafetensorsLayout layout;
+  for (const auto& [name, spec] : specs) {
+    if (name == kMetadataKey) throw InputError("a tensor cannot be called {}", name);
+    layout.tensors.emplace_back(
+        name, StoredTensor{std::string(StoredTypeOf(spec.dtype, precision).name), spec.shape, 0,
+                           StoredBytes(spec, precision)});
+  }
+  // The format allows no padding. With the roundest sizes first, each tensor is still aligned for
+  // a reader that maps the file, and to a cache line if its size is a multiple of one.
+  std::ranges::stable_sort(layout.tensors, std::greater(), [](const auto& entry) {
+    return std::countr_zero(entry.second.bytes | kCacheLine);
   });
 
   nlohmann::json header = nlohmann::json::object();
   if (!metadata.empty()) header[std::string(kMetadataKey)] = metadata;
   uint64_t offset = 0;
-  for (const auto* entry : order) {
-    const auto& [name, tensor] = *entry;
-    if (name == kMetadataKey) throw InputError("a tensor cannot be called {}", name);
-    const StoredType& type = StoredTypeOf(tensor, precision);
-    if (type.narrow != nullptr) RequireInRange(name, tensor.elements<float>(), type);
-    const uint64_t end = offset + StoredBytes(tensor, precision);
-    header[name] = {
-        {"dtype", type.name}, {"shape", tensor.shape()}, {"data_offsets", {offset, end}}};
-    offset = end;
+  for (auto& [name, stored] : layout.tensors) {
+    stored.offset = offset;
+    offset += stored.bytes;
+    header[name] = {{"dtype", stored.dtype},
+                    {"shape", stored.shape},
+                    {"data_offsets", {stored.offset, offset}}};
   }
   std::string text;
   try {
     text = header.dump();
   } catch (const nlohmann::json::type_error&) {
-    throw InputError("cannot write {}: its names and metadata must be UTF-8", path.string());
+    throw InputError("the names and metadata of a safetensors file must be UTF-8");
   }
-  const uint64_t length = RoundUp(std::ssize(text), kLengthBytes);
+  const uint64_t length =
+      RoundUp(static_cast<int64_t>(kLengthBytes + text.size()), kCacheLine) - kLengthBytes;
   if (length > kLargestHeader) {
-    throw InputError("cannot write {}: its header of {} bytes is over the limit of {}",
-                     path.string(), length, kLargestHeader);
+    throw InputError("a safetensors header of {} bytes is over the limit of {}", length,
+                     kLargestHeader);
   }
   text.resize(length, ' ');
+  layout.header = std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
+  for (auto& [name, stored] : layout.tensors) stored.offset += layout.header.size();
+  return layout;
+}
 
+void WriteSafetensors(const std::filesystem::path& path, const LazyTensors& tensors,
+                      const Metadata& metadata, StoredFloat precision) {
+  const SafetensorsLayout layout = LayOutSafetensors(tensors.specs, metadata, precision);
   File file = File::Create(path);
-  file.Write({reinterpret_cast<const char*>(&length), kLengthBytes});
-  file.Write(text);
-  for (const auto* entry : order) {
-    const Tensor& tensor = entry->second;
-    if (const auto narrow = StoredTypeOf(tensor, precision).narrow) {
-      WriteNarrowed(file, narrow, tensor.elements<float>());
+  file.Write(layout.header);
+  for (const auto& [name, stored] : layout.tensors) {
+    const Tensor tensor = tensors.Fetch(name);
+    if (const StoredType& type = StoredTypeOf(tensor.dtype(), precision); type.narrow != nullptr) {
+      RequireInRange(name, tensor.elements<float>(), type);
+      WriteNarrowed(file, type.narrow, tensor.elements<float>());
     } else {
       file.Write({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
     }
@@ -243,8 +239,7 @@ void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensor
 SafetensorsReader::SafetensorsReader(const std::filesystem::path& path) : file_(File::Open(path)) {
   try {
     const std::string text = ReadHeaderText(file_);
-    const auto header = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-    if (!header.is_object()) throw InputError("its header is not a JSON object");
+    const nlohmann::json header = ParseJsonObject(text, kHeaderDepth);
     const uint64_t data_start = kLengthBytes + text.size();
     for (const auto& [name, entry] : header.items()) {
       if (name == kMetadataKey) {
@@ -260,7 +255,7 @@ SafetensorsReader::SafetensorsReader(const std::filesystem::path& path) : file_(
   }
 }
 
-Tensor SafetensorsReader::Read(std::string_view name) const {
+TensorSpec SafetensorsReader::SpecOf(std::string_view name) const {
   const auto found = tensors_.find(name);
   if (found == tensors_.end()) {
     std::vector<std::string> names;
@@ -275,7 +270,19 @@ Tensor SafetensorsReader::Read(std::string_view name) const {
     throw InputError("{}: '{}' has the type {}. Convert it to F32, F16, BF16, F64, I32 or U32.",
                      file_.path().string(), name, stored.dtype);
   }
-  Tensor tensor(type->dtype, stored.shape);
+  return {type->dtype, stored.shape};
+}
+
+Tensor SafetensorsReader::Read(std::string_view name) const {
+  const TensorSpec spec = SpecOf(name);
+  const StoredTensor& stored = tensors_.find(name)->second;
+  const StoredType* type = FindStoredType(stored.dtype);
+  if (type->widen == nullptr && stored.bytes >= kSmallestMapped &&
+      stored.offset % type->bytes() == 0) {
+    if (auto elements = MapCopyOnWrite(file_, stored.offset, stored.bytes))
+      return Tensor::Over(spec.dtype, spec.shape, std::move(elements));
+  }
+  Tensor tensor(spec.dtype, spec.shape);
   if (type->widen != nullptr) {
     ReadWidened(file_, stored.offset, type->widen, tensor.elements<float>());
   } else {
@@ -287,6 +294,13 @@ Tensor SafetensorsReader::Read(std::string_view name) const {
 TensorMap SafetensorsReader::ReadAll() const {
   TensorMap tensors;
   for (const auto& [name, stored] : tensors_) tensors.emplace(name, Read(name));
+  return tensors;
+}
+
+LazyTensors OpenSafetensors(const std::filesystem::path& path) {
+  const auto reader = std::make_shared<SafetensorsReader>(path);
+  LazyTensors tensors{{}, [reader](const std::string& name) { return reader->Read(name); }};
+  for (const auto& [name, stored] : reader->tensors()) tensors.specs[name] = reader->SpecOf(name);
   return tensors;
 }
 

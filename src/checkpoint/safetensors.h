@@ -6,7 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include <utility>
+#include <vector>
 #include "base/files.h"
+#include "tensor/lazy_tensors.h"
 #include "tensor/tensor.h"
 
 namespace pentad::checkpoint {
@@ -16,11 +19,11 @@ using Metadata = std::map<std::string, std::string>;
 // How f32 tensors are stored. Tensors of other types are stored as they are.
 enum class StoredFloat { kF32, kBf16, kF16 };
 
-uint64_t StoredBytes(const Tensor& tensor, StoredFloat precision);
+uint64_t StoredBytes(const TensorSpec& spec, StoredFloat precision);
 
 // Returns once the file is synced. Rounds to nearest even; a finite value that `precision` cannot
 // hold is an InputError.
-void WriteSafetensors(const std::filesystem::path& path, const TensorMap& tensors,
+void WriteSafetensors(const std::filesystem::path& path, const LazyTensors& tensors,
                       const Metadata& metadata = {}, StoredFloat precision = StoredFloat::kF32);
 
 struct StoredTensor {
@@ -32,6 +35,15 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
+// All that precedes the elements, and the tensors in the order in which they follow it.
+struct SafetensorsLayout {
+  std::string header;
+  std::vector<std::pair<std::string, StoredTensor>> tensors;
+};
+
+SafetensorsLayout LayOutSafetensors(const TensorSpecs& specs, const Metadata& metadata = {},
+                                    StoredFloat precision = StoredFloat::kF32);
+
 // Opening reads the header alone, and checks it against the file. Faults throw InputError.
 class SafetensorsReader {
  public:
@@ -41,13 +53,17 @@ class SafetensorsReader {
   const Metadata& metadata() const { return metadata_; }
 
   // F32, F64, I32 and U32 keep their type; F16 and BF16 become f32; other types are refused.
+  // A large array that needs no conversion is mapped: see MapCopyOnWrite.
   Tensor Read(std::string_view name) const;
   TensorMap ReadAll() const;
+  TensorSpec SpecOf(std::string_view name) const;
 
  private:
   File file_;
   StoredTensors tensors_;
   Metadata metadata_;
 };
+
+LazyTensors OpenSafetensors(const std::filesystem::path& path);
 
 }  // namespace pentad::checkpoint

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "checkpoint/saver.h"
 #include "train/best_tracker.h"
 #include "train/metrics_log.h"
 #include "train/progress_display.h"
@@ -40,11 +41,13 @@ class TrainingLoop {
         progress_(state.progress),
         clock_origin_(job.start_time - state.progress.elapsed_seconds),
         resumed_step_(state.step),
+        saver_(job.store, comm::Alone(), {.keep_last = options.keep_checkpoints}),
         last_save_time_(MonotonicSeconds()) {}
 
   Outcome Run() {
     std::optional<Outcome> outcome;
     while (!outcome) outcome = Advance();
+    saver_.Wait();
     display_.Clear();
     ReportCuts();
     return *outcome;
@@ -58,6 +61,7 @@ class TrainingLoop {
   }
 
   std::optional<Outcome> Advance() {
+    saver_.Poll();
     const double share_before = ShareDone();
     Scalars scalars = TakeStep(share_before);
     const int64_t step = state_.step;
@@ -122,7 +126,8 @@ class TrainingLoop {
     if (!std::isfinite(loss)) FailAsNotFinite({loss});
   }
 
-  [[noreturn]] void FailAsNotFinite(const StepResult& result) const {
+  [[noreturn]] void FailAsNotFinite(const StepResult& result) {
+    saver_.Wait();
     const bool in_loss = !std::isfinite(result.loss);
     const std::optional<int64_t> saved = job_.store.Latest();
     throw Error(
@@ -174,7 +179,7 @@ class TrainingLoop {
   void Save() {
     Log().Sync();
     progress_.elapsed_seconds = MonotonicSeconds() - clock_origin_;
-    SaveCheckpoint(job_.trainer, state_, job_.store, options_.keep_checkpoints);
+    saver_.Save(state_, Lazy(job_.trainer.Weights()), Lazy(job_.trainer.OptimizerState()));
     if (options_.shows_config)
       WriteFileAtomically(job_.store.directory() / "config.gin", state_.config);
     last_save_time_ = MonotonicSeconds();
@@ -215,6 +220,7 @@ class TrainingLoop {
   const double clock_origin_;
   const GracefulStop stop_;
   const int64_t resumed_step_;
+  checkpoint::Saver saver_;
   std::optional<MetricsLog> log_;
   data::GlobalBatch batch_;
   double learning_rate_ = 0;

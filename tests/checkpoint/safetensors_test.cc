@@ -22,7 +22,7 @@ TEST(Safetensors, KeepsEveryTypeShapeAndMetadata) {
                              {"empty", Tensor(DType::kF32, {4, 0})},
                              {"int", Tensor::Of<int32_t>({2}, {-1, 7})},
                              {"unsigned", Tensor::Scalar(4'000'000'000U)}};
-  WriteSafetensors(folder.path() / "t", tensors, {{"format", "pt"}});
+  WriteSafetensors(folder.path() / "t", Lazy(tensors), {{"format", "pt"}});
 
   const SafetensorsReader reader(folder.path() / "t");
   EXPECT_EQ(reader.metadata(), (Metadata{{"format", "pt"}}));
@@ -35,8 +35,9 @@ TEST(Safetensors, KeepsEveryTypeShapeAndMetadata) {
     EXPECT_EQ(read.at(name).ToDoubles(), tensor.ToDoubles());
   }
   EXPECT_THAT(testing::MessageOf([&] { reader.Read("duoble"); }), HasSubstr("mean 'double'?"));
-  EXPECT_THROW(WriteSafetensors(folder.path() / "u", {{"\xff", Tensor()}}), InputError);
-  EXPECT_THROW(WriteSafetensors(folder.path() / "u", {{"__metadata__", Tensor()}}), InputError);
+  EXPECT_THROW(WriteSafetensors(folder.path() / "u", Lazy({{"\xff", Tensor()}})), InputError);
+  EXPECT_THROW(WriteSafetensors(folder.path() / "u", Lazy({{"__metadata__", Tensor()}})),
+               InputError);
 }
 
 TEST(Safetensors, WidensHalvesAndRefusesOnlyTheTensorsItCannotHold) {
@@ -70,7 +71,7 @@ TEST(Safetensors, RefusesAHeaderThatDoesNotMatchTheFile) {
       {"version https://git-lfs", "too few for a header"},
       {SafetensorsBytes(std::string(17 << 20, ' '), ""), "over the limit"},
       {SafetensorsBytes(std::string(1000, '['), ""), "nested too deeply"},
-      {file("oops"), "not a JSON object"},
+      {file("oops"), "a JSON object"},
       {file(R"("a": 1)"), "'a' lacks a valid"},
       {file(R"("__metadata__": {"a": 1})"), "not a table of strings"},
       {file(entry("a", "-2", "0, 8")), "'a' lacks a valid"},

@@ -134,10 +134,10 @@ OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
     opened = {ImportT5x(*t5x, options), {"", t5x->string()}};
   } else {
     using checkpoint::Contents;
-    const fs::path folder = checkpoint::ResolveModel(path, options.step);
-    opened = {checkpoint::ReadCheckpoint(
-                  folder, options.with_optimizer ? Contents::kEverything : Contents::kNoOptimizer),
-              {"", (folder / "config.gin").string()}};
+    const auto [folder, found] = checkpoint::OpenModelCheckpoint(
+        path, options.step,
+        options.with_optimizer ? Contents::kEverything : Contents::kNoOptimizer);
+    opened = {found.Fetched(), {"", (folder / "config.gin").string()}};
   }
   opened.stored.text = opened.checkpoint.config;
   if (options.step && opened.checkpoint.step != *options.step) {

@@ -1,5 +1,7 @@
 #include "app/native/resume.h"
 
+#include <fmt/ranges.h>
+
 #include "app/config/configurables.h"
 #include "app/config/model_settings.h"
 #include "app/config/values.h"
@@ -52,6 +54,31 @@ gin::Config ResumedConfig(const JobOptions& options, const StoredConfig& stored)
   // On a copy, so that looking does not count as using.
   LogChanges(LoadConfig({}, stored), gin::Config(config));
   return config;
+}
+
+void RefuseChangedData(const gin::Config& config, const StoredConfig& stored,
+                       const std::filesystem::path& directory) {
+  const gin::Config before = LoadConfig({}, stored);
+  const gin::Config now = LoadConfig({}, {ConfigToStore(config), stored.source});
+  std::vector<std::string> changes;
+  const auto compare = [&](const char* configurable, const std::string& parameter) {
+    const gin::Value old_value = before.ArgumentsOf(configurable)[parameter];
+    const gin::Value new_value = now.ArgumentsOf(configurable)[parameter];
+    if (AreEqual(old_value, new_value)) return;
+    changes.push_back(fmt::format("{} was {} and is now {}", parameter, old_value.ToString(),
+                                  new_value.ToString()));
+  };
+  for (const std::string& parameter : Configurables().Find(kData)->ParameterNames())
+    compare(kData, parameter);
+  compare(kRun, "seed");
+  if (changes.empty()) {
+    changes.push_back("the contents of " + now.ArgumentsOf(kData)["train_files"].ToString() +
+                      " have changed");
+  }
+  throw InputError(
+      "these training examples are not those that the model in {0} was trained on: {1}. To go on "
+      "with them, give --init {0} and a new --model-dir.",
+      directory.string(), fmt::join(changes, "; "));
 }
 
 std::string ConfigToStore(gin::Config config) {

@@ -47,6 +47,7 @@ class TrainJob {
         config_(LoadConfig(options)),
         store_(ModelDirectoryOf(config_)),
         backend_(MakeBackend(options)),
+        lock_(LockDirectoryIfUsed(store_.directory())),
         resuming_(store_.Latest()) {}
 
   train::Outcome Run() {
@@ -115,26 +116,19 @@ class TrainJob {
   }
 
   void PrepareToResume() {
-    lock_ = LockDirectory(store_.directory());
-    const int64_t step = store_.Latest().value_or(0);
-    state_ = store_.Load(step);
+    state_ = store_.Resume();
     if (state_.progress.data_fingerprint.empty()) {
       throw InputError(
           "the model in {0} was not trained by this command. To train it further, give "
           "--init {0} and a new --model-dir.",
           store_.directory().string());
     }
-    stored_ = {state_.config, (store_.FolderOf(step) / "config.gin").string()};
+    stored_ = {state_.config, (store_.FolderOf(state_.step) / "config.gin").string()};
     config_ = ResumedConfig(options_, stored_);
     RefuseAnotherVocabulary();
     corpus_ = LoadCorpus(config_);
     if (corpus_->Fingerprint() != state_.progress.data_fingerprint) {
-      throw InputError(
-          "these training examples are not those that the model in {0} was trained on: the files, "
-          "the "
-          "columns or the validation split differ. To go on with them, give --init {0} and a new "
-          "--model-dir.",
-          store_.directory().string());
+      RefuseChangedData(config_, stored_, store_.directory());
     }
   }
 
@@ -208,7 +202,7 @@ class TrainJob {
     if (resuming_) {
       LogInfo("Resuming from step {}.", WithCommas(state_.step));
     } else {
-      lock_ = LockDirectory(store_.directory());
+      if (!lock_) lock_ = LockDirectory(store_.directory());
       if (store_.Latest())
         throw InputError("another run has just trained in {}", store_.directory().string());
       WriteFileAtomically(store_.directory() / "config.gin", state_.config);
@@ -228,8 +222,8 @@ class TrainJob {
   gin::Config config_;
   checkpoint::CheckpointStore store_;
   std::unique_ptr<Backend> backend_;
-  const bool resuming_;
   std::optional<File> lock_;
+  const bool resuming_;
   StoredConfig stored_;
   checkpoint::Checkpoint state_;
   std::unique_ptr<Corpus> corpus_;

@@ -8,6 +8,7 @@
 #include "app/t5x/evaluations.h"
 #include "app/t5x/jobs.h"
 #include "app/t5x/restore.h"
+#include "app/t5x/resume.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "data/prefetcher.h"
@@ -21,10 +22,10 @@ struct Origin {
 };
 
 // The model directory comes first, then the configured checkpoint; otherwise there are no weights.
-Origin FindOrigin(const checkpoint::CheckpointStore& store, const gin::Value& restore,
+Origin FindOrigin(checkpoint::CheckpointStore& store, const gin::Value& restore,
                   const BuiltModel& model) {
-  if (const auto step = store.Latest()) {
-    Origin own{store.Load(*step), true};
+  if (store.Latest()) {
+    Origin own{store.Resume(), true};
     if (own.state.progress.data_fingerprint.empty()) return own;
     throw InputError(
         "{} holds a run that was not a T5X job. To go on from it, use a new MODEL_DIR and restore "
@@ -90,6 +91,7 @@ train::Outcome Train(const JobOptions& options) {
   if (store.directory().string().find("://") != std::string::npos) {
     settings["model_dir"].Fail("Pentad writes only to local folders.");
   }
+  std::optional<File> lock = LockDirectoryIfUsed(store.directory());
   const auto backend = MakeBackend(options);
   const BuiltModel model(model_settings, config);
   Optimization optimization = ReadOptimization(model_settings, trainer_settings);
@@ -102,6 +104,7 @@ train::Outcome Train(const JobOptions& options) {
       OptionalInt(trainer_settings["num_microbatches"], 0).value_or(1), 1, stream.batch_size);
   Origin origin = FindOrigin(store, checkpoints["restore"], model);
   checkpoint::Checkpoint& state = origin.state;
+  if (origin.is_own) CheckResumedJob(store.directory(), state, config, model);
   const int64_t total_steps = ReadTotalSteps(settings, origin);
   const train::LoopOptions loop = ReadLoop(settings, checkpoints["save"], total_steps);
   data::Prefetcher batches(
@@ -133,7 +136,7 @@ train::Outcome Train(const JobOptions& options) {
   } else {
     trainer.Restore(std::exchange(state.weights, {}), std::exchange(state.optimizer, {}));
   }
-  const File lock = LockDirectory(store.directory());
+  if (!lock) lock = LockDirectory(store.directory());
   store.RemoveLeftovers();
   DescribeJobIn(store.directory(), config, model);
   state.config = ImportedSettingsText(model.network, model.vocabulary_spec);

@@ -1,0 +1,60 @@
+#include "checkpoint/contained.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace pentad::checkpoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool LiesUnder(const fs::path& path, const fs::path& root) {
+  return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
+}
+
+// The cache keeps models--OWNER--NAME/snapshots/COMMIT/FILE as a link to ../../blobs/HASH.
+bool IsBlobOfSnapshot(const fs::path& path, const fs::path& folder) {
+  const fs::path repository = path.parent_path().parent_path();
+  return path.parent_path().filename() == "blobs" &&
+         repository.filename().string().starts_with("models--") &&
+         LiesUnder(folder, repository / "snapshots");
+}
+
+}  // namespace
+
+fs::path PathWithin(const fs::path& folder, const fs::path& name) {
+  if (name.has_root_path() || name.native().find('\0') != std::string::npos ||
+      std::find(name.begin(), name.end(), "..") != name.end()) {
+    throw InputError("{} names the file '{}', which is outside it and is not read", folder.string(),
+                     name.string());
+  }
+  fs::path path = folder / name;
+  std::error_code missing;
+  const fs::path target = fs::canonical(path, missing);
+  if (missing) return path;
+  const fs::path root = fs::canonical(folder.empty() ? "." : folder, missing);
+  if (missing || !(LiesUnder(target, root) || IsBlobOfSnapshot(target, root))) {
+    throw InputError(
+        "{} is a link to {}, outside the checkpoint's folder. If you trust it, put a copy or a "
+        "hard "
+        "link in its place.",
+        path.string(), target.string());
+  }
+  if (fs::is_other(target, missing)) throw InputError("{} is not a plain file", path.string());
+  return path;
+}
+
+std::string ReadBoundedFile(const fs::path& path, uint64_t limit) {
+  const File file = File::Open(path);
+  const uint64_t size = file.size();
+  if (size > limit) {
+    throw InputError("{} has {} bytes, which is over the limit of {}", path.string(), size, limit);
+  }
+  std::string contents(size, '\0');
+  file.ReadAt(0, contents.data(), size);
+  return contents;
+}
+
+}  // namespace pentad::checkpoint

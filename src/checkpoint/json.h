@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string_view>
+
+namespace pentad::checkpoint {
+
+// For text from a stranger. Each value costs the parser far more memory than its few bytes, so
+// their nesting and number are checked first. Throws an InputError that gives only the reason.
+nlohmann::json ParseJsonObject(std::string_view text, int deepest = 32);
+
+}  // namespace pentad::checkpoint
