@@ -12,9 +12,9 @@ debian_packages() {
       echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
         libcli11-dev libfmt-dev libmsgpack-cxx-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev \
         zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev \
-        libcurl4-openssl-dev libssl-dev
+        libcurl4-openssl-dev libssl-dev libopenmpi-dev openmpi-bin
       ;;
-    test) echo libgtest-dev libgmock-dev libbenchmark-dev ;;
+    test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
     lint) echo clang-tidy ;;
     python) echo python3 python3-venv python3-dev ;;
   esac
@@ -22,7 +22,7 @@ debian_packages() {
 
 homebrew_packages() {
   case $1 in
-    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 ;;
+    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 open-mpi ;;
     test) echo googletest google-benchmark ;;
     lint) echo llvm ;;
     python) echo python ;;

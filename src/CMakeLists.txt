@@ -16,6 +16,13 @@ pentad_library(remote USES base PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_j
 target_compile_definitions(pentad_remote PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(tensor USES base)
 pentad_library(comm USES base)
+target_compile_definitions(pentad_comm PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
+if(PENTAD_WITH_MPI)
+  target_link_libraries(pentad_comm PRIVATE MPI::MPI_CXX)
+  target_compile_definitions(pentad_comm PRIVATE PENTAD_WITH_MPI)
+endif()
+# Only -O3 vectorises the sums of an all-reduce.
+set_source_files_properties(comm/transport.cc PROPERTIES COMPILE_OPTIONS -O3)
 pentad_library(gin USES base PRIVATE PkgConfig::utf8proc)
 pentad_library(text USES base
                PRIVATE PkgConfig::sentencepiece PkgConfig::utf8proc nlohmann_json::nlohmann_json)

@@ -38,3 +38,8 @@ pentad_test(app app)
 pentad_test(cli checkpoint)
 add_dependencies(cli_test pentad)
 target_compile_definitions(cli_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>")
+
+# The tests of comm start this program as their ranks.
+add_executable(comm_worker comm/worker/worker.cc comm/worker/collectives.cc)
+target_include_directories(comm_worker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(comm_worker PRIVATE pentad_comm)

@@ -1,28 +1,49 @@
-#include <new>
+#include <algorithm>
+#include <optional>
 
-#include "base/error.h"
-#include "base/log.h"
 #include "base/signals.h"
 #include "cli/commands.h"
+#include "cli/launch_command.h"
 #include "cli/output.h"
+#include "comm/job.h"
+#include "comm/launch/rank_starter.h"
+#include "comm/launcher.h"
+#include "comm/world.h"
+
+namespace pentad::cli {
+namespace {
+
+// Whether this process has anything to do.
+bool TakePart(const Command::Words& words) {
+  const std::optional<comm::Launched> launched = comm::LaunchedAsRank();
+  if (!launched) return true;
+  if (words.empty() || !RunsOnAllRanks(words[0])) {
+    comm::StayAlone();
+    return launched->rank == 0;
+  }
+  // Joining before the flags are read lets the ranks share one complaint about them.
+  const bool has_coordinator = std::ranges::any_of(
+      words, [](const std::string& word) { return word.starts_with("--coordinator_address"); });
+  if (!has_coordinator) comm::World();
+  return true;
+}
+
+int RunCommand(Command::Words words) {
+  if (words == Command::Words{comm::kRankStarterCommand}) return comm::BecomeRank();
+  if (!TakePart(words)) return 0;
+  Command root("pentad", "Pentad trains and runs text-to-text Transformers.");
+  AddCommands(root);
+  AddLaunch(root, words);
+  const Command::Action action = root.Parse(words);
+  const int status = action ? action() : 0;
+  FlushOutput();
+  return status;
+}
+
+}  // namespace
+}  // namespace pentad::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  using namespace pentad;
-  HandleStopSignals();
-  try {
-    cli::Command root("pentad", "Pentad trains and runs text-to-text Transformers.");
-    cli::AddCommands(root);
-    const cli::Command::Action action = root.Parse({argv + 1, argv + argc});
-    const int status = action ? action() : 0;
-    cli::FlushOutput();
-    return status;
-  } catch (const InputError& error) {
-    LogInfo("error: {}", error.what());
-    return 2;
-  } catch (const std::bad_alloc&) {
-    LogLine("error: out of memory. Use a smaller batch, length or model.");
-  } catch (const std::exception& error) {
-    LogInfo("error: {}", error.what());
-  }
-  return 1;
+  pentad::HandleStopSignals();
+  return pentad::comm::RunJob([&] { return pentad::cli::RunCommand({argv + 1, argv + argc}); });
 }

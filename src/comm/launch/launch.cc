@@ -1,0 +1,117 @@
+#include "comm/launch/launch.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/signals.h"
+#include "base/system.h"
+#include "comm/launch/child.h"
+#include "comm/launch/rank_starter.h"
+#include "comm/launcher.h"
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS's headers lack it.
+
+namespace pentad::comm {
+namespace {
+
+// Lets the last ranks of a failed run go, and their locks with them.
+constexpr double kRestartDelaySeconds = 1;
+
+// Ranks on this host inherit everything, but those on others only these.
+std::vector<std::string> VariablesToExport() {
+  constexpr std::array kPrefixes = {"PENTAD_", "HF_", "XLA_", "TFDS_", "LD_LIBRARY_PATH="};
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (std::ranges::any_of(kPrefixes,
+                            [&](const char* start) { return text.starts_with(start); })) {
+      names.emplace_back(text.substr(0, text.find('=')));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> PrepareMpirun(const LaunchPlan& plan) {
+  const std::optional<std::filesystem::path> mpirun = FindProgram("mpirun");
+  if (!mpirun) {
+    throw InputError(
+        "launch needs Open MPI's mpirun, which is not on the PATH. Install openmpi-bin (Debian) or "
+        "open-mpi (Homebrew).");
+  }
+  LeaveCommandForRanks(plan.command);
+  if (const int columns = TerminalColumns(stderr); columns > 0) {
+    setenv(kTerminalColumnsVariable, std::to_string(columns).c_str(), 1);
+  }
+  // Without this, mpirun follows every error with a dozen lines of its own.
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
+  // Ranks share their cores by ThreadsForThisRank, so mpirun need neither count nor bind them.
+  std::vector<std::string> words = {*mpirun, "--oversubscribe", "--bind-to", "none"};
+  const auto add = [&](std::initializer_list<std::string> more) {
+    words.insert(words.end(), more);
+  };
+  if (geteuid() == 0) add({"--allow-run-as-root"});
+  if (!plan.remote_shell.empty()) add({"--mca", "plm_rsh_agent", plan.remote_shell});
+  // Only this host need be able to log in to the others.
+  if (!plan.hosts.empty()) setenv("OMPI_MCA_plm_rsh_no_tree_spawn", "1", 0);
+  // One clause for each host keeps the ranks in the order of the hosts.
+  for (const Host& host : plan.hosts.empty() ? std::vector<Host>{{"", plan.ranks}} : plan.hosts) {
+    if (words.back() == kRankStarterCommand) add({":"});
+    add({"-n", std::to_string(host.ranks)});
+    if (!host.name.empty()) add({"--host", fmt::format("{}:{}", host.name, host.ranks)});
+    for (const std::string& name : VariablesToExport()) add({"-x", name});
+    add({ExecutablePath(), kRankStarterCommand});
+  }
+  return words;
+}
+
+int RunOnce(const std::vector<std::string>& command, bool is_mpirun, const GracefulStop& stop) {
+  Child child(command);
+  for (double next_request = 0;;) {
+    if (const std::optional<int> status = child.Poll()) return *status;
+    if (stop.signal() == 0 || MonotonicSeconds() < next_request) continue;
+    // SIGTERM would make mpirun kill the ranks within two seconds. It passes SIGUSR1 on, but only
+    // to ranks that have started, so the request is repeated.
+    child.Signal(is_mpirun ? SIGUSR1 : SIGTERM);
+    next_request = MonotonicSeconds() + (is_mpirun ? 1 : 1e9);
+  }
+}
+
+bool IsRequestedStop(int status) {
+  return status == ExitStatusAfter(SIGINT) || status == ExitStatusAfter(SIGTERM) ||
+         status == ExitStatusAfter(SIGHUP) || status == ExitStatusAfter(SIGUSR1);
+}
+
+}  // namespace
+
+int Launch(const LaunchPlan& plan) {
+  StartTimeoutSeconds();  // Refuses a bad value once, and not on every rank.
+  const bool needs_mpirun = plan.ranks > 1 || !plan.hosts.empty();
+  if (!needs_mpirun && plan.restarts == 0) BecomeProgram(plan.command);
+  const std::vector<std::string> command = needs_mpirun ? PrepareMpirun(plan) : plan.command;
+  // After a second Ctrl+C this process just ends, and the child follows it.
+  const GracefulStop stop;
+  for (int restart = 1;; ++restart) {
+    const int status = RunOnce(command, needs_mpirun, stop);
+    if (stop.signal() != 0 && IsRequestedStop(status)) return ExitStatusAfter(stop.signal());
+    if (status == 0 || status == 2 || IsRequestedStop(status) || stop.signal() != 0) return status;
+    if (restart > plan.restarts) {
+      LogInfo("The job failed with status {}.{}", status,
+              plan.hosts.empty() ? ""
+                                 : " If no rank said why, set OMPI_MCA_orte_execute_quiet=0 to "
+                                   "hear from mpirun.");
+      return status;
+    }
+    LogInfo("The job failed with status {}. Restart {} of {}.", status, restart, plan.restarts);
+    SleepSeconds(kRestartDelaySeconds);
+    if (stop.signal() != 0) return ExitStatusAfter(stop.signal());
+  }
+}
+
+}  // namespace pentad::comm

@@ -1,0 +1,151 @@
+#include "comm/mpi_transport.h"
+
+#include "base/error.h"
+
+#ifdef PENTAD_WITH_MPI
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/process.h"
+#include "base/system.h"
+#include "comm/places.h"
+
+namespace pentad::comm {
+namespace {
+
+// MPI's own waits spin. This one sleeps for a part of the time it has already waited, which costs
+// a long wait little delay and leaves the core to whoever is late.
+constexpr double kSpinSeconds = 200e-6;
+constexpr double kSleepFraction = 1.0 / 16;
+constexpr double kLongestSleepSeconds = 0.005;
+
+void CheckMpi(int code) {
+  if (code == MPI_SUCCESS) return;
+  char text[MPI_MAX_ERROR_STRING] = {};
+  int length = 0;
+  MPI_Error_string(code, text, &length);
+  throw Error("MPI failed: {}", text);
+}
+
+class MpiTransport : public Transport {
+ public:
+  explicit MpiTransport(std::vector<int> mpi_ranks) : mpi_ranks_(std::move(mpi_ranks)) {}
+  ~MpiTransport() override { MPI_Finalize(); }
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+
+  void Transfer(std::span<const Send> sends, std::span<const Receive> receives) override {
+    requests_.clear();
+    for (const Receive& receive : receives) {
+      CheckMpi(MPI_Irecv(receive.bytes.data(), static_cast<int>(receive.bytes.size()), MPI_BYTE,
+                         mpi_ranks_[receive.from], 0, MPI_COMM_WORLD, &requests_.emplace_back()));
+    }
+    for (const Send& send : sends) {
+      CheckMpi(MPI_Isend(send.bytes.data(), static_cast<int>(send.bytes.size()), MPI_BYTE,
+                         mpi_ranks_[send.to], 0, MPI_COMM_WORLD, &requests_.emplace_back()));
+    }
+    const int code = WaitForRequests();
+    if (code != MPI_ERR_IN_STATUS) CheckMpi(code);
+    for (size_t i = 0; i < receives.size(); ++i) {
+      if (code != MPI_SUCCESS) {
+        if (statuses_[i].MPI_ERROR == MPI_ERR_TRUNCATE) ThrowOutOfStep(receives[i]);
+        continue;
+      }
+      int count = 0;
+      MPI_Get_count(&statuses_[i], MPI_BYTE, &count);
+      if (count != std::ssize(receives[i].bytes)) ThrowOutOfStep(receives[i]);
+    }
+    CheckMpi(code);
+  }
+
+ private:
+  int WaitForRequests() {
+    statuses_.resize(requests_.size());
+    const double start = MonotonicSeconds();
+    for (double awake_since = start, spin = kSpinSeconds;;) {
+      int done = 0;
+      const int code = MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done,
+                                   statuses_.data());
+      if (done != 0 || code != MPI_SUCCESS) return code;
+      const double now = MonotonicSeconds();
+      if (now - awake_since < spin) continue;
+      SleepSeconds(std::min((now - start) * kSleepFraction, kLongestSleepSeconds));
+      // One test moves a transfer on by only one step, so each waking makes a few.
+      awake_since = MonotonicSeconds();
+      spin = kSpinSeconds * kSleepFraction;
+    }
+  }
+
+  std::vector<int> mpi_ranks_;
+  std::vector<MPI_Request> requests_;
+  std::vector<MPI_Status> statuses_;
+};
+
+// The user's own settings in the environment win.
+void ChooseMpiDefaults(const Launched& launched) {
+  // Reading another process's memory is forbidden in many containers.
+  setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
+  if (launched.on_one_host) {
+    // Probing for networks is most of the time that MPI takes to start.
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self,vader", 0);
+  }
+}
+
+// For each process, the lowest rank on its host. Names cannot tell: two hosts may share one.
+std::vector<int> FirstRanksOfHosts(int rank, int size) {
+  MPI_Comm host = MPI_COMM_NULL;
+  CheckMpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host));
+  int first = rank;
+  CheckMpi(MPI_Bcast(&first, 1, MPI_INT, 0, host));
+  CheckMpi(MPI_Comm_free(&host));
+  std::vector<int> firsts(size);
+  CheckMpi(MPI_Allgather(&first, 1, MPI_INT, firsts.data(), 1, MPI_INT, MPI_COMM_WORLD));
+  return firsts;
+}
+
+}  // namespace
+
+MpiJob StartMpi(const Launched& launched) {
+  ChooseMpiDefaults(launched);
+  int threading = 0, rank = 0, size = 0;
+  CheckMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (threading < MPI_THREAD_SERIALIZED) throw Error("this MPI was built without threads");
+  if (size != launched.size) {
+    MPI_Finalize();
+    throw InputError(
+        "the launcher started {} ranks, but MPI sees {}. Use 'pentad launch', the mpirun of the "
+        "MPI that Pentad was built with, or 'srun --mpi=pmix'.",
+        launched.size, size);
+  }
+  const std::vector<int> hosts = NumberByFirstAppearance(FirstRanksOfHosts(rank, size));
+  const std::vector<int> order = OrderByHost(hosts);
+  MpiJob job;
+  job.transport = std::make_unique<MpiTransport>(order);
+  job.rank = static_cast<int>(std::ranges::find(order, rank) - order.begin());
+  for (const int mpi_rank : order) job.hosts.push_back(hosts[mpi_rank]);
+  return job;
+}
+
+}  // namespace pentad::comm
+
+#else
+
+namespace pentad::comm {
+
+MpiJob StartMpi(const Launched& launched) {
+  throw InputError(
+      "Pentad was started as {} ranks, but was built without MPI. Run one process, or build with "
+      "-DPENTAD_WITH_MPI=ON.",
+      launched.size);
+}
+
+}  // namespace pentad::comm
+
+#endif
