@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "data/batch_shaping.h"
 #include "data/placement.h"
 #include "graph/axes.h"
 #include "graph/composites/log_sum_exp.h"
@@ -23,6 +24,12 @@ constexpr const char* kSourceLengths = "decode/source_lengths";
 constexpr const char* kBestTokens = "best_tokens";
 constexpr const char* kLogProbabilities = "log_probabilities";
 
+// The least of `first`, `first` * `factor`, ... that holds `size`.
+int64_t Rung(int64_t size, int64_t first, int64_t factor) {
+  while (first < size) first *= factor;
+  return first;
+}
+
 std::span<int32_t> IntsOf(const TensorMap& tensors, std::string_view name) {
   return tensors.find(name)->second.elements<int32_t>();
 }
@@ -34,6 +41,7 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
     : model_(model),
       shape_(shape),
       candidates_(candidates),
+      few_shapes_(backend.compiles_slowly()),
       programs_(backend, {.for_inference = true}) {
   constexpr double kMostEntries = 1 << 24;
   if (static_cast<double>(shape.slots) * static_cast<double>(shape.beam) *
@@ -46,7 +54,7 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
         shape.slots, shape.beam, std::max(shape.source_length, shape.target_length));
   }
   Graph graph;
-  SetVariablesOrZeros(backend, BuildStep(graph, 1), {});
+  SetVariablesOrZeros(backend, BuildStep(graph, {1, 1, 1}), {});
 }
 
 void CachedDecoder::Encode(std::span<const Source> sources) {
@@ -55,6 +63,10 @@ void CachedDecoder::Encode(std::span<const Source> sources) {
     examples.push_back({0, source.tokens, {text::kEosId}});
   }
   data::Batch batch = data::MakeBatch(examples);
+  if (few_shapes_) {
+    const auto packed = models::BatchShape::Of(batch.features);
+    batch = data::Padded(batch, Rung(packed.rows, 2, 4), {Rung(packed.source_length, 64, 2), 0});
+  }
   const auto shape = models::BatchShape::Of(batch.features);
   const Tensor entries(DType::kI32, {shape.rows, shape.source_length});
   std::ranges::fill(entries.elements<int32_t>(), -1);
@@ -73,11 +85,8 @@ void CachedDecoder::Encode(std::span<const Source> sources) {
 }
 
 Candidates CachedDecoder::Step(std::span<const Row> rows) {
-  int64_t capacity = 1;
-  while (capacity < std::ssize(rows)) capacity *= 4;
-  capacity = std::min(capacity, shape_.slots * shape_.beam);
-
-  const TensorMap& inputs = StepInputs(capacity);
+  const StepShape step = ShapeFor(rows);
+  const TensorMap& inputs = StepInputs(step);
   const auto tokens = IntsOf(inputs, feature::kDecoderInputTokens);
   const auto segments = IntsOf(inputs, feature::kDecoderSegmentIds);
   const auto positions = IntsOf(inputs, feature::kDecoderPositions);
@@ -93,14 +102,14 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
     segments[i] = 1;
     positions[i] = static_cast<int32_t>(row.history.size()) - 1;
     new_entries[i] = row.history.back();
-    std::ranges::copy(row.history, &histories[i * shape_.history_length()]);
+    std::ranges::copy(row.history, &histories[i * step.history_span]);
     source_lengths[i] = static_cast<int32_t>(row.source_length);
     for (int64_t position = 0; position < row.source_length; ++position) {
-      source_entries[i * shape_.source_length + position] = shape_.SourceEntry(row.slot, position);
+      source_entries[i * step.source_span + position] = shape_.SourceEntry(row.slot, position);
     }
   }
   const TensorMap& outputs =
-      programs_.Get({capacity}, [&](Graph& graph) { BuildStep(graph, capacity); }).Run(inputs);
+      programs_.Get(step.AsKey(), [&](Graph& graph) { BuildStep(graph, step); }).Run(inputs);
   const Tensor& scores = outputs.at(kLogProbabilities);
   const Candidates all{scores.shape().back(),
                        candidates_ > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
@@ -121,9 +130,23 @@ void CachedDecoder::BuildEncode(Graph& graph, int64_t rows, int64_t length) cons
                           graph.Input(kNewEntries, source.ids.type())});
 }
 
-NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
+CachedDecoder::StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
+  const int64_t most_rows = shape_.slots * shape_.beam;
+  if (!few_shapes_) {
+    return {std::min(Rung(std::ssize(rows), 1, 4), most_rows), shape_.history_length(),
+            shape_.source_length};
+  }
+  // A compiler's attention reads its whole span, used or not. One span serves both lists.
+  int64_t span = 1;
+  for (const Row& row : rows) span = std::max({span, std::ssize(row.history), row.source_length});
+  span = Rung(span, 32, 4);
+  return {std::min(Rung(std::ssize(rows), 8, 8), most_rows),
+          std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};
+}
+
+NamedTypes CachedDecoder::BuildStep(Graph& graph, const StepShape& step) const {
   nn::Network network{graph};
-  const nn::Tokens tokens = models::DeclareTarget(graph, rows, 1);
+  const nn::Tokens tokens = models::DeclareTarget(graph, step.rows, 1);
   const Type per_row = tokens.ids.type();
   const auto entry_list = [&](const char* name, int64_t span) {
     return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
@@ -133,10 +156,10 @@ NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
       {.tokens = tokens,
        .position_limit = shape_.history_length(),
        .write = {shape_.target_capacity(), graph.Input(kNewEntries, per_row)},
-       .history = {entry_list(kHistory, shape_.history_length()), tokens.places.positions + 1},
-       .source = {shape_.source_capacity(),
-                  {entry_list(kSourceEntries, shape_.source_length),
-                   graph.Input(kSourceLengths, per_row)}}});
+       .history = {entry_list(kHistory, step.history_span), tokens.places.positions + 1},
+       .source = {
+           shape_.source_capacity(),
+           {entry_list(kSourceEntries, step.source_span), graph.Input(kSourceLengths, per_row)}}});
   Ranking best{logits, {}};
   if (candidates_ > 0) {
     best = TopK(logits, {axis::kCandidate, std::min(candidates_, logits.dims().back().size)});
@@ -146,15 +169,15 @@ NamedTypes CachedDecoder::BuildStep(Graph& graph, int64_t rows) const {
   return network.caches;
 }
 
-TensorMap& CachedDecoder::StepInputs(int64_t rows) {
-  TensorMap& inputs = step_inputs_[rows];
+TensorMap& CachedDecoder::StepInputs(const StepShape& step) {
+  TensorMap& inputs = step_inputs_[step.AsKey()];
   if (!inputs.empty()) return inputs;
   for (const char* name : {feature::kDecoderInputTokens, feature::kDecoderSegmentIds,
                            feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
-    inputs[name] = Tensor(DType::kI32, {rows, 1});
+    inputs[name] = Tensor(DType::kI32, {step.rows, 1});
   }
-  inputs[kHistory] = Tensor(DType::kI32, {rows, 1, shape_.history_length()});
-  inputs[kSourceEntries] = Tensor(DType::kI32, {rows, 1, shape_.source_length});
+  inputs[kHistory] = Tensor(DType::kI32, {step.rows, 1, step.history_span});
+  inputs[kSourceEntries] = Tensor(DType::kI32, {step.rows, 1, step.source_span});
   return inputs;
 }
 

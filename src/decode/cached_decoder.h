@@ -58,16 +58,24 @@ class CachedDecoder {
   Candidates Step(std::span<const Row> rows);
 
  private:
+  struct StepShape {
+    int64_t rows, history_span, source_span;
+
+    Shape AsKey() const { return {rows, history_span, source_span}; }
+  };
+
   void BuildEncode(Graph& graph, int64_t rows, int64_t length) const;
   // Returns the caches that the step uses.
-  NamedTypes BuildStep(Graph& graph, int64_t rows) const;
-  TensorMap& StepInputs(int64_t rows);
+  NamedTypes BuildStep(Graph& graph, const StepShape& step) const;
+  StepShape ShapeFor(std::span<const Row> rows) const;
+  TensorMap& StepInputs(const StepShape& step);
 
   const models::Model& model_;
   CacheShape shape_;
   int64_t candidates_;
+  bool few_shapes_;
   ProgramCache programs_;
-  std::map<int64_t, TensorMap> step_inputs_;
+  std::map<Shape, TensorMap> step_inputs_;
 };
 
 }  // namespace pentad::decode

@@ -2,9 +2,34 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "runtime/sharing_out.h"
 #include "text/unicode.h"
 
 namespace pentad::decode {
+
+namespace {
+
+// For each hypothesis: its score, whether it ended, its length and its tokens.
+Findings FindingsOf(const std::vector<Hypothesis>& hypotheses) {
+  Findings numbers;
+  for (const auto& [tokens, score, ended] : hypotheses) {
+    numbers.insert(numbers.end(), {score, ended ? 1.0 : 0.0, static_cast<double>(tokens.size())});
+    numbers.insert(numbers.end(), tokens.begin(), tokens.end());
+  }
+  return numbers;
+}
+
+Translation TranslationOf(const Findings& numbers, const text::Vocabulary& vocabulary) {
+  Translation translation{{}, 0, numbers.at(1) == 0};
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const std::vector<int32_t> tokens(next + 3, next + 3 + static_cast<int64_t>(next[2]));
+    translation.outputs.push_back({vocabulary.Decode(tokens), next[0]});
+    next += 3 + std::ssize(tokens);
+  }
+  return translation;
+}
+
+}  // namespace
 
 void LimitReport::Add(const Translation& translation, int64_t line) {
   if (translation.source_tokens_cut > 0 && inputs_cut_++ == 0) first_input_cut_ = line;
@@ -28,9 +53,17 @@ void LimitReport::Log(const data::LengthLimits& limits) const {
   }
 }
 
+Translator::Translator(const models::Model& model, const text::Vocabulary& vocabulary,
+                       Backend& backend, const GeneratorOptions& options)
+    : vocabulary_(vocabulary), backend_(backend) {
+  for (Backend* replica : backend.Replicas()) {
+    generators_.push_back(std::make_unique<Generator>(model, *replica, options));
+  }
+}
+
 std::vector<Translation> Translator::Translate(std::span<const std::string> sources,
                                                int64_t first_id) {
-  const data::LengthLimits& limits = generator_.options().limits;
+  const data::LengthLimits& limits = generators_[0]->options().limits;
   std::vector<Translation> translations(sources.size());
   std::vector<Request> requests;
   for (int64_t i = 0; i < std::ssize(sources); ++i) {
@@ -50,12 +83,16 @@ std::vector<Translation> Translator::Translate(std::span<const std::string> sour
 
 std::vector<Translation> Translator::Generate(std::span<const Request> requests) {
   std::vector<Translation> translations;
-  for (const std::vector<Hypothesis>& hypotheses : generator_.Generate(requests)) {
-    Translation& translation =
-        translations.emplace_back(Translation{{}, 0, !hypotheses.front().ended});
-    for (const Hypothesis& hypothesis : hypotheses) {
-      translation.outputs.push_back({vocabulary_.Decode(hypothesis.tokens), hypothesis.score});
-    }
+  const auto generate = [&](Backend&, int replica, const std::vector<int64_t>& items) {
+    std::vector<Request> share;
+    for (const int64_t item : items) share.push_back(requests[item]);
+    std::vector<Findings> found;
+    for (const auto& hypotheses : generators_[replica]->Generate(share))
+      found.push_back(FindingsOf(hypotheses));
+    return found;
+  };
+  for (const Findings& numbers : ShareOut(backend_, std::ssize(requests), generate)) {
+    translations.push_back(TranslationOf(numbers, vocabulary_));
   }
   return translations;
 }

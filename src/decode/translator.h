@@ -36,12 +36,12 @@ class LimitReport {
   int64_t outputs_cut_ = 0, first_output_cut_ = 0;
 };
 
-// Text in, text out. Everything that it is given must outlive it.
+// Text in, text out. Everything that it is given must outlive it. On a mesh, every process gives
+// the same inputs and gets all the outputs, and each data shard decodes a share of them.
 class Translator {
  public:
   Translator(const models::Model& model, const text::Vocabulary& vocabulary, Backend& backend,
-             const GeneratorOptions& options)
-      : vocabulary_(vocabulary), generator_(model, backend, options) {}
+             const GeneratorOptions& options);
 
   // A blank source gives an empty translation. The sources are numbered from `first_id`.
   std::vector<Translation> Translate(std::span<const std::string> sources, int64_t first_id = 0);
@@ -49,7 +49,8 @@ class Translator {
 
  private:
   const text::Vocabulary& vocabulary_;
-  Generator generator_;
+  Backend& backend_;
+  std::vector<std::unique_ptr<Generator>> generators_;  // One for each replica.
 };
 
 }  // namespace pentad::decode

@@ -2,15 +2,44 @@
 
 #include <numeric>
 
+#include <bit>
+#include "data/batch_shaping.h"
 #include "data/placement.h"
 #include "graph/primitives.h"
 #include "models/batch_inputs.h"
+#include "runtime/sharing_out.h"
 
 namespace pentad::eval {
 
-std::vector<double> Scorer::Score(const data::Batch& batch) {
+Scorer::Scorer(const models::Model& model, Backend& backend) : model_(model), backend_(backend) {
+  for (Backend* replica : backend.Replicas())
+    programs_.emplace_back(*replica, CompileOptions{.for_inference = true});
+}
+
+std::vector<double> Scorer::Score(std::span<const data::Batch> batches) {
+  const auto score = [&](Backend&, int replica, const std::vector<int64_t>& items) {
+    std::vector<Findings> found;
+    for (const int64_t item : items) found.push_back(ScoreOn(replica, batches[item]));
+    return found;
+  };
+  std::vector<double> scores;
+  for (const Findings& part : ShareOut(backend_, std::ssize(batches), score)) {
+    scores.insert(scores.end(), part.begin(), part.end());
+  }
+  return scores;
+}
+
+std::vector<double> Scorer::ScoreOn(int replica, data::Batch batch) {
+  if (backend_.compiles_slowly()) {
+    const auto packed = models::BatchShape::Of(batch.features);
+    const auto power = [](int64_t size) {
+      return static_cast<int64_t>(std::bit_ceil<uint64_t>(size));
+    };
+    batch = data::Padded(batch, power(packed.rows),
+                         {power(packed.source_length), power(packed.target_length)});
+  }
   const auto shape = models::BatchShape::Of(batch.features);
-  Executable& program = programs_.Get(shape.AsKey(), [&](Graph& graph) {
+  Executable& program = programs_[replica].Get(shape.AsKey(), [&](Graph& graph) {
     nn::Network network{graph};
     const models::TrainingBatch inputs = models::DeclareBatch(graph, shape);
     const Value losses =
@@ -27,14 +56,22 @@ std::vector<double> Scorer::Score(const data::Batch& batch) {
 }
 
 std::vector<double> Scorer::Score(std::span<const data::Example> examples, int64_t batch_size) {
+  const auto score = [&](Backend&, int replica, const std::vector<int64_t>& items) {
+    std::vector<Findings> found;
+    std::vector<data::Example> part;
+    for (const int64_t item : items) {
+      part.push_back(examples[item]);
+      if (std::ssize(part) < batch_size && item != items.back()) continue;
+      for (const double one :
+           ScoreOn(replica, data::MakeBatch(part, {.layout = LayoutFor(model_)})))
+        found.push_back({one});
+      part.clear();
+    }
+    return found;
+  };
   std::vector<double> scores;
-  while (!examples.empty()) {
-    const size_t count = std::min<size_t>(batch_size, examples.size());
-    const std::vector<double> part =
-        Score(data::MakeBatch(examples.first(count), {.layout = LayoutFor(model_)}));
-    scores.insert(scores.end(), part.begin(), part.end());
-    examples = examples.subspan(count);
-  }
+  for (const Findings& one : ShareOut(backend_, std::ssize(examples), score))
+    scores.push_back(one[0]);
   return scores;
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <deque>
 #include "data/packing.h"
 #include "models/model.h"
 #include "runtime/program_cache.h"
@@ -16,16 +17,18 @@ inline data::Layout LayoutFor(const models::Model& model) {
 // Gives log p(targets | inputs), end token included, under whatever weights the back end holds.
 class Scorer {
  public:
-  Scorer(const models::Model& model, Backend& backend)
-      : model_(model), programs_(backend, {.for_inference = true}) {}
+  Scorer(const models::Model& model, Backend& backend);
 
-  // One for each example.
-  std::vector<double> Score(const data::Batch& batch);
+  // One for each example. On a mesh they are shared out, and every process gets all.
+  std::vector<double> Score(std::span<const data::Batch> batches);
   std::vector<double> Score(std::span<const data::Example> examples, int64_t batch_size);
 
  private:
+  std::vector<double> ScoreOn(int replica, data::Batch batch);
+
   const models::Model& model_;
-  ProgramCache programs_;
+  Backend& backend_;
+  std::deque<ProgramCache> programs_;  // One for each replica.
 };
 
 }  // namespace pentad::eval

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "graph/composites/barrier.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/sources.h"
@@ -51,31 +52,52 @@ class Recomputation {
  public:
   explicit Recomputation(Graph& graph) : graph_(graph), ranges_(graph.recomputed()) {}
 
-  // Nodes must be entered from last to first.
-  void Enter(int index) {
-    if (!copies_.empty() && index < range_begin_) copies_.clear();
+  // Nodes must be entered from last to first. `gradient` is that of the node's result.
+  void Enter(int index, Value& gradient) {
+    if (index < range_begin_) copies_.clear();
     while (!ranges_.empty() && ranges_.back().begin > index) ranges_.pop_back();
     if (ranges_.empty() || ranges_.back().end <= index) return;
     range_begin_ = ranges_.back().begin;
     ranges_.pop_back();
+    copies_.clear();
+    HoldBackInputs(index, gradient);
     for (int original = range_begin_; original <= index; ++original) {
       const Node& node = graph_.node(original);
+      if (node.inputs.empty()) continue;
       Values inputs;
       for (const Port input : node.inputs) inputs.push_back(ValueAt(input).In(node.layer));
-      if (!inputs.empty()) copies_[original] = graph_.Apply(node.op, inputs);
+      int output = 0;
+      for (const Value& copy : graph_.Apply(node.op, inputs)) copies_[{original, output++}] = copy;
     }
   }
 
   Value ValueAt(Port port) {
-    const auto copy = copies_.find(port.node);
-    return copy != copies_.end() ? copy->second[port.output] : graph_.ValueAt(port);
+    const auto copy = copies_.find(port);
+    return copy != copies_.end() ? copy->second : graph_.ValueAt(port);
   }
 
  private:
+  // What the range reads from before it waits for the gradient.
+  void HoldBackInputs(int last, Value& gradient) {
+    std::set<Port> ports;
+    for (int index = range_begin_; index <= last; ++index) {
+      for (const Port input : graph_.node(index).inputs) {
+        if (input && input.node < range_begin_ && !graph_.node(input).inputs.empty())
+          ports.insert(input);
+      }
+    }
+    Values held = {gradient};
+    for (const Port port : ports) held.push_back(graph_.ValueAt(port).In(graph_.node(last).layer));
+    held = Barrier(held);
+    auto next = held.begin();
+    gradient = *next++;
+    for (const Port port : ports) copies_[port] = *next++;
+  }
+
   Graph& graph_;
   std::vector<Graph::NodeRange> ranges_;
   int range_begin_ = 0;
-  std::map<int, Values> copies_;
+  std::map<Port, Value> copies_;
 };
 
 }  // namespace
@@ -100,7 +122,7 @@ Values Backpropagate(const Value& result, const Value& result_gradient, const Va
       throw Error("{} in {} has a gradient only for its first output", NameOf(node.kind()),
                   node.layer);
     }
-    forward.Enter(index);
+    forward.Enter(index, found->second);
     GradientRequest request{{}, forward.ValueAt({index, 0}), found->second.In(node.layer), {}};
     for (const Port input : node.inputs) {
       request.inputs.push_back(forward.ValueAt(input).In(node.layer));

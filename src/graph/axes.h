@@ -18,6 +18,8 @@ inline constexpr const char* kExpert = "expert";
 // The experts that one device holds, and a token's place among those that it chose.
 inline constexpr const char* kExpertGroup = "expert_group";
 inline constexpr const char* kChoice = "choice";
+// The experts as a router scores them, which is all of them on every device.
+inline constexpr const char* kRoute = "route";
 inline constexpr const char* kPosition = "position";
 inline constexpr const char* kDistance = "distance";
 inline constexpr const char* kBucket = "relpos_buckets";

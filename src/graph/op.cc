@@ -12,9 +12,9 @@ std::string_view NameOf(OpKind kind) {
       "Input", "Variable", "Constant", "Iota", "Negate", "Exp", "Log", "Sqrt", "Tanh", "Add",
       "Subtract", "Multiply", "Divide", "Maximum", "Minimum", "Xor", "ShiftRight", "Equal", "Less",
       "Select", "Convert", "StopGradient", "Broadcast", "Reshape", "ReduceSum", "ReduceMax", "Dot",
-      "Gather", "Scatter", "TopK", "Barrier", "Collective", "Norm", "Dropout", "Activation",
+      "Gather", "Scatter", "TopK", "Collective", "Norm", "Dropout", "Activation",
       "ReluGradient", "LogSumExp", "Attention", "CachedAttention", "ProjectionLoss", "RoutedDot",
-      "RoutedOuter", "AdamUpdate", "Backward"};
+      "RoutedOuter", "AdamUpdate", "Barrier", "Backward"};
   // clang-format on
   static_assert(std::size(kNames) == static_cast<size_t>(OpKind::kBackward) + 1);
   return kNames[static_cast<int>(kind)];

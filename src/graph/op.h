@@ -41,7 +41,6 @@ enum class OpKind {
   kGather,
   kScatter,
   kTopK,
-  kBarrier,
   kCollective,
   // Composites: defined by their decomposition, which a back end may replace with a fused kernel.
   kNorm,
@@ -55,6 +54,7 @@ enum class OpKind {
   kRoutedDot,
   kRoutedOuter,
   kAdamUpdate,
+  kBarrier,
   kBackward,
 };
 

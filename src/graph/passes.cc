@@ -15,32 +15,6 @@ Values CopyNode(const Node& node, const Values& inputs, Graph& copy, const Value
   return copy.Apply(node.op, inputs);
 }
 
-// Returns the copy, and whether anything was decomposed.
-std::pair<std::unique_ptr<Graph>, bool> DecomposeOnce(const Graph& graph, const NodeFilter& keep) {
-  auto copy = std::make_unique<Graph>();
-  const std::vector<bool> live = LiveNodes(graph);
-  std::vector<Values> copied(graph.size());
-  const auto copy_of = [&](Port port) { return port ? copied[port.node][port.output] : Value(); };
-  bool changed = false;
-  for (int index = 0; index < graph.size(); ++index) {
-    // A graph starts with a named source, which gives nodes without inputs something to be beside.
-    if (!live[index] && index > 0) continue;
-    const Node& node = graph.node(index);
-    Values inputs;
-    for (const Port input : node.inputs) inputs.push_back(copy_of(input).In(node.layer));
-    if (node.op->is_composite() && !keep(graph, node)) {
-      copied[index] = node.op->Decompose(inputs);
-      changed = true;
-    } else {
-      copied[index] = CopyNode(node, inputs, *copy, index > 0 ? copied[0][0] : Value());
-    }
-  }
-  for (const Port port : graph.paddings()) copy->DeclarePadding(copy_of(port));
-  for (const auto& [name, port] : graph.outputs()) copy->Output(name, copy_of(port));
-  for (const auto& [name, port] : graph.assignments()) copy->Assign(name, copy_of(port));
-  return {std::move(copy), changed};
-}
-
 }  // namespace
 
 std::vector<bool> LiveNodes(const Graph& graph) {
@@ -57,10 +31,41 @@ std::vector<bool> LiveNodes(const Graph& graph) {
   return live;
 }
 
+std::unique_ptr<Graph> Rewrite(const Graph& graph, const Rewriting& rewriting) {
+  auto copy = std::make_unique<Graph>();
+  const std::vector<bool> live = LiveNodes(graph);
+  std::vector<Values> copied(graph.size());
+  const auto copy_of = [&](Port port) { return port ? copied[port.node][port.output] : Value(); };
+  for (int index = 0; index < graph.size(); ++index) {
+    // A graph starts with a named source, which gives nodes without inputs something to be beside.
+    if (!live[index] && index > 0) continue;
+    const Node& node = graph.node(index);
+    Values inputs;
+    for (const Port input : node.inputs) inputs.push_back(copy_of(input).In(node.layer));
+    if (rewriting.replace) copied[index] = rewriting.replace(node, inputs);
+    if (copied[index].empty()) copied[index] = CopyNode(node, inputs, *copy, index > 0 ? copied[0][0] : Value());
+    if (rewriting.observe && live[index]) rewriting.observe(node, copied[index]);
+  }
+  for (const Port port : graph.paddings()) copy->DeclarePadding(copy_of(port));
+  if (!rewriting.keeps_results) return copy;
+  for (const auto& [name, port] : graph.outputs()) copy->Output(name, copy_of(port));
+  for (const auto& [name, port] : graph.assignments()) copy->Assign(name, copy_of(port));
+  return copy;
+}
+
 std::unique_ptr<Graph> DecomposeComposites(const Graph& graph, const NodeFilter& keep) {
-  auto result = DecomposeOnce(graph, keep);
-  while (result.second) result = DecomposeOnce(*result.first, keep);
-  return std::move(result.first);
+  std::unique_ptr<Graph> result;
+  for (bool changed = true; changed;) {
+    const Graph& before = result ? *result : graph;
+    changed = false;
+    const auto decompose = [&](const Node& node, const Values& inputs) {
+      if (!node.op->is_composite() || keep(before, node)) return Values();
+      changed = true;
+      return node.op->Decompose(inputs);
+    };
+    result = Rewrite(before, {decompose});
+  }
+  return result;
 }
 
 }  // namespace pentad

@@ -6,7 +6,11 @@ double StackShape::TrainingFlops(double source_tokens, double target_tokens,
                                  int64_t mlp_projections) const {
   const auto embed = static_cast<double>(embed_size);
   const auto joined = static_cast<double>(num_heads * head_size);
-  const double feed_forward = embed * static_cast<double>((mlp_projections + 1) * mlp_size);
+  const double blocks = experts.count == 0 ? 1
+                                           : 1 + static_cast<double>(experts.per_token - 1) /
+                                                     static_cast<double>(experts.period);
+  const double feed_forward =
+      blocks * embed * static_cast<double>((mlp_projections + 1) * mlp_size);
   const auto attention = [&](double queries, double keys) {
     return 2 * joined * (embed * (queries + keys) + queries * keys);
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include "nn/experts.h"
 
 namespace pentad::models {
 
@@ -13,6 +14,7 @@ struct StackShape {
   int64_t mlp_size = 0;
   int64_t num_encoder_layers = 0;  // 0 for a decoder-only model.
   int64_t num_decoder_layers = 0;
+  nn::ExpertOptions experts = {};
 
   bool operator==(const StackShape&) const = default;
 

@@ -5,6 +5,7 @@
 #include "graph/axes.h"
 #include "graph/composites/projection_loss.h"
 #include "graph/primitives.h"
+#include "nn/batch_norm.h"
 
 namespace pentad::models {
 namespace {
@@ -40,8 +41,10 @@ Value StackedModel::TokenLosses(const Scope& root, const TrainingBatch& batch,
         return parts_.attention.Cross(scope, x, target, memory, batch.source);
       });
   const Value weights = OutputWeights(root);
-  return kind == LossKind::kObjective ? Objective(y, weights, batch.labels)
-                                      : ProjectionLoss(y, weights, batch.labels, {});
+  if (kind != LossKind::kObjective) return ProjectionLoss(y, weights, batch.labels, {});
+  Value losses = Objective(y, weights, batch.labels);
+  for (const Value& extra : root.extra_losses()) losses = losses + extra;
+  return losses;
 }
 
 void StackedModel::EncodeIntoCache(const Scope& root, const Tokens& source,
@@ -92,9 +95,10 @@ Value StackedModel::RunStack(const Scope& root, Side side, const Tokens& tokens,
   const bool encoding = side == Side::kEncoder;
   const Scope stack = root.Child(encoding ? "encoder" : "decoder");
   const Tokens dropping = ForDropout(tokens);
-  const Attend feed_forward = [&](const Scope& scope, const Value& x, const Value&) {
-    return parts_.feed_forward(scope, x, dropping);
+  const auto normalize = [&](const Scope& scope, const Value& x) {
+    return parts_.batch_norm ? nn::BatchNorm()(scope, x, tokens) : parts_.norm(scope, x);
   };
+
   Value x = nn::Dropout(stack.Child("input_dropout"), Embed(root, stack, tokens, position_limit),
                         dropping, parts_.dropout_rate);
   Value bias;
@@ -107,19 +111,24 @@ Value StackedModel::RunStack(const Scope& root, Side side, const Tokens& tokens,
       const Scope scope = layer.Child(name);
       const Scope norm =
           layer.Child(fmt::format("{}_{}_layer_norm", parts_.pre_norm ? "pre" : "post", norm_name));
-      const Value change = sublayer(scope, parts_.pre_norm ? parts_.norm(norm, x) : x, bias);
+      const Value change = sublayer(scope, parts_.pre_norm ? normalize(norm, x) : x, bias);
       x = x + nn::Dropout(scope.Child("output_dropout"), change, dropping, parts_.dropout_rate);
-      if (!parts_.pre_norm) x = parts_.norm(norm, x);
+      if (!parts_.pre_norm) x = normalize(norm, x);
     };
     bias = PositionBias(stack, layer, side, bias);
     const int first_node = root.graph().size();
     const char* const self = encoding ? "attention" : "self_attention";
     add(self, self, self_attention);
     if (!encoding && has_encoder()) add(kCrossAttention, "cross_attention", cross_attention);
-    add("mlp", "mlp", feed_forward);
+    add("mlp", "mlp", [&](const Scope& scope, const Value& input, const Value&) {
+      const nn::ExpertOptions& experts = parts_.shape.experts;
+      return experts.AreIn(index)
+                 ? nn::MixtureOfExperts{parts_.feed_forward, experts}(scope, input, dropping)
+                 : parts_.feed_forward(scope, input, dropping);
+    });
     if (parts_.rematerialize) root.graph().RecomputeSince(first_node);
   }
-  if (parts_.pre_norm) x = parts_.norm(stack.Child(encoding ? "encoder_norm" : "decoder_norm"), x);
+  if (parts_.pre_norm) x = normalize(stack.Child(encoding ? "encoder_norm" : "decoder_norm"), x);
   return FinishStack(stack, side, x, tokens);
 }
 

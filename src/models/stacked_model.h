@@ -33,6 +33,7 @@ class StackedModel : public Model {
     // Without an encoder: whether the inputs see each other in both directions.
     bool bidirectional_inputs;
     bool rematerialize;
+    bool batch_norm = false;  // In place of `norm`.
   };
 
   explicit StackedModel(Parts parts) : parts_(std::move(parts)) {}

@@ -38,7 +38,8 @@ class Transformer : public StackedModel {
             .dropout_rate = config.dropout_rate,
             .share_masks = false,
             .bidirectional_inputs = false,
-            .rematerialize = config.rematerialize};
+            .rematerialize = config.rematerialize,
+            .batch_norm = config.batch_norm};
   }
 
   Value Embed(const nn::Scope& root, const nn::Scope& stack, const nn::Tokens& tokens,

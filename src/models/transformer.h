@@ -20,6 +20,7 @@ struct TransformerConfig {
   double dropout_rate = 0;
   double label_smoothing = 0;
   bool rematerialize = false;
+  bool batch_norm = false;
 };
 
 // Vaswani et al. 2017, "Attention Is All You Need".

@@ -23,17 +23,23 @@ Value LayerNorm::operator()(const Scope& scope, const Value& x) const {
 Value FeedForward::operator()(const Scope& scope, const Value& x, const Tokens& tokens) const {
   const Dense expand{{axis::kEmbed}, {{axis::kMlp, hidden_size}}, input_initializer, use_bias};
   const Dense contract{{axis::kMlp}, {x.dim(axis::kEmbed)}, output_initializer, use_bias};
+  return contract(scope.Child("wo"),
+                  Hidden(scope, tokens.dropout_keys,
+                         [&](const Scope& projection) { return expand(projection, x); }));
+}
+
+Value FeedForward::Hidden(const Scope& scope, const Value& dropout_keys,
+                          const std::function<Value(const Scope&)>& expand) const {
   Value hidden;
   for (size_t i = 0; i < activations.size(); ++i) {
     const Scope projection =
         scope.Child(activations.size() == 1 ? "wi" : "wi_" + std::to_string(i));
     // Dropping a unit of one factor drops it from the product.
-    const Value factor =
-        Activate(activations[i], scope.Enter(expand(projection, x)),
-                 i == 0 ? tokens.dropout_keys : Value(), scope.DropoutAt(dropout_rate));
+    const Value factor = Activate(activations[i], scope.Enter(expand(projection)),
+                                  i == 0 ? dropout_keys : Value(), scope.DropoutAt(dropout_rate));
     hidden = hidden ? hidden * factor : factor;
   }
-  return contract(scope.Child("wo"), hidden);
+  return hidden;
 }
 
 Value Dropout(const Scope& scope, const Value& x, const Tokens& tokens, double rate) {

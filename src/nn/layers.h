@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "graph/composites/activation.h"
 #include "graph/composites/norm.h"
 #include "nn/scope.h"
@@ -33,6 +34,9 @@ struct FeedForward {
   double dropout_rate;
 
   Value operator()(const Scope& scope, const Value& x, const Tokens& tokens) const;
+  // The hidden units after dropout. `expand` makes a projection in the scope that it is given.
+  Value Hidden(const Scope& scope, const Value& dropout_keys,
+               const std::function<Value(const Scope&)>& expand) const;
 };
 
 Value Dropout(const Scope& scope, const Value& x, const Tokens& tokens, double rate);

@@ -24,6 +24,16 @@ Value Scope::Param(std::string_view name, const Dims& dims, Initializer initiali
   return Enter(variable);
 }
 
+Value Scope::Statistic(std::string_view name, const Dims& dims, Initializer initializer) const {
+  const Value variable = Param(name, dims, initializer);
+  network_->parameters.at(Child(name).path_).is_statistic = true;
+  return variable;
+}
+
+void Scope::Observe(std::string_view name, const Value& value) const {
+  network_->observations[Child(name).path_] = value;
+}
+
 Value Scope::Cache(std::string_view name, const Dims& dims) const {
   const Value variable = graph().Variable(CacheName(name), {network_->dtype, dims});
   network_->caches.try_emplace(CacheName(name), variable.type());

@@ -13,6 +13,8 @@ namespace pentad::nn {
 struct Parameter {
   Type type;
   Initializer initializer;
+  // It has no gradient, and follows what training observes.
+  bool is_statistic = false;
 
   // Biases and norm scales start at a constant, and weight decay leaves them alone.
   bool decays() const { return initializer.kind != Initializer::kConstant; }
@@ -26,7 +28,15 @@ NamedTypes TypesOf(const Parameters& parameters);
 struct Network {
   Graph& graph;
   DType dtype = DType::kF32;
+  bool training = false;
+  // The devices that experts may be spread over. It changes no result.
+  int expert_shards = 1;
+
   Parameters parameters = {};
+  // This batch's value for each statistic.
+  std::map<std::string, Value> observations = {};
+  // Scalars that the objective adds to every token's loss.
+  Values extra_losses = {};
   NamedTypes caches = {};
 };
 
@@ -42,6 +52,16 @@ class Scope {
 
   // Asking again for the same path shares the parameter.
   Value Param(std::string_view name, const Dims& dims, Initializer initializer) const;
+  Value Statistic(std::string_view name, const Dims& dims, Initializer initializer) const;
+  void Observe(std::string_view name, const Value& value) const;
+
+  bool training() const { return network_->training; }
+  int64_t ExpertGroups(int64_t experts) const {
+    return experts % network_->expert_shards == 0 ? network_->expert_shards : 1;
+  }
+  void AddLoss(const Value& loss) const { network_->extra_losses.push_back(loss); }
+  const Values& extra_losses() const { return network_->extra_losses; }
+
   // A variable that keeps state between decoding steps.
   Value Cache(std::string_view name, const Dims& dims) const;
   void UpdateCache(std::string_view name, const Value& value) const;

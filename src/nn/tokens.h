@@ -24,4 +24,7 @@ struct Tokens {
   }
 };
 
+// The mean of x, [batch, length, ...], over the real tokens of all devices.
+Value MeanOverTokens(const Value& x, const Tokens& tokens);
+
 }  // namespace pentad::nn

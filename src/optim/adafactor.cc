@@ -24,11 +24,13 @@ class Adafactor : public Optimizer {
   NamedTypes StateFor(const std::string& name, const Type& type) const override {
     const Dims dims = JoinHeads(type.dims);
     NamedTypes state;
-    if (options_.factored && dims.size() == 2 &&
-        std::min(dims[0].size, dims[1].size) >= options_.min_dim_size_to_factor) {
-      const int longer = dims[0].size > dims[1].size ? 0 : 1;
-      state["v_row/" + name] = {type.dtype, {dims[1 - longer]}};
-      state["v_col/" + name] = {type.dtype, {dims[longer]}};
+    // Each expert's matrix is factored on its own.
+    const Dims matrix = Without(dims, {axis::kExpert}), stacked = Without(dims, AxesOf(matrix));
+    if (options_.factored && matrix.size() == 2 &&
+        std::min(matrix[0].size, matrix[1].size) >= options_.min_dim_size_to_factor) {
+      const int longer = matrix[0].size > matrix[1].size ? 0 : 1;
+      state["v_row/" + name] = {type.dtype, Joined(stacked, {matrix[1 - longer]})};
+      state["v_col/" + name] = {type.dtype, Joined(stacked, {matrix[longer]})};
     } else {
       state["v/" + name] = {type.dtype, dims};
     }
@@ -75,8 +77,8 @@ class Adafactor : public Optimizer {
       const Value v = blend("v/", g * g * square_scale + options_.epsilon1, mixing);
       unclipped = [=, update = g * gradient_scale / Sqrt(v)] { return update; };
     } else {
-      const Axes shorter = AxesOf(state.at("v_row/" + name).dims),
-                 longer = AxesOf(state.at("v_col/" + name).dims);
+      const Axes shorter = {state.at("v_row/" + name).dims.back().axis},
+                 longer = {state.at("v_col/" + name).dims.back().axis};
       const Value squares = g * g;
       const Value over_longer = ReduceSum(squares, longer),
                   over_shorter = ReduceSum(squares, shorter);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <functional>
+#include "comm/group.h"
 #include "graph/graph.h"
 #include "graph/partition/mesh.h"
 #include "tensor/tensor.h"
@@ -23,6 +24,8 @@ class Executable {
   // As Run, but a device that works on its own is not waited for. Later runs follow it in order,
   // and `inputs` may change at once.
   virtual PendingOutputs Start(const TensorMap& inputs);
+  // What a run needs on each device beside the variables, if that is known.
+  virtual int64_t temporary_bytes() const { return 0; }
 };
 
 struct CompileOptions {
@@ -30,6 +33,9 @@ struct CompileOptions {
   // results must not depend on the other rows or on the number of threads.
   bool for_inference = false;
 };
+
+// Which ZeRO stage spreads a variable over the data shards.
+enum class VariableRole { kWeights, kOptimizerState };
 
 // One device, or several that act as one: it holds variables and runs graphs on them. It must
 // outlive its executables, and it runs one of them at a time.
@@ -49,6 +55,13 @@ class Backend {
   // Graphs and variables are whole on any mesh, and every process must make the same calls. Along
   // the batch, inputs and outputs have only the rows of this process's data shards.
   virtual MeshPlace place() const { return {}; }
+  virtual comm::Group& processes() const { return comm::Alone(); }
+  // A mesh divides variables by their axes, so it must hear of those before they are set.
+  virtual void DeclareVariables(const NamedTypes& /*types*/, VariableRole /*role*/) {}
+  // For inference: a back end for each of this process's data shards, with the weights as they are
+  // now. Each runs whole batches, at its own pace. Every process must ask at the same point.
+  virtual std::vector<Backend*> Replicas() { return {this}; }
+
   // Whether compiling takes so long that a job should keep to a few shapes.
   virtual bool compiles_slowly() const { return false; }
 };

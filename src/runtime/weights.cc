@@ -17,10 +17,12 @@ void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weig
       throw InputError("the checkpoint has {}, for which the model has no place", name);
     }
   }
+  
   SetVariablesOrZeros(backend, types, weights);
 }
 
-void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored) {
+void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored, VariableRole role) {
+ backend.DeclareVariables(types, role);
   for (const auto& [name, type] : types) {
     const auto found = stored.find(name);
     const Tensor tensor =

@@ -2,11 +2,14 @@
 
 #include "graph/composites/activation.h"
 #include "graph/composites/adam_update.h"
+#include "graph/composites/barrier.h"
 #include "graph/composites/cached_attention.h"
 #include "graph/composites/log_sum_exp.h"
 #include "graph/composites/norm.h"
 #include "graph/composites/projection_loss.h"
+#include "graph/composites/routed_dot.h"
 #include "graph/primitives.h"
+#include "graph/primitives/collective.h"
 
 namespace pentad::testing {
 namespace {
@@ -241,6 +244,26 @@ void AddAttentionCases(Cases& cases) {
        false});
 }
 
+void AddRoutingCases(Cases& cases) {
+  cases.push_back({"RoutedDot", [](CaseBuilder& b) -> Values {
+                     const Dims slots = PerToken(ManyTokens(b), {{"choice", 3}});
+                     const Value ids = b.Integers(slots, -1, 4), weights = b.Reals({kA, kB, kC});
+                     return {RoutedDot(Tanh(RoutedDot(b.Reals(Joined(slots, {kB})), weights, ids)),
+                                       weights, ids)};
+                   }});
+  cases.push_back({"Barrier", [](CaseBuilder& b) -> Values {
+                     return Barrier({Tanh(b.Reals({kA, kC})), b.Keys({kB})});
+                   }});
+  // Those among several devices are in tests/mesh.
+  cases.push_back(
+      {"CollectivesOfOne", [](CaseBuilder& b) -> Values {
+         const DeviceGroups one = {{0}};
+         const Value x = AllGather(ReduceScatter(b.Reals({kA, kB}), "b", one), "a", one);
+         const Value y = BroadcastFrom(AllReduce(AllToAll(x, "b", "a", one), one), 0, one);
+         return {CollectivePermute(y, {{0, 0}}, one), OwnPart(b.Keys({kA, kB}), "b", one)};
+       }});
+}
+
 }  // namespace
 
 const std::vector<OpCase>& Catalogue() {
@@ -251,6 +274,7 @@ const std::vector<OpCase>& Catalogue() {
     AddProductCases(all);
     AddLayerCases(all);
     AddAttentionCases(all);
+    AddRoutingCases(all);
     return all;
   }();
   return cases;

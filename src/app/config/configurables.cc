@@ -10,19 +10,25 @@ namespace {
 
 std::vector<gin::Configurable> AllConfigurables() {
   const auto with_sizes = [](std::vector<gin::Parameter> own) {
-    own.insert(own.begin(), {{"num_encoder_layers", "None", "Chosen if None."},
-                             {"num_decoder_layers", "None", "Chosen if None."},
-                             {"embed_size", "None", "The model's width. Chosen if None."},
-                             {"num_heads", "None", "Chosen if None."},
-                             {"head_size", "None", "The width over the heads if None."},
-                             {"mlp_size", "None", "Four times the width if None."},
-                             {"dropout_rate", "None", "Chosen if None."}});
+    own.insert(own.begin(),
+               {{"num_encoder_layers", "None", "Chosen if None."},
+                {"num_decoder_layers", "None", "Chosen if None."},
+                {"embed_size", "None", "The model's width. Chosen if None."},
+                {"num_heads", "None", "Chosen if None."},
+                {"head_size", "None", "The width over the heads if None."},
+                {"mlp_size", "None", "Four times the width if None."},
+                {"dropout_rate", "None", "Chosen if None."},
+                {"num_experts", "0", "If not 0, some feed-forward blocks are mixtures of so many."},
+                {"experts_per_token", "1", "1 is Switch's routing, and 2 is top-2."},
+                {"expert_period", "2", "The last of every so many layers has experts."},
+                {"balancing_weight", "0.01", "Of each layer's loss for uneven routing."}});
     return own;
   };
   std::vector<gin::Configurable> all = {
       {kTransformer,
        with_sizes(
            {{"activation", "'relu'", "'relu', 'gelu' (the tanh form) or 'silu'."},
+            {"norm", "'layer'", "'layer', or 'batch': over the real tokens of all devices."},
             {"norm_position", "'pre'", "'pre': before each sublayer. 'post': after its residual."},
             {"tie_embeddings", "True", "One table for source, target and logits, or three."},
             {"relative_buckets", "0",

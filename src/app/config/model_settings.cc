@@ -29,6 +29,12 @@ models::StackShape ReadShape(const gin::Arguments& settings, int64_t vocab_size,
   shape.head_size =
       settings["head_size"].IsNone() ? shape.embed_size / shape.num_heads : size("head_size");
   shape.mlp_size = settings["mlp_size"].IsNone() ? 4 * shape.embed_size : size("mlp_size");
+  if (const int64_t experts = settings["num_experts"].AsInt(0, 4096); experts > 0) {
+    shape.experts = {experts, settings["experts_per_token"].AsInt(1, std::min<int64_t>(experts, 8)),
+                     settings["expert_period"].AsInt(
+                         1, std::max(shape.num_encoder_layers, shape.num_decoder_layers)),
+                     settings["balancing_weight"].AsDouble(0)};
+  }
   return shape;
 }
 
@@ -45,7 +51,8 @@ models::TransformerConfig ReadTransformer(const gin::Arguments& settings, int64_
           .activation = ReadActivation(settings["activation"]),
           .relative_buckets = ReadBuckets(settings["relative_buckets"], 0),
           .dropout_rate = Fraction(settings["dropout_rate"]),
-          .label_smoothing = Fraction(settings["label_smoothing"])};
+          .label_smoothing = Fraction(settings["label_smoothing"]),
+          .batch_norm = settings["norm"].Choose<bool>({{"layer", false}, {"batch", true}})};
 }
 
 models::T5Config ReadT5(const gin::Arguments& settings, int64_t vocabulary_size) {
@@ -125,7 +132,8 @@ void RefuseChangesToModel(const gin::Config& config, const StoredConfig& stored)
   for (const char* configurable : {ModelConfigurable(before), kVocabulary}) {
     for (const std::string& parameter : Configurables().Find(configurable)->ParameterNames()) {
       const bool is_free = parameter == "dropout_rate" || parameter == "label_smoothing" ||
-                           parameter == "z_loss" || parameter == "file";
+                           parameter == "z_loss" || parameter == "balancing_weight" ||
+                           parameter == "file";
       if (!is_free) compare(configurable, parameter);
     }
   }

@@ -66,14 +66,16 @@ TrainingEval::TrainingEval(const Dataset& dataset, int64_t steps, const BuiltMod
 eval::Scores TrainingEval::Run(int64_t step, const fs::path& folder) {
   eval::Scores all;
   for (const auto& [name, batches] : batches_) {
-    double total = 0, tokens = 0;
+    double tokens = 0;
+    std::vector<data::Batch> parts;
     for (const data::GlobalBatch& batch : batches) {
-      const std::vector<double> scores = scorer_.Score(batch.micro_batches[0]);
-      total -= std::accumulate(scores.begin(), scores.end(), 0.0);
+      parts.push_back(batch.micro_batches[0]);
       tokens += static_cast<double>(batch.target_tokens);
     }
     if (tokens == 0) continue;
-    const double loss = all[name + "/loss"] = total / tokens;
+    const std::vector<double> scores = scorer_.Score(parts);
+    const double loss = all[name + "/loss"] =
+        -std::accumulate(scores.begin(), scores.end(), 0.0) / tokens;
     LogInfo("{} at step {}: {}", name, step, ScoresText({{"loss", loss}}));
     WriteEvents(folder / "training_eval" / name, step, "", {{"loss", loss}});
   }

@@ -10,6 +10,8 @@
 
 namespace pentad::cpu {
 
+class Communicator;
+
 // Where everything is during one run.
 struct Frame {
   struct Location {
@@ -29,6 +31,7 @@ struct Frame {
   std::vector<TokenLayout> layouts;
   Location scratch;
   ThreadPool* pool = nullptr;
+  Communicator* communicator = nullptr;
 };
 
 // One call of a step's kernel. Operands taken by rows point at the tile's first row.

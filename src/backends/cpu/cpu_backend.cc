@@ -9,7 +9,7 @@ namespace {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(int threads) : device_(threads) {}
+  CpuBackend(int threads, comm::Group& processes) : device_(threads, processes) {}
 
   void SetVariable(const std::string& name, Tensor value) override {
     device_.variables.Set(name, std::move(value));
@@ -25,8 +25,8 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeCpuBackend(int threads) {
-  return std::make_unique<CpuBackend>(threads);
+std::unique_ptr<Backend> MakeCpuBackend(int threads, comm::Group& processes) {
+  return std::make_unique<CpuBackend>(threads, processes);
 }
 
 }  // namespace pentad

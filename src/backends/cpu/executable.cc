@@ -22,6 +22,7 @@ class CpuExecutable : public Executable {
         plan_(PlanMemory(program_, stages_, device.pool.size())),
         device_(device) {
     frame_.pool = &device.pool;
+    frame_.communicator = &device.communicator;
     frame_.locations.resize(program_.buffers.size());
     for (const int input : program_.layouts) {
       const Buffer& ids = program_.buffers[input];
@@ -49,6 +50,11 @@ class CpuExecutable : public Executable {
     }
     for (const Source& source : sources_) source.slot->version += source.assigned;
     return outputs_;
+  }
+
+  int64_t temporary_bytes() const override {
+    return (plan_.shared_size + device_.pool.size() * plan_.per_thread_size) *
+           int64_t{sizeof(float)};
   }
 
  private:
@@ -120,8 +126,7 @@ class CpuExecutable : public Executable {
   }
 
   void BindTemporaries() {
-    const size_t bytes =
-        (plan_.shared_size + device_.pool.size() * plan_.per_thread_size) * sizeof(float);
+    const size_t bytes = temporary_bytes();
     if (device_.workspace.size() < bytes) {
       device_.workspace = {};  // First, so that the two never add up.
       device_.workspace = AlignedMemory(bytes);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "graph/primitives.h"
+#include "graph/primitives/collective.h"
 
 namespace pentad::reference {
 namespace {
@@ -36,6 +37,15 @@ double RoundedTo(DType dtype, double x) {
 }
 
 double Larger(double a, double b) { return std::isnan(a) || a > b ? a : b; }
+
+double AmongOne(const Node& node, double x) {
+  const Collective& collective = node.as<CollectiveOp>().collective;
+  if (collective.groups != DeviceGroups{{0}}) {
+    throw Error("{} in {} needs several devices, but the reference back end is one",
+                collective.name(), node.layer);
+  }
+  return collective.kind == Collective::kPermute && collective.pairs.empty() ? 0 : x;
+}
 
 double EvaluateElement(const Node& node, double a, double b, double c) {
   switch (node.kind()) {
@@ -71,6 +81,8 @@ double EvaluateElement(const Node& node, double a, double b, double c) {
       return a < b;
     case OpKind::kSelect:
       return a != 0 ? b : c;
+    case OpKind::kCollective:
+      return AmongOne(node, a);
     case OpKind::kConvert:
     case OpKind::kStopGradient:
     case OpKind::kReshape:

@@ -6,6 +6,25 @@
 
 namespace pentad {
 
+namespace {
+
+Value AlongKeys(const Values& inputs, AttentionOp::Slot slot) {
+  return Rename(inputs[slot], inputs[AttentionOp::kKey].dims()[1].axis, AttentionOp::kKeyAxis);
+}
+
+// Key position minus query position, wherever a query may see a key.
+Value Distances(const Values& inputs) {
+  const Value& positions = inputs[AttentionOp::kQueryPositions];
+  if (positions.port() != inputs[AttentionOp::kKeyPositions].port()) {
+    return -1 * positions + AlongKeys(inputs, AttentionOp::kKeyPositions);
+  }
+  // Within a segment that is the distance along the row, so one table serves the whole batch.
+  const Dim& length = positions.dims()[1];
+  return -1 * Iota(positions, length) + Iota(positions, {AttentionOp::kKeyAxis, length.size});
+}
+
+}  // namespace
+
 std::vector<Type> AttentionOp::Infer(const Values& inputs) const {
   const Value& query = inputs[kQuery];
   RequireFloat(query, "the query");
@@ -34,34 +53,31 @@ std::vector<Type> AttentionOp::Infer(const Values& inputs) const {
   return {query.type()};
 }
 
+Value AttentionOp::Visible(const Values& inputs) const {
+  const Value& segments = inputs[kQuerySegments];
+  Value visible = Equal(segments, AlongKeys(inputs, kKeySegments)) * Less(0, segments);
+  if (!options.causal) return visible;
+  Value in_order = Less(Distances(inputs), 1);
+  if (const Value& flags = inputs[kBidirectional]) {
+    in_order = Maximum(in_order, Less(0, flags * AlongKeys(inputs, kBidirectional)));
+  }
+  return visible * in_order;
+}
+
+Value AttentionOp::ScoreBias(const Values& inputs) const {
+  return inputs[kBias] ? BiasAtDistances(inputs[kBias], Distances(inputs)) : Value();
+}
+
 Values AttentionOp::Decompose(const Values& inputs) const {
   const Value& query = inputs[kQuery];
-  const std::string key_axis = "key_length";
-  const auto along_keys = [&](Slot slot) {
-    return Rename(inputs[slot], inputs[kKey].dims()[1].axis, key_axis);
-  };
-  const Value key_positions = along_keys(kKeyPositions);
-  const Value distances = -1 * inputs[kQueryPositions] + key_positions;
-
-  const Value& segments = inputs[kQuerySegments];
-  Value visible = Equal(segments, along_keys(kKeySegments)) * Less(0, segments);
-  if (options.causal) {
-    Value in_order = Less(distances, 1);
-    if (const Value& flags = inputs[kBidirectional]) {
-      in_order = Maximum(in_order, Less(0, flags * along_keys(kBidirectional)));
-    }
-    visible = visible * in_order;
-  }
-
-  Value scores = Dot(query, along_keys(kKey), {query.dims()[3].axis}) * options.scale;
-  if (inputs[kBias]) scores = scores + BiasAtDistances(inputs[kBias], distances);
-  Value weights = MaskedSoftmax(scores, visible, key_axis);
+  Value scores = Dot(query, AlongKeys(inputs, kKey), {query.dims()[3].axis}) * options.scale;
+  if (inputs[kBias]) scores = scores + ScoreBias(inputs);
+  Value weights = MaskedSoftmax(scores, Visible(inputs), kKeyAxis);
   if (inputs[kDropoutKeys]) {
-    const Value head_keys =
-        FoldIn(options.dropout.Salted(inputs[kDropoutKeys]), Iota(query, query.dims()[2]));
-    weights = options.dropout.Drop(weights, FoldIn(head_keys, key_positions));
+    const Value head_keys = FoldIn(options.dropout.Salted(inputs[kDropoutKeys]), Iota(query, query.dims()[2]));
+    weights = options.dropout.Drop(weights, FoldIn(head_keys, AlongKeys(inputs, kKeyPositions)));
   }
-  return {Broadcast(Dot(weights, along_keys(kValue), {key_axis}), query.dims())};
+  return {Broadcast(Dot(weights, AlongKeys(inputs, kValue), {kKeyAxis}), query.dims())};
 }
 
 Value Attention(const AttentionInputs& inputs, const AttentionOptions& options) {

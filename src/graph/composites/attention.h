@@ -50,6 +50,11 @@ struct AttentionOp : FusableOp {
       : FusableOp(OpKind::kAttention), options(options) {}
   std::vector<Type> Infer(const Values& inputs) const override;
   Values Decompose(const Values& inputs) const override;
+  // Parts of the decomposition, over the queries and kKeyAxis. The bias is empty if there is none.
+  Value Visible(const Values& inputs) const;
+  Value ScoreBias(const Values& inputs) const;
+
+  static constexpr const char* kKeyAxis = "key_length";
 
   AttentionOptions options;
 };

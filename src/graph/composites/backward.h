@@ -17,6 +17,11 @@ struct BackwardOp : Op {
   std::vector<int> wanted;  // For each output, the input that it is the gradient of.
 };
 
+// The op that a Backward node differentiates, or the node's own.
+inline const Op& ForwardOp(const Node& node) {
+  return node.kind() == OpKind::kBackward ? *node.as<BackwardOp>().forward : *node.op;
+}
+
 // A composite whose gradient is a BackwardOp.
 struct FusableOp : Op {
   using Op::Op;

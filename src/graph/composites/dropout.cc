@@ -17,6 +17,16 @@ Value FoldIn(const Value& key, const Value& counter) {
 
 Value DropoutRule::Salted(const Value& keys) const { return FoldIn(keys, ScalarLike(keys, salt)); }
 
+Value DropoutRule::Advanced(const Value& keys, const Value& offset) const {
+  // The hash is a bijection, so the salting can be undone, step by step.
+  constexpr uint32_t kInverse1 = 0x1d69e2a5U, kInverse2 = 0x43021123U;
+  static_assert(kInverse1 * kMixMultiplier1 == 1 && kInverse2 * kMixMultiplier2 == 1);
+  Value x = Salted(keys) + Convert(offset, DType::kU32) * kCounterStride;
+  x = (x ^ (x >> 16)) * kInverse2;
+  x = (x ^ (x >> 15) ^ (x >> 30)) * kInverse1;
+  return (x ^ (x >> 16)) - (salt + 1) * kCounterStride;
+}
+
 Value DropoutRule::Drop(const Value& x, const Value& bits) const {
   return Select(Broadcast(Less(bits, threshold()), x.dims()), 0, x * kept_scale());
 }

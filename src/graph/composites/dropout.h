@@ -20,6 +20,9 @@ struct DropoutRule {
   double kept_scale() const { return 1 / (1 - rate); }
 
   Value Salted(const Value& keys) const;
+  // Keys under which counter c draws what c + `offset` draws under `keys`. With them, a device that
+  // holds a slice of the features gets its slice of the mask.
+  Value Advanced(const Value& keys, const Value& offset) const;
   Value Drop(const Value& x, const Value& bits) const;
   // The shape rule for keys that must span `dims`.
   void RequireKeys(const Value& keys, const Dims& dims) const;

@@ -27,6 +27,9 @@ class Builder {
   // The rows for work that is independent along `leading`, the first axes of its operands.
   Rows RowsOver(const Dims& leading) const;
 
+  // Whether some step has written it yet.
+  bool Has(Port port) const { return forms_.contains(port); }
+
   // An empty port gives an absent access.
   Access Read(Port port, const Rows& rows);
   Access ReadAll(Port port, const Rows& form = {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/lower/collectives.h"
 #include "backends/cpu/lower/ops.h"
 #include "base/error.h"
 #include "graph/passes.h"
@@ -9,9 +10,7 @@
 namespace pentad::cpu {
 namespace {
 
-OpKind ForwardKind(const Node& node) {
-  return node.kind() == OpKind::kBackward ? node.as<BackwardOp>().forward->kind() : node.kind();
-}
+OpKind ForwardKind(const Node& node) { return ForwardOp(node).kind(); }
 
 bool HasKernel(const Graph& graph, const Node& node) {
   switch (ForwardKind(node)) {
@@ -19,6 +18,8 @@ bool HasKernel(const Graph& graph, const Node& node) {
       return node.as<DropoutOp>().shared_axes.empty();
     case OpKind::kAttention:
       return AttentionIsOverDeclaredSegments(graph, node);
+    case OpKind::kBarrier:
+      return false;
     default:
       return true;
   }
@@ -36,7 +37,11 @@ void RequireSinglePrecision(const Node& node) {
 class GraphLowering {
  public:
   GraphLowering(const Graph& graph, Builder& builder)
-      : graph_(graph), builder_(builder), live_(LiveNodes(graph)), done_(graph.size()) {
+      : graph_(graph),
+        builder_(builder),
+        live_(LiveNodes(graph)),
+        done_(graph.size()),
+        collectives_(builder, live_) {
     for (int index = 0; index < graph.size(); ++index) {
       if (!live_[index]) continue;
       RequireSinglePrecision(graph.node(index));
@@ -51,9 +56,12 @@ class GraphLowering {
     const std::vector<bool> after_loss = PairLossesWithGradients();
     for (const bool late : {false, true}) {
       for (int index = 0; index < graph_.size(); ++index) {
-        if (live_[index] && !done_[index] && after_loss[index] == late) Lower(index);
+        if (!live_[index] || done_[index] || after_loss[index] != late) continue;
+        Lower(index);
+        collectives_.StartWhatIsReady();
       }
     }
+    collectives_.AwaitAll();
   }
 
  private:
@@ -107,8 +115,10 @@ class GraphLowering {
   }
 
   void Lower(int index) {
+    for (const Port input : graph_.node(index).inputs) collectives_.Await(input);
     if (const auto fused = products_.find(index); fused != products_.end()) {
       const auto& [dot, addend, result] = fused->second;
+      for (const Port input : graph_.node(dot).inputs) collectives_.Await(input);
       return LowerDot(builder_, graph_.node(dot), addend, result);
     }
     const Site site{graph_.node(index), index};
@@ -137,6 +147,12 @@ class GraphLowering {
         return LowerScatter(builder_, site);
       case OpKind::kTopK:
         return LowerTopK(builder_, site);
+      case OpKind::kCollective:
+        return collectives_.Lower(index);
+      case OpKind::kRoutedDot:
+        return LowerRoutedDot(builder_, site);
+      case OpKind::kRoutedOuter:
+        return LowerRoutedOuter(builder_, site);
       case OpKind::kNorm:
         return LowerNorm(builder_, site);
       case OpKind::kDropout:
@@ -182,6 +198,7 @@ class GraphLowering {
   Builder& builder_;
   const std::vector<bool> live_;
   std::vector<bool> done_;  // Computed by another node's kernel.
+  CollectiveLowering collectives_;
   std::map<Port, int> uses_;
   std::map<int, ProductAndSum> products_;
   std::map<int, Port> losses_;

@@ -59,6 +59,10 @@ void LowerTopK(Builder& builder, const Site& site);
 bool DotTakesAddend(const Graph& graph, const Node& dot);
 void LowerDot(Builder& builder, const Node& dot, Port addend, Port result);
 
+// routed_dot.cc
+void LowerRoutedDot(Builder& builder, const Site& site);
+void LowerRoutedOuter(Builder& builder, const Site& site);
+
 // norm.cc
 void LowerNorm(Builder& builder, const Site& site);
 void LowerNormBackward(Builder& builder, const Site& site);

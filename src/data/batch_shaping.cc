@@ -1,0 +1,52 @@
+#include "data/batch_shaping.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/arithmetic.h"
+#include "tensor/feature_names.h"
+
+namespace pentad::data {
+namespace {
+
+int64_t RowCount(const Batch& batch) {
+  return batch.features.at(feature::kDecoderSegmentIds).shape()[0];
+}
+
+// `new_row` says where each row goes, or gives -1.
+Batch WithRowsMoved(const Batch& batch, int64_t rows, const LengthLimits& lengths,
+                    const std::function<int64_t(int64_t)>& new_row) {
+  Batch moved = batch;
+  for (auto& [name, array] : moved.features) {
+    const int64_t length = array.shape()[1], element = SizeOf(array.dtype());
+    const int64_t new_length =
+        std::max(length, name.starts_with("encoder") ? lengths.source : lengths.target);
+    const Tensor larger(array.dtype(), {rows, new_length});
+    for (int64_t row = 0; row < array.shape()[0]; ++row) {
+      if (new_row(row) < 0) continue;
+      std::copy_n(array.bytes().begin() + row * length * element, length * element,
+                  larger.bytes().begin() + new_row(row) * new_length * element);
+    }
+    array = larger;
+  }
+  for (Placement& placement : moved.placements) placement.row = new_row(placement.row);
+  std::erase_if(moved.placements, [](const Placement& placement) { return placement.row < 0; });
+  return moved;
+}
+
+}  // namespace
+
+Batch Padded(const Batch& batch, int64_t rows, const LengthLimits& lengths) {
+  return WithRowsMoved(batch, std::max(rows, RowCount(batch)), lengths,
+                       [](int64_t row) { return row; });
+}
+
+Batch DealtRows(const Batch& batch, int shards, int first, int count) {
+  const int64_t each = CeilDiv(RowCount(batch), shards);
+  return WithRowsMoved(batch, each * count, {0, 0}, [=](int64_t row) {
+    const int64_t shard = row % shards - first;
+    return shard >= 0 && shard < count ? shard * each + row / shards : -1;
+  });
+}
+
+}  // namespace pentad::data
