@@ -1,3 +1,8 @@
 find_package(benchmark REQUIRED)
 add_executable(matmul_benchmark matmul_benchmark.cc)
 target_link_libraries(matmul_benchmark PRIVATE pentad_kernels benchmark::benchmark_main)
+
+if(PENTAD_WITH_MPI)
+  add_executable(all_reduce_benchmark all_reduce_benchmark.cc)
+  target_link_libraries(all_reduce_benchmark PRIVATE pentad_comm MPI::MPI_CXX)
+endif()

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-add_library(pentad_test_support STATIC support/files.cc)
+add_library(pentad_test_support STATIC support/files.cc support/cluster.cc)
 target_include_directories(pentad_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(pentad_test_support PRIVATE PENTAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(pentad_test_support PUBLIC pentad_base GTest::gmock GTest::gtest_main
@@ -43,3 +43,14 @@ target_compile_definitions(cli_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad
 add_executable(comm_worker comm/worker/worker.cc comm/worker/collectives.cc)
 target_include_directories(comm_worker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(comm_worker PRIVATE pentad_comm)
+file(GLOB comm_tests CONFIGURE_DEPENDS comm/*.cc)
+add_executable(comm_test ${comm_tests} cli/program.cc)
+target_link_libraries(comm_test PRIVATE pentad_test_support pentad_comm)
+target_compile_options(comm_test PRIVATE -O0)
+target_compile_definitions(
+  comm_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>" PENTAD_WORKER="$<TARGET_FILE:comm_worker>"
+                    $<$<BOOL:${PENTAD_WITH_MPI}>:PENTAD_WITH_MPI>)
+add_dependencies(comm_test pentad comm_worker)
+add_test(NAME comm COMMAND comm_test --gtest_brief=1)
+# These tests have deadlines, which other tests must not eat into.
+set_tests_properties(comm PROPERTIES RUN_SERIAL ON TIMEOUT 600)

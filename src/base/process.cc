@@ -19,6 +19,7 @@
 #endif
 #ifdef __linux__
 #include <sys/prctl.h>
+#include <sys/uio.h>
 #endif
 
 namespace pentad {
@@ -77,6 +78,16 @@ void KillThisProcessIn([[maybe_unused]] double seconds) {
 void TerminateWithParent() {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGTERM);
+#endif
+}
+
+bool MayReadProcessMemory() {
+#ifdef __linux__
+  char bytes[2] = {};
+  const iovec to = {&bytes[0], 1}, from = {&bytes[1], 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+#else
+  return false;
 #endif
 }
 

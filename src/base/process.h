@@ -32,6 +32,9 @@ void KillThisProcessIn(double seconds);
 // Asks for SIGTERM when the parent dies. Safe between fork and exec.
 void TerminateWithParent();
 
+// Whether the call that reads another process's memory is allowed. Many containers forbid it.
+bool MayReadProcessMemory();
+
 // The nearest ancestor whose program has one of these names.
 std::optional<pid_t> AncestorNamed(std::initializer_list<std::string_view> names);
 

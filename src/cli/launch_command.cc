@@ -50,6 +50,10 @@ int RunLaunch(const LaunchFlags& flags) {
   if (hosts.empty() && !flags.remote_shell.empty()) {
     throw InputError("--remote-shell needs --hosts or --hostfile.");
   }
+  const std::string shell = flags.remote_shell.substr(0, flags.remote_shell.find(' '));
+  if (!flags.remote_shell.empty() && !comm::FindProgram(shell)) {
+    throw InputError("--remote-shell: there is no program '{}'.", shell);
+  }
   if (flags.timeout) setenv(comm::kTimeoutVariable, std::to_string(*flags.timeout).c_str(), 1);
   return comm::Launch({.ranks = flags.ranks,
                        .hosts = comm::DealRanks(flags.ranks, hosts),

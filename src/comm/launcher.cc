@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/system.h"
 
 namespace pentad::comm {
 namespace {
@@ -58,7 +60,13 @@ double StartTimeoutSeconds() {
   return SecondsVariable("PENTAD_START_TIMEOUT", timeout == 0 ? 0 : std::max(usual, timeout));
 }
 
+void TellLaunch(std::string_view mark) {
+  if (std::getenv(kUnderLaunchVariable) != nullptr)
+    std::fwrite(mark.data(), 1, mark.size(), stderr);
+}
+
 void EndLauncherSoon() {
+  TellLaunch(kGiveUpMark);
   const std::optional<pid_t> launcher =
       AncestorNamed({"orted", "orterun", "mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.openmpi",
                      "prted", "prterun"});
@@ -66,14 +74,11 @@ void EndLauncherSoon() {
   if (!launcher || fork() != 0) return;
   setsid();
   for (int descriptor = 0; descriptor < descriptors; ++descriptor) close(descriptor);
-  // An orderly end takes mpirun 2 s. After that, a second SIGTERM makes it give up on the rest.
-  for (const auto& [ticks, signal] : {std::pair{125, SIGTERM}, {10, SIGTERM}, {40, SIGKILL}}) {
-    for (int tick = 0; tick < ticks; ++tick) {
-      if (kill(*launcher, 0) != 0) _exit(0);
-      SleepSeconds(0.02);
-    }
-    kill(*launcher, signal);
+  for (const double end = MonotonicSeconds() + kOrderlyEndSeconds; MonotonicSeconds() < end;) {
+    if (kill(*launcher, 0) != 0) _exit(0);
+    SleepSeconds(0.02);
   }
+  kill(*launcher, SIGKILL);
   _exit(0);
 }
 

@@ -86,8 +86,9 @@ class MpiTransport : public Transport {
 
 // The user's own settings in the environment win.
 void ChooseMpiDefaults(const Launched& launched) {
-  // Reading another process's memory is forbidden in many containers.
-  setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
+  // Copying straight from the other process halves the time of a 32 MB all-reduce (13 ms against
+  // 26 in all_reduce_benchmark), but Open MPI does not notice when a container forbids it.
+  if (!MayReadProcessMemory()) setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
   if (launched.on_one_host) {
     // Probing for networks is most of the time that MPI takes to start.
     setenv("OMPI_MCA_pml", "ob1", 0);

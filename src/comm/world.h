@@ -16,7 +16,7 @@ struct Place {
 };
 
 // Every process of the job, by host and then by local index. Unless a launcher started several, it
-// is Alone() and MPI is never started.
+// is Alone() and MPI is never started. A program that uses it must run inside RunJob (job.h).
 Group& World();
 // By rank in World().
 const std::vector<Place>& Places();

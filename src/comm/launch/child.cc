@@ -1,12 +1,14 @@
 #include "comm/launch/child.h"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <sstream>
 #include <system_error>
@@ -22,8 +24,23 @@ namespace {
 
 constexpr int kPollMilliseconds = 10;
 
-[[noreturn]] void ThrowCannotStart(const std::string& program) {
-  throw Error("cannot start {}: {}", program, std::generic_category().message(errno));
+// Until it starts its program, a child would otherwise swallow SIGTERM as its parent does.
+pid_t ForkWithDefaultSignals() {
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  const pid_t pid = fork();
+  if (pid == 0) {
+    for (const int signal : {SIGTERM, SIGPIPE}) std::signal(signal, SIG_DFL);
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return pid;
+}
+
+void CloseIfOpen(std::initializer_list<int> descriptors) {
+  for (const int descriptor : descriptors) {
+    if (descriptor >= 0) close(descriptor);
+  }
 }
 
 }  // namespace
@@ -53,24 +70,25 @@ void BecomeProgram(const std::vector<std::string>& command) {
                    HostName(), std::generic_category().message(errno));
 }
 
-Child::Child(const std::vector<std::string>& command) {
-  int ends[2] = {-1, -1};
-  if (isatty(STDIN_FILENO) != 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
-    ThrowCannotStart(command[0]);
+Child::Child(const std::vector<std::string>& command, std::vector<std::string_view> marks)
+    : marks_(std::move(marks)) {
+  int input[2] = {-1, -1}, errors[2] = {-1, -1};
+  if ((isatty(STDIN_FILENO) != 0 && pipe(input) != 0) || (!marks_.empty() && pipe(errors) != 0) ||
+      (pid_ = ForkWithDefaultSignals()) < 0) {
+    throw Error("cannot start {}: {}", command[0], std::generic_category().message(errno));
   }
-  pid_ = fork();
-  if (pid_ < 0) ThrowCannotStart(command[0]);
   if (pid_ > 0) {
-    if (ends[0] >= 0) close(ends[0]);
-    typed_input_ = ends[1];
+    CloseIfOpen({input[0], errors[1]});
+    typed_input_ = input[1];
+    errors_ = errors[0];
+    fcntl(errors_, F_SETFL, O_NONBLOCK);
     return;
   }
   setsid();
   TerminateWithParent();
-  if (ends[0] >= 0) {
-    dup2(ends[0], STDIN_FILENO);
-    for (const int end : ends) close(end);
-  }
+  if (input[0] >= 0) dup2(input[0], STDIN_FILENO);
+  if (errors[1] >= 0) dup2(errors[1], STDERR_FILENO);
+  CloseIfOpen({input[0], input[1], errors[0], errors[1]});
   try {
     BecomeProgram(command);
   } catch (const InputError& error) {
@@ -79,33 +97,48 @@ Child::Child(const std::vector<std::string>& command) {
   _exit(2);
 }
 
-Child::~Child() {
-  if (typed_input_ >= 0) close(typed_input_);
-}
+Child::~Child() { CloseIfOpen({typed_input_, errors_}); }
 
 void Child::Signal(int signal) const { kill(pid_, signal); }
 
 std::optional<int> Child::Poll() {
-  RelayTerminal();
+  Relay();
   int status = 0;
   const pid_t ended = waitpid(pid_, &status, WNOHANG);
   if (ended < 0) throw Error("cannot wait for the job: {}", std::generic_category().message(errno));
   if (ended == 0) return std::nullopt;
+  RelayErrors();
   return WIFSIGNALED(status) ? ExitStatusAfter(WTERMSIG(status)) : WEXITSTATUS(status);
 }
 
-void Child::RelayTerminal() {
+void Child::Relay() {
   pollfd room = {typed_input_, POLLOUT, 0};
   // Reading the terminal from the background would stop this process.
   const bool may_read =
       typed_input_ >= 0 && tcgetpgrp(STDIN_FILENO) == getpgrp() && poll(&room, 1, 0) > 0;
-  pollfd terminal = {may_read ? STDIN_FILENO : -1, POLLIN, 0};
-  if (poll(&terminal, 1, kPollMilliseconds) <= 0) return;
-  char line[4096];
+  pollfd events[] = {{may_read ? STDIN_FILENO : -1, POLLIN, 0}, {errors_, POLLIN, 0}};
+  if (poll(events, 2, kPollMilliseconds) <= 0) return;
+  if (events[1].revents != 0) RelayErrors();
+  if (events[0].revents == 0) return;
+  char line[PIPE_BUF];
   const ssize_t count = read(STDIN_FILENO, line, sizeof line);
-  if (count <= 0 || send(typed_input_, line, count, MSG_NOSIGNAL) < 0) {
-    close(std::exchange(typed_input_, -1));
+  if (count <= 0 || write(typed_input_, line, count) < 0) close(std::exchange(typed_input_, -1));
+}
+
+void Child::RelayErrors() {
+  // All that a pipe holds, so that a mark is not read in halves.
+  std::string text(1 << 16, '\0');
+  const ssize_t count = read(errors_, text.data(), text.size());
+  if (count == 0) close(std::exchange(errors_, -1));
+  if (count <= 0) return;
+  text.resize(count);
+  for (const std::string_view mark : marks_) {
+    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
+      text.erase(at, mark.size());
+      written_.insert(mark);
+    }
   }
+  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 }  // namespace pentad::comm

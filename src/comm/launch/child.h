@@ -4,7 +4,9 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace pentad::comm {
@@ -19,19 +21,25 @@ std::optional<std::filesystem::path> FindProgram(const std::string& name);
 // decides what to pass on. It has the parent's standard streams.
 class Child {
  public:
-  explicit Child(const std::vector<std::string>& command);
+  // With `marks`, its standard error passes through Poll, which takes them out.
+  Child(const std::vector<std::string>& command, std::vector<std::string_view> marks);
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
   void Signal(int signal) const;
+  bool HasWritten(std::string_view mark) const { return written_.contains(mark); }
   // Waits a moment. The result is the exit status, as a shell gives it, once there is one.
   std::optional<int> Poll();
 
  private:
-  void RelayTerminal();
+  void Relay();
+  void RelayErrors();
 
   pid_t pid_ = -1;
+  std::vector<std::string_view> marks_;
+  std::set<std::string_view> written_;
+  int errors_ = -1;
   int typed_input_ = -1;  // Outside the terminal's session, mpirun will not read from it.
 };
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -46,6 +48,8 @@ std::vector<std::string> PrepareMpirun(const LaunchPlan& plan) {
         "open-mpi (Homebrew).");
   }
   LeaveCommandForRanks(plan.command);
+  setenv(kUnderLaunchVariable, "1", 1);
+
   if (const int columns = TerminalColumns(stderr); columns > 0) {
     setenv(kTerminalColumnsVariable, std::to_string(columns).c_str(), 1);
   }
@@ -71,16 +75,48 @@ std::vector<std::string> PrepareMpirun(const LaunchPlan& plan) {
   return words;
 }
 
-int RunOnce(const std::vector<std::string>& command, bool is_mpirun, const GracefulStop& stop) {
-  Child child(command);
-  for (double next_request = 0;;) {
+int RunLoneRank(const std::vector<std::string>& command, const GracefulStop& stop) {
+  Child child(command, {});
+  for (bool asked = false;;) {
     if (const std::optional<int> status = child.Poll()) return *status;
-    if (stop.signal() == 0 || MonotonicSeconds() < next_request) continue;
-    // SIGTERM would make mpirun kill the ranks within two seconds. It passes SIGUSR1 on, but only
-    // to ranks that have started, so the request is repeated.
-    child.Signal(is_mpirun ? SIGUSR1 : SIGTERM);
-    next_request = MonotonicSeconds() + (is_mpirun ? 1 : 1e9);
+    if (stop.signal() != 0 && !std::exchange(asked, true)) child.Signal(SIGTERM);
   }
+}
+
+int RunMpirun(const std::vector<std::string>& command, const GracefulStop& stop) {
+  const double limit = StartTimeoutSeconds();
+  const double start_by = limit > 0 ? MonotonicSeconds() + limit : INFINITY;
+  Child mpirun(command, {kStartedMark, kGiveUpMark});
+  std::optional<int> status;
+  double kill_at = INFINITY;
+  for (double next_request = 0; !(status = mpirun.Poll());) {
+    const double now = MonotonicSeconds();
+    const bool started = mpirun.HasWritten(kStartedMark);
+    if (now > kill_at) {
+      mpirun.Signal(SIGKILL);
+    } else if (kill_at != INFINITY) {
+      continue;
+    } else if (mpirun.HasWritten(kGiveUpMark)) {
+      kill_at = now + kOrderlyEndSeconds;
+    } else if (!started && (now > start_by || stop.signal() != 0)) {
+      mpirun.Signal(SIGTERM);
+      kill_at = now + kOrderlyEndSeconds;
+    } else if (stop.signal() != 0 && now > next_request) {
+      // SIGTERM would make mpirun kill the ranks within two seconds. It passes SIGUSR1 on, but
+      // only to ranks that have started, so the request is repeated.
+      mpirun.Signal(SIGUSR1);
+      next_request = now + 1;
+    }
+  }
+  if (mpirun.HasWritten(kGiveUpMark)) return 1;
+  if (mpirun.HasWritten(kStartedMark) && kill_at == INFINITY) return *status;
+  if (stop.signal() != 0) return ExitStatusAfter(stop.signal());
+  LogInfo(
+      "error: mpirun did not start the ranks{}. Every host needs a login without a password, Open "
+      "MPI, and {}. Set OMPI_MCA_orte_execute_quiet=0 to hear from mpirun.",
+      kill_at != INFINITY ? fmt::format(" within {:g} s (PENTAD_START_TIMEOUT)", limit) : "",
+      ExecutablePath().string());
+  return 1;
 }
 
 bool IsRequestedStop(int status) {
@@ -91,21 +127,17 @@ bool IsRequestedStop(int status) {
 }  // namespace
 
 int Launch(const LaunchPlan& plan) {
-  StartTimeoutSeconds();  // Refuses a bad value once, and not on every rank.
   const bool needs_mpirun = plan.ranks > 1 || !plan.hosts.empty();
   if (!needs_mpirun && plan.restarts == 0) BecomeProgram(plan.command);
   const std::vector<std::string> command = needs_mpirun ? PrepareMpirun(plan) : plan.command;
   // After a second Ctrl+C this process just ends, and the child follows it.
   const GracefulStop stop;
   for (int restart = 1;; ++restart) {
-    const int status = RunOnce(command, needs_mpirun, stop);
+    const int status = needs_mpirun ? RunMpirun(command, stop) : RunLoneRank(command, stop);
     if (stop.signal() != 0 && IsRequestedStop(status)) return ExitStatusAfter(stop.signal());
     if (status == 0 || status == 2 || IsRequestedStop(status) || stop.signal() != 0) return status;
     if (restart > plan.restarts) {
-      LogInfo("The job failed with status {}.{}", status,
-              plan.hosts.empty() ? ""
-                                 : " If no rank said why, set OMPI_MCA_orte_execute_quiet=0 to "
-                                   "hear from mpirun.");
+      LogInfo("The job failed with status {}.", status);
       return status;
     }
     LogInfo("The job failed with status {}. Restart {} of {}.", status, restart, plan.restarts);

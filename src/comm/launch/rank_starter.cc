@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "comm/launch/child.h"
+#include "comm/launcher.h"
 
 namespace pentad::comm {
 namespace {
@@ -54,6 +55,7 @@ int BecomeRank() {
   const std::vector<std::string> words = DecodeWords(text != nullptr ? text : "");
   if (words.size() < 2) throw InputError("only 'pentad launch' runs '{}'.", kRankStarterCommand);
   unsetenv(kCommandVariable);
+  TellLaunch(kStartedMark);
   try {
     if (chdir(words[0].c_str()) != 0) {
       throw InputError("{} has no directory {}. Launch from one that every host has.", HostName(),

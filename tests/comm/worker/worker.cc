@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <map>
@@ -60,9 +59,9 @@ int Store(const Arguments&) {
   return 0;
 }
 
-// Like training: steps until asked to stop, and then saves slowly. The file `pids` lists the ranks
-// once they are running. If it is there from an earlier run, this one finishes at once.
-int Steps(const Arguments&) {
+// Like training: steps until asked to stop, and then saves for that long. The file `pids` lists the
+// ranks once they are running. If it is there from an earlier run, this one finishes at once.
+int Steps(const Arguments& arguments) {
   const GracefulStop stop;
   const bool resumed = std::filesystem::exists("pids");
   const auto pids = comm::GatherTexts(World(), std::to_string(getpid()));
@@ -75,7 +74,7 @@ int Steps(const Arguments&) {
     float signal = static_cast<float>(stop.signal());
     World().AllReduce(comm::Reduction::kMax, {&signal, 1}, {&signal, 1});
     if (signal == 0) continue;
-    SleepSeconds(std::getenv("PENTAD_TEST_SLOW_SAVE") != nullptr ? 2.5 : 0);
+    SleepSeconds(arguments.empty() ? 0 : std::stod(arguments[0]));
     comm::Barrier(World());
     fmt::print("saved\n");
     return ExitStatusAfter(static_cast<int>(signal));
