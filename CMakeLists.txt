@@ -16,6 +16,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(PENTAD_BUILD_TESTS "Build the tests and the micro-benchmarks" OFF)
 option(PENTAD_WITH_ONEDNN "Use oneDNN for large matrix products" ON)
 option(PENTAD_WITH_MPI "Use Open MPI to run a job as several processes" ON)
+option(PENTAD_FUZZ "Build the fuzz targets; needs Clang" OFF)
 option(PENTAD_WERROR "Treat warnings as errors" OFF)
 set(PENTAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -40,6 +41,9 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+if(PENTAD_FUZZ OR PENTAD_BUILD_TESTS)
+  add_subdirectory(tests/fuzz)
+endif()
 
 if(PENTAD_BUILD_TESTS)
   enable_testing()

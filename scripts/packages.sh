@@ -16,6 +16,7 @@ debian_packages() {
       ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
     lint) echo clang-tidy ;;
+    fuzz) echo clang libclang-rt-dev ;;
     python) echo python3 python3-venv python3-dev ;;
   esac
 }
@@ -24,7 +25,7 @@ homebrew_packages() {
   case $1 in
     build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 open-mpi ;;
     test) echo googletest google-benchmark ;;
-    lint) echo llvm ;;
+    lint | fuzz) echo llvm ;;
     python) echo python ;;
   esac
 }
@@ -61,7 +62,7 @@ install_with_homebrew() {
   export PKG_CONFIG_PATH PATH
 }
 
-# Takes a group: build, test, lint or python.
+# Takes a group: build, test, lint, fuzz or python.
 install_packages() {
   if command -v apt-get >/dev/null; then
     install_with_apt "$1"

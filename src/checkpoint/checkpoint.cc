@@ -7,6 +7,7 @@
 #include "checkpoint/checkpoint_writer.h"
 #include "checkpoint/checksums.h"
 #include "checkpoint/contained.h"
+#include "checkpoint/json.h"
 #include "checkpoint/safetensors.h"
 #include "checkpoint/state_file.h"
 
@@ -14,9 +15,6 @@ namespace pentad::checkpoint {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uint64_t kLargestSettings = uint64_t{16} << 20;
-constexpr uint64_t kLargestVocabulary = uint64_t{256} << 20;
 
 // Reads the files of one checkpoint, each checked against its sum.
 class CheckedFolder {
@@ -92,17 +90,17 @@ bool IsCheckpointFolder(const fs::path& folder) {
   return has(kStateFile) || (has(kWeightsFile) && has(kOptimizerFile));
 }
 
-Checkpoint LazyCheckpoint::Fetched() const {
+Checkpoint LazyCheckpoint::Fetched(int threads) const {
   Checkpoint checkpoint = state;
-  checkpoint.weights = weights.FetchAll();
-  checkpoint.optimizer = optimizer.FetchAll();
+  checkpoint.weights = weights.FetchAll(threads);
+  checkpoint.optimizer = optimizer.FetchAll(threads);
   return checkpoint;
 }
 
 LazyCheckpoint OpenCheckpoint(const fs::path& folder, Contents contents, comm::Group& group) {
   const CheckedFolder files(folder, group);
   LazyCheckpoint checkpoint;
-  checkpoint.state = ParseState(files.Text(kStateFile, kLargestStateFile), folder / kStateFile);
+  checkpoint.state = ParseState(files.Text(kStateFile, kLargestJsonFile), folder / kStateFile);
   if (contents >= Contents::kNoTensors) {
     checkpoint.state.config = files.Text(kConfigFile, kLargestSettings);
     checkpoint.state.vocabulary = files.Text(kVocabularyFile, kLargestVocabulary);

@@ -13,6 +13,9 @@
 
 namespace pentad::checkpoint {
 
+inline constexpr uint64_t kLargestSettings = uint64_t{4} << 20;
+inline constexpr uint64_t kLargestVocabulary = uint64_t{64} << 20;
+
 // What a resumed run needs to know besides its arrays.
 struct Progress {
   int64_t examples_seen = 0;  // The position in the data.
@@ -48,7 +51,7 @@ struct LazyCheckpoint {
   Checkpoint state;  // Without tensors.
   LazyTensors weights, optimizer;
 
-  Checkpoint Fetched() const;
+  Checkpoint Fetched(int threads = 1) const;
 };
 
 // One of a checkpoint's files is missing, cut short or changed.

@@ -27,8 +27,7 @@ bool IsBlobOfSnapshot(const fs::path& path, const fs::path& folder) {
 fs::path PathWithin(const fs::path& folder, const fs::path& name) {
   if (name.has_root_path() || name.native().find('\0') != std::string::npos ||
       std::find(name.begin(), name.end(), "..") != name.end()) {
-    throw InputError("{} names the file '{}', which is outside it and is not read", folder.string(),
-                     name.string());
+    throw InputError("the path '{}' leads outside the checkpoint's folder", name.c_str());
   }
   fs::path path = folder / name;
   std::error_code missing;
@@ -46,15 +45,16 @@ fs::path PathWithin(const fs::path& folder, const fs::path& name) {
   return path;
 }
 
-std::string ReadBoundedFile(const fs::path& path, uint64_t limit) {
-  const File file = File::Open(path);
-  const uint64_t size = file.size();
-  if (size > limit) {
+void RequireAtMost(const fs::path& path, uint64_t limit) {
+  std::error_code missing;
+  if (const uint64_t size = fs::file_size(path, missing); !missing && size > limit) {
     throw InputError("{} has {} bytes, which is over the limit of {}", path.string(), size, limit);
   }
-  std::string contents(size, '\0');
-  file.ReadAt(0, contents.data(), size);
-  return contents;
+}
+
+std::string ReadBoundedFile(const fs::path& path, uint64_t limit) {
+  RequireAtMost(path, limit);
+  return ReadFile(path);
 }
 
 }  // namespace pentad::checkpoint

@@ -13,6 +13,9 @@ namespace pentad::checkpoint {
 std::filesystem::path PathWithin(const std::filesystem::path& folder,
                                  const std::filesystem::path& name);
 
+// Refuses a file that is larger than `limit`. One that is not there is left to its reader.
+void RequireAtMost(const std::filesystem::path& path, uint64_t limit);
+
 // The contents of a file that must not be larger than `limit`.
 std::string ReadBoundedFile(const std::filesystem::path& path, uint64_t limit);
 

@@ -2,11 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include <memory>
 #include <set>
 #include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "checkpoint/contained.h"
+#include "checkpoint/json.h"
 #include "checkpoint/torch_file.h"
 
 namespace pentad::checkpoint {
@@ -17,12 +20,17 @@ namespace fs = std::filesystem;
 constexpr std::string_view kHfSingleFile = "model.safetensors";
 constexpr std::string_view kHfIndexFile = "model.safetensors.index.json";
 
-using WeightFileReader = TensorMap (*)(const fs::path&);
-
-TensorMap ReadSafetensorsFile(const fs::path& path) { return SafetensorsReader(path).ReadAll(); }
+using WeightFileOpener = LazyTensors (*)(const fs::path&);
 
 std::set<std::string> ShardsOfIndex(const fs::path& index_file) {
-  const auto index = nlohmann::json::parse(ReadFile(index_file), nullptr, false);
+  const std::string text = ReadBoundedFile(index_file, kLargestJsonFile);
+  nlohmann::json index;
+  try {
+    index = ParseJsonObject(text);
+  } catch (const InputError& error) {
+    throw InputError("{} has no valid weight_map: {}. Copy or download it again.",
+                     index_file.string(), error.what());
+  }
   const auto map = index.find("weight_map");
   if (map == index.end() || !map->is_object() || map->empty()) {
     throw InputError("{} has no valid weight_map. Copy or download it again.", index_file.string());
@@ -42,30 +50,33 @@ std::set<std::string> ShardsOfIndex(const fs::path& index_file) {
 
 // The shards decide what there is: a converted model's index may list tied copies that were
 // dropped.
-TensorMap ReadHfShards(const fs::path& index_file, WeightFileReader read) {
-  TensorMap tensors;
-  for (const std::string& name : ShardsOfIndex(index_file)) {
-    TensorMap shard = read(index_file.parent_path() / name);
-    tensors.merge(shard);
-    if (!shard.empty()) {
-      throw InputError("'{}' is in {} and also in another shard that {} lists.",
-                       shard.begin()->first, name, index_file.string());
+LazyTensors OpenHfShards(const fs::path& index_file, WeightFileOpener open) {
+  LazyTensorsBuilder tensors;
+  for (const std::string& file : ShardsOfIndex(index_file)) {
+    const auto shard =
+        std::make_shared<const LazyTensors>(open(PathWithin(index_file.parent_path(), file)));
+    for (const auto& [name, spec] : shard->specs) {
+      if (tensors.contains(name)) {
+        throw InputError("'{}' is in {} and also in another shard that {} lists.", name, file,
+                         index_file.string());
+      }
+      tensors.Add(name, shard, name);
     }
   }
-  return tensors;
+  return tensors.Build();
 }
 
-std::vector<TensorMap> SplitIntoHfShards(const TensorMap& tensors, StoredFloat precision,
-                                         uint64_t max_shard_bytes) {
-  std::vector<TensorMap> shards(1);
+std::vector<TensorSpecs> SplitIntoHfShards(const TensorSpecs& specs, StoredFloat precision,
+                                           uint64_t max_shard_bytes) {
+  std::vector<TensorSpecs> shards(1);
   uint64_t filled = 0;
-  for (const auto& [name, tensor] : tensors) {
-    const uint64_t bytes = StoredBytes({tensor.dtype(), tensor.shape()}, precision);
+  for (const auto& [name, spec] : specs) {
+    const uint64_t bytes = StoredBytes(spec, precision);
     if (filled > 0 && filled + bytes > max_shard_bytes) {
       shards.emplace_back();
       filled = 0;
     }
-    shards.back().emplace(name, tensor);
+    shards.back().emplace(name, spec);
     filled += bytes;
   }
   return shards;
@@ -91,27 +102,28 @@ void RemoveOldHfWeights(const fs::path& folder, const std::set<std::string>& cur
 
 }  // namespace
 
-TensorMap ReadHfWeights(const fs::path& folder) {
-  const std::pair<std::string_view, WeightFileReader> formats[] = {
-      {kHfSingleFile, ReadSafetensorsFile}, {"pytorch_model.bin", ReadTorchFile}};
-  for (const auto& [name, read] : formats) {
+LazyTensors OpenHfWeights(const fs::path& folder) {
+  const std::pair<std::string_view, WeightFileOpener> formats[] = {
+      {kHfSingleFile, OpenSafetensors}, {"pytorch_model.bin", OpenTorchFile}};
+  for (const auto& [name, open] : formats) {
     std::error_code error;
-    if (fs::exists(folder / name, error)) return read(folder / name);
-    const fs::path index = (folder / name) += ".index.json";
-    if (fs::exists(index, error)) return ReadHfShards(index, read);
+    if (fs::exists(folder / name, error)) return open(PathWithin(folder, name));
+    const fs::path index = PathWithin(folder, fs::path(name) += ".index.json");
+    if (fs::exists(index, error)) return OpenHfShards(index, open);
   }
   throw InputError(
       "{} has no weights: neither model.safetensors nor pytorch_model.bin, nor shards.",
       folder.string());
 }
 
-void WriteHfWeights(const fs::path& folder, const TensorMap& tensors, StoredFloat precision,
+void WriteHfWeights(const fs::path& folder, const LazyTensors& tensors, StoredFloat precision,
                     int64_t max_shard_bytes) {
   if (max_shard_bytes < 1) {
     throw InputError("a shard cannot be limited to {} bytes. Allow more.", max_shard_bytes);
   }
   MakeDirectories(folder);
-  const std::vector<TensorMap> shards = SplitIntoHfShards(tensors, precision, max_shard_bytes);
+  const std::vector<TensorSpecs> shards =
+      SplitIntoHfShards(tensors.specs, precision, max_shard_bytes);
   // Nothing takes its name until every shard is written, so a failure leaves the old weights whole.
   const auto partial = [&](const std::string& name) { return folder / (name + ".partial"); };
   std::set<std::string> files;
@@ -123,10 +135,10 @@ void WriteHfWeights(const fs::path& folder, const TensorMap& tensors, StoredFloa
                                                   : fmt::format("model-{:05}-of-{:05}.safetensors",
                                                                 i + 1, shards.size());
       files.insert(file);
-      WriteSafetensors(partial(file), Lazy(shards[i]), {{"format", "pt"}}, precision);
-      for (const auto& [name, tensor] : shards[i]) {
+      WriteSafetensors(partial(file), {shards[i], tensors.fetch}, {{"format", "pt"}}, precision);
+      for (const auto& [name, spec] : shards[i]) {
         weight_map[name] = file;
-        total_bytes += StoredBytes({tensor.dtype(), tensor.shape()}, precision);
+        total_bytes += StoredBytes(spec, precision);
       }
     }
   } catch (const Error&) {

@@ -4,19 +4,19 @@
 #include <filesystem>
 
 #include "checkpoint/safetensors.h"
-#include "tensor/tensor.h"
+#include "tensor/lazy_tensors.h"
 
 namespace pentad::checkpoint {
 
-// Reads the first of model.safetensors, model.safetensors.index.json, pytorch_model.bin and
+// Opens the first of model.safetensors, model.safetensors.index.json, pytorch_model.bin and
 // pytorch_model.bin.index.json that the folder has. Names and layouts are Hugging Face's own; f16
-// and bf16 become f32. Tied tensors of a pytorch_model.bin share their elements.
-TensorMap ReadHfWeights(const std::filesystem::path& folder);
+// and bf16 become f32. Several threads may fetch at once.
+LazyTensors OpenHfWeights(const std::filesystem::path& folder);
 
 // Writes model.safetensors, or shards and their index if the tensors exceed `max_shard_bytes` (a
 // larger tensor gets a shard to itself). Makes the folder, and removes the safetensors weights that
 // an earlier save left there.
-void WriteHfWeights(const std::filesystem::path& folder, const TensorMap& tensors,
+void WriteHfWeights(const std::filesystem::path& folder, const LazyTensors& tensors,
                     StoredFloat precision, int64_t max_shard_bytes);
 
 }  // namespace pentad::checkpoint

@@ -2,7 +2,6 @@
 
 #include <msgpack.hpp>
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -19,20 +18,42 @@ constexpr int8_t kFlaxArray = 1, kFlaxScalar = 3;
 constexpr std::string_view kFlaxPiecesMarker = "__msgpack_chunked_array__";
 constexpr std::string_view kOrbaxPlaceholder = "PLACEHOLDER://";
 constexpr size_t kDeepestMsgpack = 64;
-constexpr size_t kWidestMsgpack = size_t{1} << 16;
+// Each takes 24 bytes once unpacked. An array of a train state needs about thirty.
+constexpr size_t kMostMsgpackValues = 4'000'000;
+constexpr size_t kMostT5xArrays = 100'000;
+constexpr size_t kLongestT5xPath = 1024;
+
+// Room for an array or a map is allocated as soon as its size is read, so sizes are added up first.
+class MsgpackCounter : public msgpack::null_visitor {
+ public:
+  bool start_array(uint32_t size) { return Enter(size); }
+  bool start_map(uint32_t size) { return Enter(2 * size_t{size}); }
+  bool end_array() { return Leave(); }
+  bool end_map() { return Leave(); }
+
+ private:
+  bool Enter(size_t values) {
+    if ((values_ += values) > kMostMsgpackValues)
+      throw InputError("its msgpack is over the limit of {} values", kMostMsgpackValues);
+    if (++depth_ > kDeepestMsgpack)
+      throw InputError("its msgpack is nested too deeply: the limit is {} levels", kDeepestMsgpack);
+    return true;
+  }
+  bool Leave() {
+    --depth_;
+    return true;
+  }
+
+  size_t values_ = 0, depth_ = 0;
+};
 
 // The result points into `bytes`.
 msgpack::object_handle UnpackInPlace(std::string_view bytes) {
-  // Room for an array or a map is allocated as soon as its size is read.
-  const size_t widest = std::min(bytes.size(), kWidestMsgpack);
-  const msgpack::unpack_limit limit(widest, widest, bytes.size(), bytes.size(), bytes.size(),
-                                    kDeepestMsgpack);
+  MsgpackCounter counter;
+  if (!msgpack::parse(bytes.data(), bytes.size(), counter))
+    throw InputError("its msgpack is damaged or cut short");
   const auto always_refer = [](msgpack::type::object_type, size_t, void*) { return true; };
-  try {
-    return msgpack::unpack(bytes.data(), bytes.size(), +always_refer, nullptr, limit);
-  } catch (const msgpack::unpack_error& error) {
-    throw InputError("its msgpack is damaged or cut short ({})", error.what());
-  }
+  return msgpack::unpack(bytes.data(), bytes.size(), +always_refer);
 }
 
 // An entry that is absent, or sought in something that is not a map, is nil.
@@ -51,6 +72,9 @@ std::string MsgpackTextOrEmpty(const msgpack::object& text) {
 
 // Flax stores a tuple as a map from "0", "1", and so on.
 std::vector<msgpack::object> FlaxTuple(const msgpack::object& map) {
+  constexpr size_t kLongestTuple = 1024;
+  if (map.type == msgpack::type::MAP && map.via.map.size > kLongestTuple)
+    throw msgpack::type_error();
   std::vector<msgpack::object> items;
   while (true) {
     const msgpack::object item = MsgpackEntry(map, std::to_string(items.size()));
@@ -176,6 +200,8 @@ void ListMsgpackLeaves(const msgpack::object& node, const std::string& path,
       MsgpackEntry(node, kFlaxPiecesMarker).is_nil()) {
     for (const auto& [key, child] : std::span(node.via.map.ptr, node.via.map.size)) {
       if (key.type != msgpack::type::STR) throw InputError("a key in '{}' is not text", path);
+      if (path.size() + key.via.str.size > kLongestT5xPath)
+        throw InputError("a name is over the limit of {} bytes", kLongestT5xPath);
       ListMsgpackLeaves(child, (path.empty() ? "" : path + "/") + key.as<std::string>(), wanted,
                         index);
     }
@@ -184,6 +210,8 @@ void ListMsgpackLeaves(const msgpack::object& node, const std::string& path,
   const std::string name(WithoutT5xWrapper(path));
   // A weight that is frozen has nil for its state.
   if (node.is_nil() || !wanted(name)) return;
+  if (index.size() == kMostT5xArrays)
+    throw InputError("it is over the limit of {} arrays", kMostT5xArrays);
   try {
     index[name] = ReadMsgpackLeaf(node);
   } catch (const msgpack::type_error&) {

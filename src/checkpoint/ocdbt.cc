@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/little_endian.h"
+#include "checkpoint/contained.h"
 
 // The format is described in TensorStore's kvstore/ocdbt/index.rst. Tables are stored by column.
 namespace pentad::checkpoint {
@@ -20,14 +21,35 @@ namespace {
 constexpr std::string_view kOcdbtManifestMagic = "\x0c\xdb\x3a\x2a";
 constexpr std::string_view kOcdbtNodeMagic = "\x0c\xdb\x20\xde";
 // Orbax lets a node grow to 100 MB.
-constexpr size_t kLargestOcdbtNode = size_t{1} << 28;
+constexpr size_t kLargestOcdbtNode = size_t{1} << 27;
 constexpr size_t kLongestOcdbtName = 4096;
 
 using OcdbtColumn = std::vector<uint64_t>;
 
+// The memory that the tree may take once unpacked. Nodes are compressed and their names share
+// prefixes, so a small file could otherwise claim it all. This holds about a million chunks.
+class OcdbtAllowance {
+ public:
+  void Spend(uint64_t count, uint64_t bytes_each = 1) {
+    if (count > left_ / bytes_each)
+      throw InputError("its tree of keys is over the limit of {} MiB", kBytes >> 20);
+    left_ -= count * bytes_each;
+  }
+  void SpendOnText(uint64_t length) { Spend(length + 2 * sizeof(std::string)); }
+
+ private:
+  static constexpr uint64_t kBytes = uint64_t{512} << 20;
+  uint64_t left_ = kBytes;
+};
+
 class OcdbtCursor {
  public:
-  explicit OcdbtCursor(std::string_view bytes) : rest_(bytes) {}
+  OcdbtCursor(std::string_view bytes, OcdbtAllowance& allowance)
+      : rest_(bytes), allowance_(allowance) {
+    allowance.Spend(bytes.size());
+  }
+
+  OcdbtAllowance& allowance() const { return allowance_; }
 
   std::string_view rest() const { return rest_; }
 
@@ -52,13 +74,17 @@ class OcdbtCursor {
   }
 
   OcdbtColumn Column(uint64_t count) {
+    if (count > rest_.size()) throw InputError("it is cut short");
+    allowance_.Spend(count, sizeof(uint64_t));
     OcdbtColumn column;
+    column.reserve(count);
     while (column.size() < count) column.push_back(Varint());
     return column;
   }
 
  private:
   std::string_view rest_;
+  OcdbtAllowance& allowance_;
 };
 
 // Sorted names, each stored as how much it shares with the one before, and the rest. Some tables
@@ -74,12 +100,14 @@ class OcdbtNames {
 
   std::vector<std::string> ReadText(OcdbtCursor& cursor) const {
     std::vector<std::string> names;
+    cursor.allowance().Spend(count_, 2 * sizeof(std::string));
     std::string name;
     for (size_t i = 0; i < count_; ++i) {
       const uint64_t shared = i == 0 ? 0 : shared_[i - 1];
       if (shared > name.size() || added_[i] > kLongestOcdbtName - shared) {
         throw InputError("it has a name of impossible length");
       }
+      cursor.allowance().Spend(shared + added_[i]);
       name.resize(shared);
       names.push_back(name += cursor.Bytes(added_[i]));
     }
@@ -104,8 +132,9 @@ struct OcdbtExtent {
 };
 
 // Checks the header and checksum of a manifest or a node, and returns what lies between.
-std::string UnwrapOcdbt(std::string_view stored, std::string_view magic) {
-  OcdbtCursor cursor(stored);
+std::string UnwrapOcdbt(std::string_view stored, std::string_view magic,
+                        OcdbtAllowance& allowance) {
+  OcdbtCursor cursor(stored, allowance);
   if (cursor.Bytes(magic.size()) != magic) throw InputError("it is not in the OCDBT format");
   if (cursor.Fixed<uint64_t>() != stored.size()) throw InputError("its length is wrong");
   const uint64_t version = cursor.Varint(), compression = cursor.Varint();
@@ -124,6 +153,7 @@ std::vector<OcdbtFile> ReadOcdbtFileTable(OcdbtCursor& cursor, const std::string
   const OcdbtColumn base_lengths = cursor.Column(names.count());
   std::vector<OcdbtFile> files;
   for (const std::string& path : names.ReadText(cursor)) {
+    cursor.allowance().SpendOnText(2 * (base.size() + path.size()));
     files.push_back({base + path, base + path.substr(0, base_lengths[files.size()])});
   }
   return files;
@@ -135,6 +165,8 @@ std::vector<OcdbtExtent> ReadOcdbtPlaces(OcdbtCursor& cursor, uint64_t count,
   std::vector<OcdbtExtent> extents;
   for (const uint64_t file : cursor.Column(count)) {
     if (file >= files.size()) throw InputError("it refers to a file that it does not list");
+    cursor.allowance().SpendOnText(sizeof(OcdbtExtent) + files[file].path.size() +
+                                   files[file].base.size());
     extents.push_back({files[file], cursor.Varint()});
   }
   return extents;
@@ -152,7 +184,7 @@ class OcdbtDatabase {
   explicit OcdbtDatabase(std::filesystem::path folder) : folder_(std::move(folder)) {
     std::string reading(kOcdbtManifest);
     try {
-      ReadManifest(ReadFile(folder_ / kOcdbtManifest));
+      ReadManifest(ReadBoundedFile(PathWithin(folder_, kOcdbtManifest), kLargestOcdbtNode));
       std::set<std::pair<std::string, uint64_t>> visited;
       while (!unread_.empty()) {
         const Subtree subtree = std::move(unread_.back());
@@ -168,11 +200,11 @@ class OcdbtDatabase {
     }
   }
 
-  std::optional<std::string> operator()(const std::string& key) const {
+  std::optional<std::string> operator()(const std::string& key, uint64_t limit) const {
     const auto found = values_.find(key);
     if (found == values_.end()) return std::nullopt;
     if (const auto* value = std::get_if<std::string>(&found->second)) return *value;
-    return Fetch(std::get<OcdbtExtent>(found->second));
+    return Fetch(std::get<OcdbtExtent>(found->second), limit);
   }
 
  private:
@@ -182,13 +214,15 @@ class OcdbtDatabase {
     std::string key_prefix;
   };
 
-  std::string Fetch(const OcdbtExtent& extent) const {
-    const std::filesystem::path path = PathWithinCheckpoint(folder_, extent.file.path);
+  std::string Fetch(const OcdbtExtent& extent, uint64_t limit) const {
+    const std::filesystem::path path = PathWithin(folder_, extent.file.path);
     if (!IsOrdinaryFile(path)) throw InputError("the file {} is missing", extent.file.path);
     const File file = File::Open(path);
     if (extent.offset > file.size() || extent.size > file.size() - extent.offset) {
       throw InputError("the file {} is cut short", extent.file.path);
     }
+    if (extent.size > limit)
+      throw InputError("a value of {} bytes is over the limit of {}", extent.size, limit);
     std::string bytes(extent.size, '\0');
     file.ReadAt(extent.offset, bytes.data(), bytes.size());
     return bytes;
@@ -196,8 +230,8 @@ class OcdbtDatabase {
 
   void ReadManifest(std::string_view stored) {
     constexpr size_t kUuidSize = 16;
-    const std::string body = UnwrapOcdbt(stored, kOcdbtManifestMagic);
-    OcdbtCursor cursor(body);
+    const std::string body = UnwrapOcdbt(stored, kOcdbtManifestMagic, allowance_);
+    OcdbtCursor cursor(body, allowance_);
     cursor.Bytes(kUuidSize);
     if (cursor.Varint() != 0) throw InputError("numbered manifests are not supported");
     cursor.Column(2);                                   // The limits on values and nodes.
@@ -216,8 +250,9 @@ class OcdbtDatabase {
   }
 
   void ReadNode(const Subtree& subtree) {
-    const std::string body = UnwrapOcdbt(Fetch(subtree.node), kOcdbtNodeMagic);
-    OcdbtCursor cursor(body);
+    const std::string body =
+        UnwrapOcdbt(Fetch(subtree.node, kLargestOcdbtNode), kOcdbtNodeMagic, allowance_);
+    OcdbtCursor cursor(body, allowance_);
     if (cursor.Fixed<uint8_t>() != subtree.height) throw InputError("a node's height is wrong");
     const std::vector<OcdbtFile> files = ReadOcdbtFileTable(cursor, subtree.node.file.base);
     if (subtree.height == 0) {
@@ -234,6 +269,7 @@ class OcdbtDatabase {
     const std::vector<std::string> first_keys = names.ReadText(cursor);
     const std::vector<OcdbtExtent> nodes = ReadOcdbtExtents(cursor, names.count(), files);
     for (size_t i = 0; i < nodes.size(); ++i) {
+      allowance_.SpendOnText(parent.key_prefix.size());
       unread_.push_back({nodes[i], parent.height - 1,
                          parent.key_prefix + first_keys[i].substr(0, prefix_lengths[i])});
     }
@@ -251,6 +287,7 @@ class OcdbtDatabase {
     std::vector<OcdbtExtent> extents = ReadOcdbtPlaces(cursor, indirect, files);
     auto extent = extents.begin();
     for (size_t i = 0; i < keys.size(); ++i) {
+      allowance_.SpendOnText(leaf.key_prefix.size());
       auto& value = values_[leaf.key_prefix + keys[i]];
       if (is_indirect[i] == 0) {
         value = std::string(cursor.Bytes(sizes[i]));
@@ -262,6 +299,7 @@ class OcdbtDatabase {
   }
 
   std::filesystem::path folder_;
+  OcdbtAllowance allowance_;
   std::vector<Subtree> unread_;
   std::map<std::string, std::variant<std::string, OcdbtExtent>> values_;
 };

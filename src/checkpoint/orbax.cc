@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "checkpoint/contained.h"
+#include "checkpoint/json.h"
 #include "checkpoint/zarr_store.h"
 
 namespace pentad::checkpoint {
@@ -15,7 +16,7 @@ namespace pentad::checkpoint {
 OrbaxMetadata ParseOrbaxMetadata(std::string_view text, const T5xLeafFilter& wanted) {
   OrbaxMetadata metadata;
   try {
-    const auto root = nlohmann::json::parse(text);
+    const auto root = ParseJsonObject(text);
     metadata.stores_every_chunk = root.value("store_array_data_equal_to_fill_value", false);
     for (const nlohmann::json& entry : root.at("tree_metadata")) {
       // These are None and empty groups.
@@ -34,9 +35,11 @@ OrbaxMetadata ParseOrbaxMetadata(std::string_view text, const T5xLeafFilter& wan
 }
 
 bool IsUncommittedOrbaxFolder(const std::filesystem::path& folder) {
-  const std::filesystem::path record = folder / "_CHECKPOINT_METADATA";
+  const std::filesystem::path record = PathWithin(folder, "_CHECKPOINT_METADATA");
   if (!IsOrdinaryFile(record) || IsOrdinaryFile(folder / "commit_success.txt")) return false;
-  const auto root = nlohmann::json::parse(ReadFile(record), nullptr, /*allow_exceptions=*/false);
+  constexpr uint64_t kLargestRecord = 1 << 20;
+  const auto root = nlohmann::json::parse(ReadBoundedFile(record, kLargestRecord), nullptr,
+                                          /*allow_exceptions=*/false);
   const auto committed = root.find("commit_timestamp_nsecs");
   return committed != root.end() && committed->is_null();
 }

@@ -8,8 +8,8 @@ namespace pentad::checkpoint {
 namespace {
 
 constexpr std::string_view kOrderedDict = "collections.OrderedDict";
-// A tensor takes about twenty.
-constexpr size_t kMostPickleObjects = size_t{1} << 22;
+// A tensor takes about thirty. Each makes at most one object or one entry of the memo.
+constexpr size_t kMostPickleSteps = 2'000'000;
 
 // Under the names that Python's pickletools documents.
 enum class Opcode : uint8_t {
@@ -59,11 +59,12 @@ class PickleMachine {
       : bytes_(bytes), allowed_globals_(allowed_globals), objects_(objects) {}
 
   const PickleObject* Run() {
-    while (true) {
+    for (size_t step = 0; step < kMostPickleSteps; ++step) {
       const auto opcode = static_cast<Opcode>(TakeUnsigned(1));
       if (opcode == Opcode::kStop) return &Top();
       Step(opcode);
     }
+    throw InputError("its pickle is over the limit of {} instructions", kMostPickleSteps);
   }
 
  private:
@@ -170,10 +171,7 @@ class PickleMachine {
     return count;
   }
 
-  void Push(PickleObject object) {
-    if (objects_.size() == kMostPickleObjects) throw InputError("its pickle has too many objects");
-    stack_.push_back(&objects_.emplace_back(std::move(object)));
-  }
+  void Push(PickleObject object) { stack_.push_back(&objects_.emplace_back(std::move(object))); }
 
   void PushInteger(int64_t number) { Push({Kind::kInteger, number}); }
 
@@ -217,13 +215,14 @@ class PickleMachine {
   }
 
   void PushGlobal(std::string_view module, std::string_view name) {
-    const std::string global = fmt::format("{}.{}", module, name);
+    constexpr size_t kLongestPart = 100;  // Longer than any that is allowed.
+    const std::string global =
+        fmt::format("{}.{}", module.substr(0, kLongestPart), name.substr(0, kLongestPart));
     if (global == kOrderedDict) return Push({.kind = Kind::kGlobal, .text = kOrderedDict});
     for (const std::string_view allowed : allowed_globals_) {
       if (global == allowed) return Push({.kind = Kind::kGlobal, .text = allowed});
     }
-    throw InputError("it refers to the Python object {}, which a state dict does not need",
-                     global.substr(0, 200));
+    throw InputError("it refers to the Python object {}, which a state dict does not need", global);
   }
 
   void PushCall() {

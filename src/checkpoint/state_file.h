@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -16,8 +15,6 @@ inline constexpr std::string_view kConfigFile = "config.gin";
 inline constexpr std::string_view kVocabularyFile = "vocabulary.model";
 inline constexpr std::string_view kStateFile = "state.json";
 inline constexpr std::string_view kChecksumsFile = "checksums.txt";
-
-inline constexpr uint64_t kLargestStateFile = uint64_t{16} << 20;
 
 std::string FormatState(const Checkpoint& checkpoint);
 // `path` is for messages. Throws DamagedCheckpoint, or a plain InputError for a later format.

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/system.h"
-#include "base/thread_pool.h"
+#include "checkpoint/contained.h"
+#include "checkpoint/json.h"
 #include "checkpoint/msgpack_index.h"
 #include "checkpoint/ocdbt.h"
 #include "checkpoint/orbax.h"
@@ -60,88 +62,139 @@ ZarrStore OpenT5xStore(const fs::path& folder) {
   return OpenFolderStore(folder);
 }
 
-Tensor FetchT5xLeaf(const ZarrStore& store, std::string_view path, const T5xLeaf& leaf,
-                    bool stores_every_chunk) {
-  const std::optional<ZarrLayout> layout = FindZarrLayout(store, leaf.zarr_name);
-  if (!layout && !leaf.layout) {
-    throw InputError("{}/.zarray is missing; copy the whole folder, hidden files included",
-                     leaf.zarr_name);
+template <typename Action>
+auto NamingT5xCheckpoint(const fs::path& path, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError("cannot read the T5X checkpoint {}: {}", path.string(), error.what());
   }
-  if (layout && leaf.layout && layout->shape != leaf.layout->shape) {
-    throw InputError("the index says {}, but the array is {}",
-                     Describe(leaf.layout->type->dtype, leaf.layout->shape),
-                     Describe(layout->type->dtype, layout->shape));
+}
+
+// Chunks are compressed, or left out where they are all zeros, so a few bytes could claim all the
+// memory. Real checkpoints, with a fresh optimiser beside bf16 weights, expand up to 8 times.
+void RequireModestExpansion(const fs::path& folder, double cost) {
+  constexpr double kAlwaysAllowed = 64 << 20, kMostExpansion = 64;
+  double allowed = kAlwaysAllowed;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder / ".", error), end;
+       allowed < cost && entry != end; entry.increment(error)) {
+    if (const uint64_t size = entry->file_size(error); !error)
+      allowed += kMostExpansion * static_cast<double>(size);
   }
-  ZarrArray array = ReadZarr(store, leaf.zarr_name, layout ? *layout : *leaf.layout);
-  if (array.absent_chunk) {
-    if (stores_every_chunk || !layout) {
+  if (allowed < cost) {
+    throw InputError(
+        "its arrays take {:.0f} MiB, which is over the limit of {} times its files; was it copied "
+        "in full?",
+        cost / (1 << 20), kMostExpansion);
+  }
+}
+
+// The arrays of a train state, each of which has its value or else its layout.
+class T5xArrays {
+ public:
+  T5xArrays(const fs::path& path, const fs::path& index_file, bool with_optimizer) {
+    const T5xLeafFilter wanted = [&](std::string_view name) {
+      return name == kT5xStep || name.starts_with(kT5xTarget) ||
+             (with_optimizer && name.starts_with(kT5xParamStates));
+    };
+    const fs::path folder = index_file.parent_path();
+    // What the user names may be a link; what lies in it may not.
+    if (index_file != path) PathWithin(path, index_file.lexically_relative(path));
+    if (index_file.filename() == kOrbaxMetadataFile) {
+      tree_ = ParseOrbaxMetadata(ReadBoundedFile(index_file, kLargestJsonFile), wanted);
+    } else {
+      tree_.index = ParseMsgpackIndex(ReadFile(index_file), wanted);
+    }
+    if (!tree_.index.contains(std::string(kT5xStep))) {
+      throw InputError("it has no {}, so it is not a train state that T5X saved", kT5xStep);
+    }
+    store_ = OpenT5xStore(folder);
+    double cost = 0;
+    for (auto& [name, leaf] : tree_.index) {
+      try {
+        if (!leaf.value) cost += ZarrReadingCost(SettleLayout(name, leaf));
+      } catch (const InputError& error) {
+        throw InputError("{}: {}", name, error.what());
+      }
+    }
+    RequireModestExpansion(folder, cost);
+  }
+
+  const T5xIndex& index() const { return tree_.index; }
+
+  Tensor Read(const std::string& name) const {
+    const T5xLeaf& leaf = tree_.index.at(name);
+    try {
+      return leaf.value ? *leaf.value : ReadChunks(name, leaf);
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", name, error.what());
+    }
+  }
+
+ private:
+  // The array's own metadata comes before what the index says of it.
+  const ZarrLayout& SettleLayout(const std::string& name, T5xLeaf& leaf) {
+    std::optional<ZarrLayout> layout = FindZarrLayout(store_, leaf.zarr_name);
+    if (!layout && !leaf.layout) {
+      throw InputError("{}/.zarray is missing; copy the whole folder, hidden files included",
+                       leaf.zarr_name);
+    }
+    if (!layout) {
+      without_metadata_.insert(name);
+      return *leaf.layout;
+    }
+    if (leaf.layout && layout->shape != leaf.layout->shape) {
+      throw InputError("the index says {}, but the array is {}",
+                       Describe(leaf.layout->type->dtype, leaf.layout->shape),
+                       Describe(layout->type->dtype, layout->shape));
+    }
+    return leaf.layout.emplace(std::move(*layout));
+  }
+
+  Tensor ReadChunks(const std::string& name, const T5xLeaf& leaf) const {
+    const ZarrLayout& layout = leaf.layout.value();
+    ZarrArray array = ReadZarr(store_, leaf.zarr_name, layout);
+    if (!array.absent_chunk) return std::move(array.tensor);
+    if (tree_.stores_every_chunk || without_metadata_.contains(name)) {
       throw InputError("{} is missing; copy the whole folder again", *array.absent_chunk);
     }
     // Zeros are usual in an optimiser's state, but in a weight they suggest a broken copy.
-    if (path.starts_with(kT5xTarget)) {
+    if (name.starts_with(kT5xTarget)) {
       LogWarning(
-          "the chunk {} is missing, and is taken to be all {}. Was the checkpoint copied "
-          "in full?",
-          *array.absent_chunk, layout->fill.value_or(0));
+          "the chunk {} is missing, and is taken to be all {}. Was the checkpoint copied in full?",
+          *array.absent_chunk, layout.fill.value_or(0));
     }
+    return std::move(array.tensor);
   }
-  return std::move(array.tensor);
-}
 
-// Gives every leaf its value.
-void FetchT5xLeaves(const ZarrStore& store, bool stores_every_chunk, T5xIndex& index) {
-  std::vector<T5xIndex::value_type*> unread;
-  for (auto& entry : index) {
-    if (!entry.second.value) unread.push_back(&entry);
+  OrbaxMetadata tree_;
+  ZarrStore store_;
+  std::set<std::string> without_metadata_;
+};
+
+T5xCheckpoint SortT5xArrays(const fs::path& path, const std::shared_ptr<const T5xArrays>& arrays) {
+  const Tensor step = arrays->Read(std::string(kT5xStep));
+  if (IsFloat(step.dtype()) || step.size() != 1 || step.ToDoubles()[0] < 0) {
+    throw InputError("{} is not a count of steps", kT5xStep);
   }
-  ThreadPool pool(std::min(AvailableCores(), kMostT5xThreads));
-  pool.ParallelFor(std::ssize(unread), [&](int64_t task, int) {
-    auto& [path, leaf] = *unread[task];
-    try {
-      leaf.value = FetchT5xLeaf(store, path, leaf, stores_every_chunk);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", path, error.what());
+  const auto under = [&](std::string_view prefix) {
+    LazyTensors tensors{{}, [path, arrays, prefix](const std::string& name) {
+                          return NamingT5xCheckpoint(
+                              path, [&] { return arrays->Read(std::string(prefix) + name); });
+                        }};
+    for (const auto& [name, leaf] : arrays->index()) {
+      if (!name.starts_with(prefix)) continue;
+      const TensorSpec spec =
+          leaf.value ? TensorSpec{leaf.value->dtype(), leaf.value->shape()}
+                     : TensorSpec{leaf.layout.value().type->dtype, leaf.layout.value().shape};
+      if (prefix == kT5xTarget && !IsFloat(spec.dtype))
+        throw InputError("{} holds integers; save it as float32 or bfloat16", name);
+      tensors.specs[name.substr(prefix.size())] = spec;
     }
-  });
-}
-
-T5xIndex ReadT5xLeaves(const fs::path& index_file, bool with_optimizer) {
-  const T5xLeafFilter wanted = [&](std::string_view path) {
-    return path == kT5xStep || path.starts_with(kT5xTarget) ||
-           (with_optimizer && path.starts_with(kT5xParamStates));
+    return tensors;
   };
-  const fs::path folder = index_file.parent_path();
-  OrbaxMetadata tree;
-  if (index_file.filename() == kOrbaxMetadataFile) {
-    tree = ParseOrbaxMetadata(ReadFile(index_file), wanted);
-  } else {
-    tree.index = ParseMsgpackIndex(ReadFile(index_file), wanted);
-  }
-  if (!tree.index.contains(std::string(kT5xStep))) {
-    throw InputError("it has no {}, so it is not a train state that T5X saved", kT5xStep);
-  }
-  FetchT5xLeaves(OpenT5xStore(folder), tree.stores_every_chunk, tree.index);
-  return std::move(tree.index);
-}
-
-T5xCheckpoint SortT5xLeaves(const T5xIndex& index) {
-  T5xCheckpoint checkpoint;
-  for (const auto& [path, leaf] : index) {
-    const Tensor& tensor = *leaf.value;
-    const bool is_real = IsFloat(tensor.dtype());
-    if (path == kT5xStep) {
-      if (is_real || tensor.size() != 1 || tensor.ToDoubles()[0] < 0) {
-        throw InputError("{} is not a count of steps", path);
-      }
-      checkpoint.step = static_cast<int64_t>(tensor.ToDoubles()[0]);
-    } else if (path.starts_with(kT5xTarget)) {
-      if (!is_real) throw InputError("{} holds integers; save it as float32 or bfloat16", path);
-      checkpoint.target[path.substr(kT5xTarget.size())] = tensor;
-    } else {
-      checkpoint.param_states[path.substr(kT5xParamStates.size())] = tensor;
-    }
-  }
-  return checkpoint;
+  return {static_cast<int64_t>(step.ToDoubles()[0]), under(kT5xTarget), under(kT5xParamStates)};
 }
 
 }  // namespace
@@ -171,7 +224,7 @@ std::vector<std::pair<int64_t, fs::path>> T5xCheckpointsIn(const fs::path& model
   return found;
 }
 
-T5xCheckpoint ReadT5xCheckpoint(const fs::path& path, bool with_optimizer) {
+T5xCheckpoint OpenT5xCheckpoint(const fs::path& path, bool with_optimizer) {
   const std::optional<fs::path> index_file = FindT5xIndex(path);
   if (!index_file && IsMeshTensorFlowCheckpoint(path)) {
     throw InputError(
@@ -186,12 +239,10 @@ T5xCheckpoint ReadT5xCheckpoint(const fs::path& path, bool with_optimizer) {
         "`state`.",
         path.string(), fs::exists(path, error) ? "is not a T5X checkpoint" : "does not exist");
   }
-  try {
+  return NamingT5xCheckpoint(path, [&] {
     if (IsUncommittedOrbaxFolder(path)) throw InputError("Orbax did not finish saving it");
-    return SortT5xLeaves(ReadT5xLeaves(*index_file, with_optimizer));
-  } catch (const InputError& error) {
-    throw InputError("cannot read the T5X checkpoint {}: {}", path.string(), error.what());
-  }
+    return SortT5xArrays(path, std::make_shared<T5xArrays>(path, *index_file, with_optimizer));
+  });
 }
 
 }  // namespace pentad::checkpoint

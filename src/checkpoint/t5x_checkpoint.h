@@ -4,8 +4,7 @@
 #include <filesystem>
 #include <utility>
 #include <vector>
-
-#include "tensor/tensor.h"
+#include "tensor/lazy_tensors.h"
 
 namespace pentad::checkpoint {
 
@@ -13,10 +12,10 @@ namespace pentad::checkpoint {
 struct T5xCheckpoint {
   int64_t step = 0;
   // The weights, by names such as "encoder/layers_0/mlp/wi_0/kernel".
-  TensorMap target;
+  LazyTensors target;
   // The optimiser's state, by "<weight>/<slot>". Adafactor's slots are v_row, v_col, v and m; those
   // it does not use are zeros of shape [1].
-  TensorMap param_states;
+  LazyTensors param_states;
 };
 
 // Whether `path` is one msgpack file, a folder checkpoint_N, the file `checkpoint` in one, or a
@@ -28,7 +27,8 @@ bool IsT5xCheckpoint(const std::filesystem::path& path);
 std::vector<std::pair<int64_t, std::filesystem::path>> T5xCheckpointsIn(
     const std::filesystem::path& model_dir);
 
-T5xCheckpoint ReadT5xCheckpoint(const std::filesystem::path& path, bool with_optimizer);
+// Reads the index and the arrays' metadata. Several threads may fetch at once.
+T5xCheckpoint OpenT5xCheckpoint(const std::filesystem::path& path, bool with_optimizer);
 
 // Writes version 3 of T5X's own format. The folder must be new or empty, and appears whole or not
 // at all. T5X needs `param_states` to train from it, but not to evaluate or infer.

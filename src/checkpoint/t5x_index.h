@@ -41,7 +41,4 @@ constexpr std::string_view WithoutT5xWrapper(std::string_view path) {
   return path;
 }
 
-// Zarr work is spread over a few threads, each of which holds an open file and a chunk or two.
-inline constexpr int kMostT5xThreads = 8;
-
 }  // namespace pentad::checkpoint

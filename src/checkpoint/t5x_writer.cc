@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -22,12 +23,12 @@ constexpr int64_t kT5xChunkBytes = int64_t{64} << 20;
 
 // T5X reads a zarr array only into something that it partitions. It partitions neither Adafactor's
 // factors nor the single numbers that stand for unused slots.
-bool BelongsInT5xIndex(std::string_view path, const Tensor& tensor) {
-  return tensor.size() <= 1 || (path.starts_with(kT5xParamStates) &&
-                                (path.ends_with("/v_row") || path.ends_with("/v_col")));
+bool BelongsInT5xIndex(std::string_view path, const TensorSpec& spec) {
+  return ElementCount(spec.shape) <= 1 || (path.starts_with(kT5xParamStates) &&
+                                           (path.ends_with("/v_row") || path.ends_with("/v_col")));
 }
 
-// Every leaf has its value, and those that are to become zarr arrays have their names too.
+// A leaf has its value or, if it is to become a zarr array, its name and its shape.
 T5xIndex PlanT5xIndex(const T5xCheckpoint& checkpoint) {
   if (checkpoint.step < 0 || checkpoint.step > INT32_MAX) {
     throw InputError("a T5X checkpoint cannot hold step {}", checkpoint.step);
@@ -35,12 +36,17 @@ T5xIndex PlanT5xIndex(const T5xCheckpoint& checkpoint) {
   T5xIndex index;
   index[std::string(kT5xStep)].value = Tensor::Scalar(static_cast<int32_t>(checkpoint.step));
   std::set<std::string> zarr_names;
-  const auto add = [&](std::string_view prefix, const TensorMap& tensors) {
-    for (const auto& [name, tensor] : tensors) {
+  const auto add = [&](std::string_view prefix, const LazyTensors& tensors) {
+    for (const auto& [name, spec] : tensors.specs) {
       const std::string path = std::string(prefix) + name;
       T5xLeaf& leaf = index[path];
-      leaf.value = tensor;
-      if (BelongsInT5xIndex(path, tensor)) continue;
+      if (BelongsInT5xIndex(path, spec)) {
+        leaf.value = tensors.Fetch(name);
+        continue;
+      }
+      ZarrLayout& layout = leaf.layout.emplace(ZarrLayout());
+      layout.type = &NumpyTypeOf(spec.dtype);
+      layout.shape = spec.shape;
       leaf.zarr_name = path;
       std::ranges::replace(leaf.zarr_name, '/', '.');
       if (!zarr_names.insert(leaf.zarr_name).second) {
@@ -53,22 +59,32 @@ T5xIndex PlanT5xIndex(const T5xCheckpoint& checkpoint) {
   return index;
 }
 
-void FillT5xFolder(const fs::path& folder, T5xIndex& index) {
-  std::vector<T5xLeaf*> arrays;
-  for (auto& [path, leaf] : index) {
-    if (!leaf.zarr_name.empty()) arrays.push_back(&leaf);
-  }
+// Gzip takes the time, so arrays are compressed side by side: as many as make up one chunk.
+void FillT5xFolder(const fs::path& folder, const T5xCheckpoint& checkpoint, T5xIndex& index) {
+  constexpr int kMostThreads = 8;
   MakeDirectories(folder);
-  ThreadPool pool(std::min(AvailableCores(), kMostT5xThreads));
-  pool.ParallelFor(std::ssize(arrays), [&](int64_t task, int) {
-    T5xLeaf& leaf = *arrays[task];
-    ZarrLayout layout;
-    layout.type = &NumpyTypeOf(leaf.value->dtype());
-    layout.shape = leaf.value->shape();
-    layout.chunk = WriteZarr(folder / leaf.zarr_name, *leaf.value, kT5xChunkBytes);
-    leaf.layout = std::move(layout);
-    leaf.value.reset();
-  });
+  ThreadPool pool(std::min(AvailableCores(), kMostThreads));
+  std::vector<std::pair<T5xLeaf*, Tensor>> held;
+  int64_t held_bytes = 0;
+  const auto write_held = [&] {
+    pool.ParallelFor(std::ssize(held), [&](int64_t task, int) {
+      const auto& [leaf, tensor] = held[task];
+      leaf->layout.value().chunk = WriteZarr(folder / leaf->zarr_name, tensor, kT5xChunkBytes);
+    });
+    held.clear();
+    held_bytes = 0;
+  };
+  for (auto& [path, leaf] : index) {
+    if (leaf.value) continue;
+    const bool is_weight = path.starts_with(kT5xTarget);
+    const LazyTensors& tensors = is_weight ? checkpoint.target : checkpoint.param_states;
+    const std::string name = path.substr((is_weight ? kT5xTarget : kT5xParamStates).size());
+    const auto bytes = static_cast<int64_t>(tensors.specs.at(name).bytes());
+    if (held_bytes + bytes > kT5xChunkBytes) write_held();
+    held.emplace_back(&leaf, tensors.Fetch(name));
+    held_bytes += bytes;
+  }
+  write_held();
   WriteFileAtomically(folder / kT5xIndexFile, PackMsgpackIndex(index));
 }
 
@@ -90,7 +106,7 @@ void WriteT5xCheckpoint(const fs::path& folder, const T5xCheckpoint& checkpoint)
   const fs::path partial = fs::path(finished) +=
       fmt::format(".tmp-{:.0f}{}", UnixSeconds(), getpid());
   try {
-    FillT5xFolder(partial, index);
+    FillT5xFolder(partial, checkpoint, index);
     RenameDurably(partial, finished);
   } catch (const Error&) {
     fs::remove_all(partial, error);

@@ -2,9 +2,12 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <unistd.h>
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -14,18 +17,19 @@
 namespace pentad::checkpoint {
 namespace {
 
-// Room for over 100,000 tensors.
 constexpr uint64_t kLargestPickle = uint64_t{16} << 20;
 // The pickled number that starts a legacy file.
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
+constexpr std::string_view kStorageFolder = "data/";
+
 // Goes through the records of a zip once, in order.
 class TorchZip {
  public:
-  explicit TorchZip(const File& file) {
-    lseek(file.descriptor(), 0, SEEK_SET);
+  explicit TorchZip(const std::filesystem::path& path) : file_(File::Open(path)) {
     archive_read_support_format_zip_seekable(zip_.get());
-    if (archive_read_open_fd(zip_.get(), file.descriptor(), 1 << 18) != ARCHIVE_OK) Fail();
+    // Each record that is passed over costs one block.
+    if (archive_read_open_fd(zip_.get(), file_.descriptor(), 1 << 14) != ARCHIVE_OK) Fail();
   }
 
   bool Next() {
@@ -58,81 +62,119 @@ class TorchZip {
     throw InputError("it is a damaged zip ({})", reason != nullptr ? reason : "a size is wrong");
   }
 
+  File file_;
   std::unique_ptr<archive, int (*)(archive*)> zip_{archive_read_new(), archive_read_free};
   archive_entry* entry_ = nullptr;
 };
 
+// A parsed file, and the way to read the bytes of one of its storages.
+struct OpenedTorchFile {
+  TorchStateDict state;
+  std::set<std::string> present;
+  std::function<std::string(const std::string& key, uint64_t bytes)> read;
+};
+
 std::string ReadZippedPickle(const File& file) {
-  for (TorchZip zip(file); zip.Next();) {
+  for (TorchZip zip(file.path()); zip.Next();) {
     if (zip.Name() == "data.pkl" && zip.Size() <= kLargestPickle) return zip.Read();
   }
-  throw InputError("it is a zip with no data.pkl of a plausible size");
+  throw InputError("it is a zip with no data.pkl within the limit of {} bytes", kLargestPickle);
 }
 
-TensorMap ReadZippedTorchFile(const File& file) {
-  constexpr std::string_view kStorageFolder = "data/", kLittle = "little";
+OpenedTorchFile OpenZippedTorchFile(const File& file) {
+  constexpr std::string_view kLittle = "little";
   const std::string pickle = ReadZippedPickle(file);
   std::string_view rest = pickle;
   TorchStateDict state(rest, file.size());
-  for (TorchZip zip(file); zip.Next();) {
+  std::set<std::string> present;
+  for (TorchZip zip(file.path()); zip.Next();) {
     const std::string name = zip.Name();
     if (name == "byteorder" && (zip.Size() != kLittle.size() || zip.Read() != kLittle)) {
       throw InputError("it is big-endian");
     }
-    if (!name.starts_with(kStorageFolder)) continue;
-    const std::string key = name.substr(kStorageFolder.size());
-    if (!state.HasStorage(key)) continue;
-    if (zip.Size() != state.StorageBytes(key)) {
-      throw InputError("its {} has {} bytes, not {}", name, zip.Size(), state.StorageBytes(key));
-    }
-    state.Fill(key, zip.Read().data());
+    if (name.starts_with(kStorageFolder)) present.insert(name.substr(kStorageFolder.size()));
   }
-  return state.Finish();
+  // libarchive cannot jump to a record, but it passes over one without reading it.
+  const auto read = [path = file.path()](const std::string& key, uint64_t bytes) {
+    const std::string name = std::string(kStorageFolder) + key;
+    for (TorchZip zip(path); zip.Next();) {
+      if (zip.Name() == name && zip.Size() == bytes) return zip.Read();
+    }
+    throw InputError("it has no {} of {} bytes", name, bytes);
+  };
+  return {std::move(state), std::move(present), read};
 }
 
 // Five pickles (the magic number, a version, facts about the machine, the state dict and the order
 // of the storages), then each storage after its count of elements. It is always little-endian.
-TensorMap ReadLegacyTorchFile(const File& file) {
+OpenedTorchFile OpenLegacyTorchFile(const File& file) {
   std::string head(std::min(file.size(), kLargestPickle), '\0');
   file.ReadAt(0, head.data(), head.size());
   std::string_view rest = head;
   for (int i = 0; i < 3; ++i) const Pickle skipped(rest, {});
   TorchStateDict state(rest, file.size());
   const Pickle keys(rest, {});
+  std::set<std::string> present;
+  std::map<std::string, uint64_t> offsets;
   uint64_t offset = head.size() - rest.size();
   for (const PickleObject* key : keys.root().items) {
-    offset += sizeof(int64_t);
     const uint64_t size = state.StorageBytes(key->text);
-    if (offset + size > file.size()) throw InputError("it is cut short");
-    std::string bytes(size, '\0');
-    file.ReadAt(offset, bytes.data(), size);
-    state.Fill(key->text, bytes.data());
+    offsets[*present.emplace(key->text).first] = offset += sizeof(int64_t);
     offset += size;
+    if (offset > file.size()) throw InputError("it is cut short");
   }
   if (offset != file.size()) {
     throw InputError("it has {} bytes, but its pickle describes {}", file.size(), offset);
   }
-  return state.Finish();
+  const auto read = [path = file.path(), offsets](const std::string& key, uint64_t bytes) {
+    std::string storage(bytes, '\0');
+    File::Open(path).ReadAt(offsets.at(key), storage.data(), bytes);
+    return storage;
+  };
+  return {std::move(state), std::move(present), read};
 }
 
-}  // namespace
+OpenedTorchFile OpenAnyTorchFile(const File& file) {
+  std::string start(std::min<uint64_t>(file.size(), 32), '\0');
+  file.ReadAt(0, start.data(), start.size());
+  if (start.starts_with("PK")) return OpenZippedTorchFile(file);
+  if (start.find(kLegacyMagic) != std::string::npos) return OpenLegacyTorchFile(file);
+  throw InputError("{}", start.starts_with("version https://git-lfs")
+                             ? "it is only a Git LFS pointer"
+                             : "torch.save did not write it");
+}
 
-TensorMap ReadTorchFile(const std::filesystem::path& path) {
-  const File file = File::Open(path);
+template <typename Action>
+auto NamingTorchFile(const std::filesystem::path& path, const Action& action) {
   try {
-    std::string start(std::min<uint64_t>(file.size(), 32), '\0');
-    file.ReadAt(0, start.data(), start.size());
-    if (start.starts_with("PK")) return ReadZippedTorchFile(file);
-    if (start.find(kLegacyMagic) != std::string::npos) return ReadLegacyTorchFile(file);
-    throw InputError("{}", start.starts_with("version https://git-lfs")
-                               ? "it is only a Git LFS pointer"
-                               : "torch.save did not write it");
+    return action();
   } catch (const InputError& error) {
     throw InputError(
         "cannot read {} as PyTorch weights: {}. Download it again, or save the model's state dict "
         "as safetensors.",
         path.string(), error.what());
   }
+}
+
+}  // namespace
+
+LazyTensors OpenTorchFile(const std::filesystem::path& path) {
+  const File file = File::Open(path);
+  const auto opened = NamingTorchFile(path, [&] {
+    auto whole = std::make_shared<const OpenedTorchFile>(OpenAnyTorchFile(file));
+    for (const auto& [name, spec] : whole->state.specs()) {
+      if (!whole->present.contains(whole->state.StorageOf(name)))
+        throw InputError("it lacks the elements of '{}'", name);
+    }
+    return whole;
+  });
+  return {opened->state.specs(), [path, opened](const std::string& name) {
+            return NamingTorchFile(path, [&] {
+              const std::string& key = opened->state.StorageOf(name);
+              return opened->state.Make(name,
+                                        opened->read(key, opened->state.StorageBytes(key)).data());
+            });
+          }};
 }
 
 }  // namespace pentad::checkpoint

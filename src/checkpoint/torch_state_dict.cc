@@ -1,6 +1,7 @@
 #include "checkpoint/torch_state_dict.h"
 
 #include <cstring>
+#include <set>
 #include <tuple>
 
 #include "base/error.h"
@@ -123,7 +124,8 @@ std::byte* CopyView(const TorchStateDict::StorageType& type, const TorchView& vi
 }  // namespace
 
 bool TorchStateDict::View::operator<(const View& other) const {
-  return std::tie(offset, shape, strides) < std::tie(other.offset, other.shape, other.strides);
+  return std::tie(storage, offset, shape, strides) <
+         std::tie(other.storage, other.offset, other.shape, other.strides);
 }
 
 TorchStateDict::TorchStateDict(std::string_view& pickle, uint64_t file_size) {
@@ -135,24 +137,28 @@ TorchStateDict::TorchStateDict(std::string_view& pickle, uint64_t file_size) {
     if (elements > allowance) throw InputError("is far larger than the file");
     allowance -= elements;
   };
+  std::set<View> seen;  // Tied weights are one view under several names.
   const auto& entries = parsed.root().items;
   for (size_t i = 0; i < entries.size(); i += 2) {
-    if (entries[i]->kind != PickleKind::kText) throw InputError("one of its keys is not a name");
+    constexpr size_t kLongestName = 1024;
+    if (entries[i]->kind != PickleKind::kText || entries[i]->text.size() > kLongestName)
+      throw InputError("one of its keys is not a name");
     const std::string name(entries[i]->text);
     try {
-      if (!tensors_.emplace(name, Tensor()).second) throw InputError("appears twice");
+      if (views_.contains(name)) throw InputError("appears twice");
       const auto& arguments = TensorArguments(*entries[i + 1]);
       const auto [key, described] = ParseStorage(*arguments[0]);
-      const View view{PickledSize(*arguments[1]), PickledSizes(*arguments[2]),
+      const View view{key, PickledSize(*arguments[1]), PickledSizes(*arguments[2]),
                       PickledSizes(*arguments[3])};
       const auto [found, is_new] = storages_.emplace(key, described);
-      Storage& storage = found->second;
+      const Storage& storage = found->second;
       RequireTensor(storage.type == described.type && storage.size == described.size &&
                     view.shape.size() == view.strides.size());
       if (!FitsStorage(view, storage.size)) throw InputError("reaches outside its storage");
       if (is_new) spend(storage.size);
-      if (!storage.views.contains(view)) spend(ElementCount(view.shape));
-      storage.views[view].push_back(name);
+      if (seen.insert(view).second) spend(ElementCount(view.shape));
+      views_[name] = view;
+      specs_[name] = {storage.type->dtype, view.shape};
     } catch (const InputError& error) {
       throw InputError("'{}' {}", name, error.what());
     }
@@ -169,25 +175,13 @@ uint64_t TorchStateDict::StorageBytes(std::string_view key) const {
   return StorageAt(key).size * StorageAt(key).type->bytes();
 }
 
-void TorchStateDict::Fill(std::string_view key, const char* bytes) {
-  const Storage& storage = StorageAt(key);
-  const StorageType& type = *storage.type;
-  for (const auto& [view, names] : storage.views) {
-    const Tensor tensor(type.dtype, view.shape);
-    if (tensor.size() > 0) {
-      CopyView(type, view, 0, bytes + view.offset * type.bytes(), tensor.bytes().data());
-    }
-    for (const std::string& name : names) tensors_[name] = tensor;
-  }
-  storages_.erase(storages_.find(key));
-}
-
-TensorMap TorchStateDict::Finish() {
-  if (!storages_.empty()) {
-    throw InputError("it lacks the elements of '{}'",
-                     storages_.begin()->second.views.begin()->second.front());
-  }
-  return std::move(tensors_);
+Tensor TorchStateDict::Make(const std::string& name, const char* storage) const {
+  const View& view = views_.at(name);
+  const StorageType& type = *StorageAt(view.storage).type;
+  Tensor tensor(type.dtype, view.shape);
+  if (tensor.size() > 0)
+    CopyView(type, view, 0, storage + view.offset * type.bytes(), tensor.bytes().data());
+  return tensor;
 }
 
 }  // namespace pentad::checkpoint

@@ -4,9 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
-
-#include "tensor/tensor.h"
+#include "tensor/lazy_tensors.h"
 
 namespace pentad::checkpoint {
 
@@ -17,15 +15,16 @@ class TorchStateDict {
   // Advances past the pickle. `file_size` bounds what the views may ask for.
   TorchStateDict(std::string_view& pickle, uint64_t file_size);
 
-  bool HasStorage(std::string_view key) const { return storages_.contains(key); }
   uint64_t StorageBytes(std::string_view key) const;
-  // Makes the tensors that view this storage. `bytes` holds StorageBytes(key) bytes.
-  void Fill(std::string_view key, const char* bytes);
-  // Every storage must have been filled.
-  TensorMap Finish();
+
+  const TensorSpecs& specs() const { return specs_; }
+  const std::string& StorageOf(const std::string& name) const { return views_.at(name).storage; }
+  // `storage` holds all the bytes of StorageOf(name).
+  Tensor Make(const std::string& name, const char* storage) const;
 
   struct StorageType;
   struct View {
+    std::string storage;
     int64_t offset = 0;
     Shape shape, strides;
 
@@ -34,15 +33,14 @@ class TorchStateDict {
   struct Storage {
     const StorageType* type = nullptr;
     int64_t size = 0;
-    // Tied weights are one view under several names.
-    std::map<View, std::vector<std::string>> views = {};
   };
 
  private:
   const Storage& StorageAt(std::string_view key) const;
 
-  std::map<std::string, Storage, std::less<>> storages_;  // Those not yet filled.
-  TensorMap tensors_;
+  std::map<std::string, Storage, std::less<>> storages_;
+  std::map<std::string, View> views_;
+  TensorSpecs specs_;
 };
 
 }  // namespace pentad::checkpoint

@@ -29,7 +29,11 @@ Shape ZarrGrid(const Shape& shape, const Shape& block) {
                      fmt::join(block, ", "));
   }
   Shape grid(shape.size());
-  for (size_t axis = 0; axis < grid.size(); ++axis) grid[axis] = CeilDiv(shape[axis], block[axis]);
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    if (shape[axis] < 0 || shape[axis] > kMostZarrElements)
+      throw InputError("the shape [{}] is impossible", fmt::join(shape, ", "));
+    grid[axis] = CeilDiv(shape[axis], block[axis]);
+  }
   if (ElementCount(grid) > kMostZarrChunks) {
     throw InputError("it claims to have {} chunks, which is too many", ElementCount(grid));
   }
@@ -138,9 +142,20 @@ void WriteZarrFile(const std::filesystem::path& path, std::string_view bytes) {
 }  // namespace
 
 std::optional<ZarrLayout> FindZarrLayout(const ZarrStore& store, const std::string& name) {
-  if (const auto text = store(name + "/.zarray")) return ParseZarr2Layout(*text);
-  if (const auto text = store(name + "/zarr.json")) return ParseZarr3Layout(*text);
+  constexpr uint64_t kLargestMetadata = 1 << 16;
+  if (const auto text = store(name + "/.zarray", kLargestMetadata)) return ParseZarr2Layout(*text);
+  if (const auto text = store(name + "/zarr.json", kLargestMetadata))
+    return ParseZarr3Layout(*text);
   return std::nullopt;
+}
+
+double ZarrReadingCost(const ZarrLayout& layout) {
+  constexpr double kLeastForAChunk = 4096;
+  const Shape& block = layout.shard ? *layout.shard : layout.chunk;
+  const auto count = [](const Shape& shape) { return static_cast<double>(ElementCount(shape)); };
+  const double chunks = count(ZarrGrid(layout.shape, block)) * count(ZarrGrid(block, layout.chunk));
+  const auto element = static_cast<double>(std::max(layout.type->size, sizeof(float)));
+  return chunks * std::max(count(layout.chunk) * element, kLeastForAChunk);
 }
 
 ZarrArray ReadZarr(const ZarrStore& store, const std::string& name, const ZarrLayout& layout) {
@@ -150,10 +165,12 @@ ZarrArray ReadZarr(const ZarrStore& store, const std::string& name, const ZarrLa
   ZarrArray array{FilledZarrTensor(layout), std::nullopt};
   if (array.tensor.size() == 0) return array;
   const Shape& block = layout.shard ? *layout.shard : layout.chunk;
+  // Compression may add a little, but never doubles.
+  const auto limit = static_cast<uint64_t>(std::min(2 * ZarrReadingCost(layout), 1e18));
   ForEachCoordinate(ZarrGrid(layout.shape, block), [&](Shape origin) {
     const std::string key = name + "/" + ZarrChunkKey(layout, origin);
     for (size_t axis = 0; axis < origin.size(); ++axis) origin[axis] *= block[axis];
-    const std::optional<std::string> stored = store(key);
+    const std::optional<std::string> stored = store(key, limit);
     try {
       if (stored && !layout.shard) {
         PlaceZarrChunk(*stored, layout, origin, array.tensor);
@@ -190,8 +207,13 @@ Shape WriteZarr(const std::filesystem::path& folder, const Tensor& tensor, int64
   const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes().data()),
                                tensor.bytes().size());
   ForEachCoordinate(ZarrGrid(tensor.shape(), layout.chunk), [&](const Shape& at) {
-    std::string chunk(bytes.substr(at.empty() ? 0 : at[0] * size, size));
-    chunk.resize(size);
+    std::string_view chunk = bytes.substr(at.empty() ? 0 : at[0] * size, size);
+    std::string padded;
+    if (chunk.size() < size) {
+      padded.resize(size);
+      std::ranges::copy(chunk, padded.begin());
+      chunk = padded;
+    }
     WriteZarrFile(folder / ZarrChunkKey(layout, at), Deflate(chunk, kZarrGzipLevel));
   });
   SyncDirectory(folder);

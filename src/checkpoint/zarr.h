@@ -14,6 +14,10 @@ namespace pentad::checkpoint {
 // The layout of the array under `name`, in zarr 2 or 3. Empty if the store has no metadata for it.
 std::optional<ZarrLayout> FindZarrLayout(const ZarrStore& store, const std::string& name);
 
+// What reading the array costs, in bytes: its chunks at their full size, and none below a page.
+// Refuses a layout that is impossible.
+double ZarrReadingCost(const ZarrLayout& layout);
+
 struct ZarrArray {
   Tensor tensor;
   // The key of a chunk that the store lacks, if any. Those read as the fill value, or else as zero.

@@ -5,16 +5,19 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "checkpoint/json.h"
 
 namespace pentad::checkpoint {
 namespace {
 
 using nlohmann::json;
 
+constexpr size_t kMostZarrAxes = 32;
+
 template <typename Describer>
 ZarrLayout LayoutFromJson(std::string_view text, const Describer& describe) {
   try {
-    return describe(json::parse(text));
+    return describe(ParseJsonObject(text));
   } catch (const json::exception& error) {
     throw InputError("its zarr metadata is damaged ({})", error.what());
   }
@@ -28,8 +31,10 @@ void RequireZarrFeature(bool supported, std::string_view feature) {
 
 Shape ZarrShapeFrom(const json& sizes) {
   Shape shape;
+  RequireZarrFeature(sizes.size() <= kMostZarrAxes, "that many axes");
   for (const json& size : sizes.get_ref<const json::array_t&>()) {
-    if (!size.is_number_unsigned()) throw InputError("its zarr metadata has an impossible size");
+    if (!size.is_number_unsigned() || size.get<uint64_t>() > INT32_MAX)
+      throw InputError("its zarr metadata has an impossible size");
     shape.push_back(size.get<int64_t>());
   }
   return shape;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -9,15 +10,12 @@
 namespace pentad::checkpoint {
 
 // Where zarr arrays keep their metadata and chunks: gives the value of a key such as
-// "target.bias/0", or nothing. It may be called from several threads at once.
-using ZarrStore = std::function<std::optional<std::string>(const std::string& key)>;
+// "target.bias/0", or nothing. One of more than `limit` bytes is an InputError. It may be called
+// from several threads at once.
+using ZarrStore = std::function<std::optional<std::string>(const std::string& key, uint64_t limit)>;
 
 // Keys are the paths of files in the folder.
 ZarrStore OpenFolderStore(const std::filesystem::path& folder);
-
-// Joins a path that was read from a file. One that leads out of `folder` is an InputError.
-std::filesystem::path PathWithinCheckpoint(const std::filesystem::path& folder,
-                                           std::string_view relative);
 
 // Follows links. False for a path that cannot be inspected.
 bool IsOrdinaryFile(const std::filesystem::path& path);

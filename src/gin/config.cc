@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -14,6 +15,8 @@ namespace {
 constexpr size_t kMostNestedIncludes = 64;
 // Files that each include the next twice would otherwise take exponential time.
 constexpr int kMostIncludes = 10'000;
+// A larger file counts as several, which bounds the text to 10 MB.
+constexpr size_t kBytesPerInclude = 1000;
 
 void RequireParameter(const Configurable& configurable, const Statement& binding) {
   if (configurable.FindParameter(binding.parameter) != nullptr) return;
@@ -50,10 +53,12 @@ void Config::Include(const std::string& name, const Location& location, IncludeS
   if (includes.open.size() >= kMostNestedIncludes) {
     FailAt(location, fmt::format("includes are nested more than {} deep.", kMostNestedIncludes));
   }
-  if (++includes.opened > kMostIncludes) {
-    FailAt(location, fmt::format("more than {} files are included.", kMostIncludes));
-  }
   const SourceFile file = finder_.Read(name, location);
+  includes.opened += static_cast<int>(std::max<size_t>(file.text.size() / kBytesPerInclude, 1));
+  if (includes.opened > kMostIncludes) {
+    FailAt(location, fmt::format("more than {} files are included, or more than {} MB.",
+                                 kMostIncludes, kMostIncludes * kBytesPerInclude / 1'000'000));
+  }
   std::string cycle;
   for (const SourceFile* outer : includes.open) {
     if (!cycle.empty() || outer->identity == file.identity) cycle += outer->name + " -> ";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.h"
 #include "graph/axes.h"
@@ -13,17 +14,45 @@ namespace {
 constexpr const char* kEmbedding = "token_embedder/embedding";
 constexpr const char* kOutputKernel = "decoder/logits_dense/kernel";
 
-const Tensor& Required(const TensorMap& tensors, const std::string& name, const Shape& shape = {}) {
-  const auto found = tensors.find(name);
-  if (found == tensors.end())
+const Shape& Required(const TensorSpecs& specs, const std::string& name, const Shape& shape = {}) {
+  const auto found = specs.find(name);
+  if (found == specs.end())
     throw InputError("the checkpoint has no {}, which this model needs", name);
-  const Tensor& tensor = found->second;
-  if (tensor.dtype() != DType::kF32 || tensor.shape().empty() ||
-      (!shape.empty() && tensor.shape() != shape)) {
+  const TensorSpec& spec = found->second;
+  if (spec.dtype != DType::kF32 || spec.shape.empty() || (!shape.empty() && spec.shape != shape)) {
     throw InputError("{} is {} in the checkpoint, but this model needs {}", name,
-                     Describe(tensor.dtype(), tensor.shape()), Describe(DType::kF32, shape));
+                     Describe(spec.dtype, spec.shape), Describe(DType::kF32, shape));
   }
-  return tensor;
+  return spec.shape;
+}
+
+// Each parameter under its own name, with its heads as two axes or joined into one.
+LazyTensors Reheaded(const T5Config& config, const LazyTensors& source, bool join) {
+  TensorSpecs specs;
+  for (const auto& [name, parameter] : ParametersOf(*MakeT5(config))) {
+    const Shape split = ShapeOf(parameter.type.dims),
+                joined = ShapeOf(JoinHeads(parameter.type.dims));
+    Required(source.specs, name, join ? split : joined);
+    specs[name] = {DType::kF32, join ? joined : split};
+  }
+  return {specs, [source, specs](const std::string& name) {
+            return source.Fetch(name).Reshaped(specs.at(name).shape);
+          }};
+}
+
+// A tied tensor is stored under any of its names. Returns one of them.
+std::string HfEmbeddingName(const LazyTensors& stored) {
+  std::string first;
+  for (const char* name :
+       {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}) {
+    if (!stored.contains(name)) continue;
+    if (first.empty()) {
+      first = name;
+    } else if (!HaveSameBytes(stored.Fetch(first), stored.Fetch(name))) {
+      throw InputError("{} differs from the model's other embeddings, but T5 has only one", name);
+    }
+  }
+  return first.empty() ? "shared.weight" : first;
 }
 
 struct HfName {
@@ -82,85 +111,83 @@ std::vector<HfName> HfNames(const T5Config& config) {
 
 }  // namespace
 
-TensorMap T5WeightsFromHf(const T5Config& config, const TensorMap& stored) {
-  // A tied tensor is stored under any of its names.
-  TensorMap all = stored;
-  for (const char* name : {"encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}) {
-    if (!stored.contains(name)) continue;
-    const Tensor& shared = all.try_emplace("shared.weight", stored.at(name)).first->second;
-    if (!std::ranges::equal(shared.bytes(), stored.at(name).bytes())) {
-      throw InputError("{} differs from the model's other embeddings, but T5 has only one", name);
-    }
-  }
+LazyTensors T5WeightsFromHf(const T5Config& config, const LazyTensors& stored) {
+  const auto source = std::make_shared<const LazyTensors>(stored);
   const nn::Parameters parameters = ParametersOf(*MakeT5(config));
-  TensorMap weights;
-  for (const auto& [ours, theirs, transposed] : HfNames(config)) {
-    const Dims& dims = parameters.at(ours).type.dims;
-    Shape shape = ShapeOf(JoinHeads(dims));
-    if (transposed) std::ranges::reverse(shape);
-    const Tensor& tensor = Required(all, theirs, shape);
-    weights[ours] = (transposed ? tensor.Transposed() : tensor).Reshaped(ShapeOf(dims));
+  LazyTensorsBuilder weights;
+  for (HfName name : HfNames(config)) {
+    if (name.ours == kEmbedding) name.theirs = HfEmbeddingName(stored);
+    const Dims& dims = parameters.at(name.ours).type.dims;
+    Shape stored_shape = ShapeOf(JoinHeads(dims));
+    if (name.transposed) std::ranges::reverse(stored_shape);
+    Required(stored.specs, name.theirs, stored_shape);
+    weights.Add(name.ours, {DType::kF32, ShapeOf(dims)}, [source, name, shape = ShapeOf(dims)] {
+      const Tensor tensor = source->Fetch(name.theirs);
+      return (name.transposed ? tensor.Transposed() : tensor).Reshaped(shape);
+    });
   }
-  return weights;
+  return weights.Build();
 }
 
-TensorMap T5WeightsToHf(const T5Config& config, const TensorMap& weights) {
-  const TensorMap matrices = T5WeightsToT5x(config, weights);
-  TensorMap stored;
-  for (const auto& [ours, theirs, transposed] : HfNames(config)) {
-    stored[theirs] = transposed ? matrices.at(ours).Transposed() : matrices.at(ours);
+LazyTensors T5WeightsToHf(const T5Config& config, const LazyTensors& weights) {
+  const auto matrices = std::make_shared<const LazyTensors>(T5WeightsToT5x(config, weights));
+  LazyTensorsBuilder stored;
+  for (const HfName& name : HfNames(config)) {
+    TensorSpec spec = matrices->specs.at(name.ours);
+    if (name.transposed) std::ranges::reverse(spec.shape);
+    stored.Add(name.theirs, spec, [matrices, name] {
+      const Tensor matrix = matrices->Fetch(name.ours);
+      return name.transposed ? matrix.Transposed() : matrix;
+    });
   }
-  return stored;
+  return stored.Build();
 }
 
-TensorMap UnstackT5xLayers(const TensorMap& target) {
-  TensorMap unstacked;
-  for (const auto& [name, tensor] : target) {
+LazyTensors UnstackT5xLayers(const LazyTensors& target) {
+  constexpr int64_t kMostLayers = 1000;
+  const auto source = std::make_shared<const LazyTensors>(target);
+  LazyTensorsBuilder unstacked;
+  for (const auto& [name, spec] : target.specs) {
     const std::string stack = name.substr(0, name.find('/') + 1);
-    if (stack.empty() || !name.starts_with(stack + stack) || tensor.shape().size() < 2) {
-      unstacked[name] = tensor;
+    if (stack.empty() || !name.starts_with(stack + stack) || spec.shape.size() < 2) {
+      unstacked.Add(name, source, name);
       continue;
     }
     // The layers lie along the second axis.
-    Shape shape = Required(target, name).shape();
+    Shape shape = Required(target.specs, name);
     const int64_t rows = shape[0], layers = shape[1];
+    if (layers > kMostLayers || ElementCount(shape) == 0)
+      throw InputError("{} is {}, which is no stack of layers", name, Describe(spec.dtype, shape));
     shape.erase(shape.begin() + 1);
+    const Tensor tensor = target.Fetch(name);
     for (int64_t layer = 0; layer < layers; ++layer) {
       const Tensor part(DType::kF32, shape);
-      const int64_t width = part.size() / std::max<int64_t>(rows, 1);
+      const int64_t width = part.size() / rows;
       for (int64_t row = 0; row < rows; ++row) {
         std::copy_n(&tensor.elements<float>()[(row * layers + layer) * width], width,
                     &part.elements<float>()[row * width]);
       }
-      unstacked[fmt::format("{}layers_{}/{}", stack, layer, name.substr(2 * stack.size()))] = part;
+      unstacked.Add(fmt::format("{}layers_{}/{}", stack, layer, name.substr(2 * stack.size())),
+                    {DType::kF32, shape}, [part] { return part; });
     }
   }
-  return unstacked;
+  return unstacked.Build();
 }
 
-TensorMap T5WeightsFromT5x(const T5Config& config, const TensorMap& target) {
-  TensorMap weights;
-  for (const auto& [name, parameter] : ParametersOf(*MakeT5(config))) {
-    const Dims& dims = parameter.type.dims;
-    weights[name] = Required(target, name, ShapeOf(JoinHeads(dims))).Reshaped(ShapeOf(dims));
-  }
-  for (const auto& [name, tensor] : target) {
+LazyTensors T5WeightsFromT5x(const T5Config& config, const LazyTensors& target) {
+  LazyTensors weights = Reheaded(config, target, false);
+  for (const auto& [name, spec] : target.specs) {
     if (!weights.contains(name))
       throw InputError("the checkpoint has {}, for which this model has no place", name);
   }
   return weights;
 }
 
-TensorMap T5WeightsToT5x(const T5Config& config, const TensorMap& weights) {
-  TensorMap target;
-  for (const auto& [name, parameter] : ParametersOf(*MakeT5(config))) {
-    const Dims& dims = parameter.type.dims;
-    target[name] = Required(weights, name, ShapeOf(dims)).Reshaped(ShapeOf(JoinHeads(dims)));
-  }
-  return target;
+LazyTensors T5WeightsToT5x(const T5Config& config, const LazyTensors& weights) {
+  return Reheaded(config, weights, true);
 }
 
-T5Config T5ConfigFromT5xShapes(const TensorMap& target) {
+T5Config T5ConfigFromT5xShapes(const TensorSpecs& target) {
   const auto layers_in = [&](std::string_view stack) {
     int64_t count = 0;
     while (target.contains(fmt::format("{}/layers_{}/mlp/wo/kernel", stack, count))) ++count;
@@ -171,21 +198,18 @@ T5Config T5ConfigFromT5xShapes(const TensorMap& target) {
   StackShape& shape = config.shape;
   shape.num_encoder_layers = layers_in("encoder");
   shape.num_decoder_layers = layers_in("decoder");
-  const Shape& embedding =
-      Required(target,
-               shape.num_encoder_layers > 0 ? kEmbedding : std::string("decoder/") + kEmbedding)
-          .shape();
+  const Shape& embedding = Required(
+      target, shape.num_encoder_layers > 0 ? kEmbedding : std::string("decoder/") + kEmbedding);
   shape.vocab_size = embedding.front();
   shape.embed_size = embedding.back();
   config.bias_per_layer = target.contains(layer + "relpos_bias/rel_embedding");
   const Shape& bias =
-      Required(target, (config.bias_per_layer ? layer : "decoder/") + "relpos_bias/rel_embedding")
-          .shape();
+      Required(target, (config.bias_per_layer ? layer : "decoder/") + "relpos_bias/rel_embedding");
   shape.num_heads = std::max<int64_t>(bias.front(), 1);
   config.relative_buckets = bias.back();
   shape.head_size =
-      Required(target, layer + "self_attention/query/kernel").shape().back() / shape.num_heads;
-  shape.mlp_size = Required(target, layer + "mlp/wo/kernel").shape().front();
+      Required(target, layer + "self_attention/query/kernel").back() / shape.num_heads;
+  shape.mlp_size = Required(target, layer + "mlp/wo/kernel").front();
   if (target.contains(layer + "mlp/wi_1/kernel"))
     config.mlp_activations = {Activation::kGeluTanh, Activation::kLinear};
   config.tie_embeddings = config.scale_outputs = !target.contains(kOutputKernel);

@@ -15,7 +15,7 @@ namespace {
 class LogitSpy : public models::Model {
  public:
   explicit LogitSpy(const T5Weights& stored) : inner_(models::MakeT5(stored.config)) {
-    SetWeights(*backend, nn::TypesOf(models::ParametersOf(*inner_)), stored.weights);
+    SetWeights(*backend, nn::TypesOf(models::ParametersOf(*inner_)), stored.weights.FetchAll());
   }
 
   bool has_encoder() const override { return true; }
@@ -62,7 +62,8 @@ Tensor LogitsOf(const T5Weights& stored) {
 }
 
 T5Weights GoldenModel(const std::string& name) {
-  return ReadHfModel(testing::GoldenFile("t5/" + name));
+  const T5Weights model = OpenHfModel(testing::GoldenFile("t5/" + name));
+  return {model.config, Lazy(model.weights.FetchAll())};
 }
 
 TEST(TransformersParity, Logits) {
@@ -80,7 +81,7 @@ TEST(TransformersParity, Logits) {
 TEST(TransformersParity, EachLayerOfUmt5HasItsOwnBias) {
   const T5Weights stored = GoldenModel("umt5");
   const Tensor before = LogitsOf(stored);
-  stored.weights.at("encoder/layers_1/relpos_bias/rel_embedding").elements<float>()[0] += 3;
+  stored.weights.Fetch("encoder/layers_1/relpos_bias/rel_embedding").elements<float>()[0] += 3;
   EXPECT_FALSE(testing::Agrees(LogitsOf(stored), before, 1e-3));
 }
 
@@ -110,10 +111,10 @@ TEST(TransformersParity, AnExportReadsBackTheSame) {
     const T5Weights original = GoldenModel(name);
     WriteHfModel(dir.path(), original, {text::VocabularySpec::Kind::kBytes, "", 0, {}},
                  checkpoint::StoredFloat::kF32);
-    const T5Weights again = ReadHfModel(dir.path());
+    const T5Weights again = OpenHfModel(dir.path());
     EXPECT_EQ(again.config, original.config) << name;
-    for (const auto& [key, tensor] : original.weights)
-      EXPECT_TRUE(testing::SameBits(again.weights.at(key), tensor)) << key;
+    for (const auto& [key, tensor] : original.weights.FetchAll())
+      EXPECT_TRUE(testing::SameBits(again.weights.Fetch(key), tensor)) << key;
   }
 }
 

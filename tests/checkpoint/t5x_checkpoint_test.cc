@@ -28,6 +28,20 @@ fs::path CopyOfT5xGolden(const std::string& name, const fs::path& copy) {
   return copy;
 }
 
+struct HeldT5xState {
+  int64_t step = 0;
+  TensorMap target, param_states;
+};
+
+HeldT5xState ReadT5xCheckpoint(const fs::path& path, bool with_optimizer) {
+  const T5xCheckpoint opened = OpenT5xCheckpoint(path, with_optimizer);
+  return {opened.step, opened.target.FetchAll(2), opened.param_states.FetchAll()};
+}
+
+void WriteHeldT5xState(const fs::path& folder, const HeldT5xState& state) {
+  WriteT5xCheckpoint(folder, {state.step, Lazy(state.target), Lazy(state.param_states)});
+}
+
 std::string T5xReadError(const fs::path& path) {
   return MessageOf([&] { ReadT5xCheckpoint(path, true); });
 }
@@ -67,7 +81,7 @@ TEST(T5xGolden, EveryLayoutGivesTheSameState) {
        {"legacy", "legacy/checkpoint", "folders", "ocdbt", "ocdbt/state", "zarr3", "deep"}) {
     SCOPED_TRACE(name);
     EXPECT_TRUE(IsT5xCheckpoint(T5xGolden(name)));
-    const T5xCheckpoint read = ReadT5xCheckpoint(T5xGolden(name), true);
+    const HeldT5xState read = ReadT5xCheckpoint(T5xGolden(name), true);
     EXPECT_EQ(read.step, 1200);
     ExpectSameT5xArrays(read.target, {{"mlp/kernel", CountingTensor({6, 5})},
                                       {"embedding", CountingTensor({4, 3, 5})},
@@ -76,7 +90,7 @@ TEST(T5xGolden, EveryLayoutGivesTheSameState) {
                                             {"mlp/kernel/v", CountingTensor({6, 5})},
                                             {"mlp/kernel/m", Tensor(DType::kF32, {1})},
                                             {"counts", CountingTensor({4}, DType::kI32)}});
-    const T5xCheckpoint weights = ReadT5xCheckpoint(T5xGolden(name), false);
+    const HeldT5xState weights = ReadT5xCheckpoint(T5xGolden(name), false);
     ExpectSameT5xArrays(weights.target, read.target);
     EXPECT_TRUE(weights.param_states.empty());
   }
@@ -191,7 +205,7 @@ TEST(T5xCheckpoint, ZarrKeepsEveryBitInChunksOfAnySize) {
 
 TEST(T5xCheckpoint, WritingKeepsEveryBit) {
   Random random(2);
-  T5xCheckpoint written;
+  HeldT5xState written;
   written.step = 1000000;
   for (int layer = 0; layer < 12; ++layer) {
     const std::string name = fmt::format("encoder/layers_{}/kernel", layer);
@@ -202,18 +216,18 @@ TEST(T5xCheckpoint, WritingKeepsEveryBit) {
   }
   const TempDir temp;
   const fs::path folder = temp.path() / "a b/checkpoint_1000000/";
-  WriteT5xCheckpoint(folder, written);
-  const T5xCheckpoint read = ReadT5xCheckpoint(folder, true);
+  WriteHeldT5xState(folder, written);
+  const HeldT5xState read = ReadT5xCheckpoint(folder, true);
   EXPECT_EQ(read.step, written.step);
   ExpectSameT5xArrays(read.target, written.target);
   ExpectSameT5xArrays(read.param_states, written.param_states);
-  EXPECT_THAT(MessageOf([&] { WriteT5xCheckpoint(folder, written); }), HasSubstr("already exists"));
+  EXPECT_THAT(MessageOf([&] { WriteHeldT5xState(folder, written); }), HasSubstr("already exists"));
 }
 
 TEST(T5xCheckpoint, OnlyWhatT5xPartitionsBecomesAZarrArray) {
   const TempDir temp;
   const Tensor array = CountingTensor({3}), unused(DType::kF32, {1});
-  WriteT5xCheckpoint(
+  WriteHeldT5xState(
       temp.path(),
       {.target = {{"a/w", array}},
        .param_states = {
@@ -229,9 +243,9 @@ TEST(T5xCheckpoint, OnlyWhatT5xPartitionsBecomesAZarrArray) {
 TEST(T5xCheckpoint, AFailedWriteLeavesNothing) {
   const TempDir temp;
   for (const char* clash : {"a", "a.b"}) {
-    T5xCheckpoint checkpoint;
+    HeldT5xState checkpoint;
     checkpoint.target = {{"a/b", CountingTensor({3})}, {clash, CountingTensor({3})}};
-    EXPECT_THROW(WriteT5xCheckpoint(temp.path() / "out", checkpoint), InputError);
+    EXPECT_THROW(WriteHeldT5xState(temp.path() / "out", checkpoint), InputError);
     EXPECT_TRUE(fs::is_empty(temp.path()));
   }
 }
@@ -271,14 +285,14 @@ TEST(T5xCheckpoint, MeshTensorFlowIsRefusedWithAdvice) {
 TEST(T5xCheckpoint, ReadsThoseOfT5xsOwnTests) {
   PENTAD_SKIP_WITHOUT_SHARED_DATA();
   const fs::path data = testing::SharedData("t5x-testdata");
-  const T5xCheckpoint tiny = ReadT5xCheckpoint(data / "test_t5_tiny.checkpoint_0", true);
+  const HeldT5xState tiny = ReadT5xCheckpoint(data / "test_t5_tiny.checkpoint_0", true);
   EXPECT_EQ(tiny.step, 0);
   EXPECT_EQ(tiny.target.at("token_embedder/embedding").shape(), (Shape{32128, 8}));
   EXPECT_EQ(tiny.target.at("encoder/layers_1/mlp/wi_0/kernel").shape(), (Shape{8, 16}));
   EXPECT_EQ(tiny.param_states.size(), 4 * tiny.target.size());
 
   // Neither toy has .zarray files, and only this one's index describes its arrays.
-  const T5xCheckpoint toy = ReadT5xCheckpoint(data / "tiny_t5/checkpoint_1", true);
+  const HeldT5xState toy = ReadT5xCheckpoint(data / "tiny_t5/checkpoint_1", true);
   EXPECT_EQ(toy.step, 1);
   EXPECT_EQ(toy.param_states.at("kernel").shape(), (Shape{10, 5}));
   EXPECT_THAT(T5xReadError(data / "tiny_orbax/1"), HasSubstr(".zarray is missing"));

@@ -16,7 +16,7 @@ void ExpectJaxsSteps(const std::string& variant) {
   const TensorMap arrays =
       checkpoint::SafetensorsReader(testing::GoldenFile("t5_training.safetensors")).ReadAll();
   const TensorMap before = testing::TensorsUnder(arrays, variant + "/before/");
-  models::T5Config config = models::T5ConfigFromT5xShapes(before);
+  models::T5Config config = models::T5ConfigFromT5xShapes(Lazy(before).specs);
   ASSERT_EQ(config.shape.head_size, golden[variant]["head_size"]);
   config.label_smoothing = golden[variant]["label_smoothing"];
   config.z_loss = golden[variant]["z_loss"];
@@ -29,7 +29,7 @@ void ExpectJaxsSteps(const std::string& variant) {
   const auto backend = MakeCpuBackend(2);
   Trainer trainer(*model, *optimizer, *backend,
                   {.clip_value = lion ? 1.0 : 0.0, .divisor = {LossDivisor::kConstant}});
-  trainer.Restore(models::T5WeightsFromT5x(config, before), {});
+  trainer.Restore(models::T5WeightsFromT5x(config, Lazy(before)).FetchAll(), {});
   double worst_loss = 0, worst_weights = 0;
   for (int step = 0; step < 20; ++step) {
     const data::GlobalBatch batch =
@@ -39,7 +39,8 @@ void ExpectJaxsSteps(const std::string& variant) {
     worst_loss =
         std::max(worst_loss, std::abs(loss - golden[variant]["losses"][step].get<double>()));
   }
-  for (const auto& [name, tensor] : models::T5WeightsToT5x(config, trainer.Weights())) {
+  for (const auto& [name, tensor] :
+       models::T5WeightsToT5x(config, Lazy(trainer.Weights())).FetchAll()) {
     const Tensor& expected = arrays.at(fmt::format("{}/after/{}", variant, name));
     worst_weights =
         std::max(worst_weights, testing::Distance(tensor, expected) / testing::NormOf(expected));
@@ -92,8 +93,10 @@ TEST(T5, StartsFromT5xsDistributions) {
 }
 
 TEST(T5, ScannedLayersAreUnstackedAlongTheSecondAxis) {
-  const TensorMap layers = models::UnstackT5xLayers(
-      {{"encoder/encoder/mlp/wo/kernel", Tensor::Of<float>({2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8})}});
+  const TensorMap layers =
+      models::UnstackT5xLayers(Lazy({{"encoder/encoder/mlp/wo/kernel",
+                                      Tensor::Of<float>({2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8})}}))
+          .FetchAll();
   EXPECT_THAT(layers.at("encoder/layers_1/mlp/wo/kernel").ToDoubles(),
               ::testing::ElementsAre(3, 4, 7, 8));
 }

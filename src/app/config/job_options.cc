@@ -7,11 +7,17 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "gin/parser.h"
 
 namespace pentad::app {
 
 gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored) {
   gin::Config config(Configurables(), FinderWithPresets(options.gin_search_paths));
+  // A model may come from anyone, and must not make us read other files.
+  for (const gin::Statement& statement : gin::ParseStatements(stored.text, {stored.source, 1})) {
+    if (statement.kind == gin::Statement::Kind::kInclude)
+      gin::FailAt(statement.location, "a model's stored settings cannot include other files.");
+  }
   config.ParseText(stored.text, stored.source);
   if (options.preset) config.ParseText(PresetText(*options.preset), "preset " + *options.preset);
   for (const std::string& file : options.gin_files) config.ParseFile(file);

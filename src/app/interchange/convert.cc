@@ -1,5 +1,7 @@
 #include "app/interchange/convert.h"
 
+#include <memory>
+
 #include "app/config/configurables.h"
 #include "app/config/model_settings.h"
 #include "app/config/vocabulary_settings.h"
@@ -7,6 +9,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "checkpoint/checkpoint_store.h"
+#include "checkpoint/saver.h"
 #include "checkpoint/t5x_checkpoint.h"
 #include "models/t5_weights.h"
 #include "optim/adafactor.h"
@@ -15,25 +18,63 @@ namespace pentad::app {
 namespace {
 
 // With Adafactor's state if the checkpoint has it, and otherwise with a fresh one's.
-void WriteAsT5x(const std::filesystem::path& folder, const checkpoint::Checkpoint& source,
+void WriteAsT5x(const std::filesystem::path& folder, const checkpoint::LazyCheckpoint& source,
                 const models::T5Config& config) {
-  checkpoint::T5xCheckpoint t5x{source.step, models::T5WeightsToT5x(config, source.weights), {}};
+  const auto optimizer = std::make_shared<const LazyTensors>(source.optimizer);
   const auto adafactor = optim::MakeAdafactor({});
+  LazyTensorsBuilder states;
   for (const auto& [name, parameter] : models::ParametersOf(*models::MakeT5(config))) {
     const NamedTypes fresh = adafactor->StateFor(name, parameter.type);
-    const bool has_state =
-        source.optimizer.contains("v/" + name) || source.optimizer.contains("v_row/" + name);
+    const bool has_state = optimizer->contains("v/" + name) || optimizer->contains("v_row/" + name);
     for (const char* slot : {"v_row", "v_col", "v", "m"}) {
-      const std::string ours = fmt::format("{}/{}", slot, name);
+      const std::string ours = fmt::format("{}/{}", slot, name),
+                        theirs = fmt::format("{}/{}", name, slot);
+      if (optimizer->contains(ours)) {
+        states.Add(theirs, optimizer, ours);
+        continue;
+      }
       const Shape shape =
           !has_state && fresh.contains(ours) ? ShapeOf(fresh.at(ours).dims) : Shape{1};
-      t5x.param_states[fmt::format("{}/{}", name, slot)] =
-          source.optimizer.contains(ours) ? source.optimizer.at(ours) : Tensor(DType::kF32, shape);
+      states.Add(theirs, {DType::kF32, shape}, [shape] { return Tensor(DType::kF32, shape); });
     }
   }
-  checkpoint::WriteT5xCheckpoint(folder, t5x);
-  WriteFileAtomically(folder / kT5xVocabularyFile, source.vocabulary);
-  WriteFileAtomically(folder / kT5xSettingsFile, source.config);
+  checkpoint::WriteT5xCheckpoint(
+      folder, {source.state.step, models::T5WeightsToT5x(config, source.weights), states.Build()});
+  WriteFileAtomically(folder / kT5xVocabularyFile, source.state.vocabulary);
+  WriteFileAtomically(folder / kT5xSettingsFile, source.state.config);
+}
+
+void WriteAsPentad(const std::filesystem::path& out, checkpoint::LazyCheckpoint source) {
+  source.state.progress.best_step.reset();
+  checkpoint::CheckpointStore store(out);
+  // With no room for a copy, it holds one array at a time.
+  checkpoint::Saver saver(store, comm::Alone(), {.available_memory = [] { return 0; }});
+  saver.Save(source.state, source.weights, source.optimizer);
+  saver.Wait();
+}
+
+void WriteModel(const std::string& location, const LazyModel& opened,
+                const std::filesystem::path& out, ModelFormat format,
+                checkpoint::StoredFloat precision) {
+  const checkpoint::LazyCheckpoint& source = opened.checkpoint;
+  if (format == ModelFormat::kPentad) return WriteAsPentad(out, source);
+
+  const gin::Config config = LoadConfig({}, opened.stored);
+  const text::VocabularySpec vocabulary = ReadVocabularySpec(config, source.state.vocabulary);
+  const ModelSpec spec = ReadModelSpec(config, text::MakeVocabulary(vocabulary, location)->size());
+  if (spec.t5() == nullptr) {
+    throw InputError(
+        "{} is the Transformer of Vaswani et al., but only T5 models convert to that format",
+        location);
+  }
+  if (const gin::Value prompt = config.ArgumentsOf(kData)["template"]; !prompt.IsNone()) {
+    LogInfo("Other programs will not apply the template, so give them inputs like {}.",
+            prompt.ToString());
+  }
+  if (format == ModelFormat::kHf)
+    return WriteHfModel(out, {*spec.t5(), source.weights}, vocabulary, precision);
+  MakeDirectories(out);
+  WriteAsT5x(out / fmt::format("checkpoint_{}", source.state.step), source, *spec.t5());
 }
 
 }  // namespace
@@ -51,29 +92,17 @@ void ConvertModel(const std::string& location, OpenOptions options,
     throw InputError("--dtype applies only to --to hf; the other formats hold f32");
   }
   options.with_optimizer = format != ModelFormat::kHf;
-  OpenedModel opened = OpenModel(location, options);
-  checkpoint::Checkpoint& source = opened.checkpoint;
-  if (format == ModelFormat::kPentad) {
-    source.progress.best_step.reset();
-    return checkpoint::CheckpointStore(out).Save(source, std::nullopt);
+  const LazyModel opened = OpenLazyModel(location, options);
+  const bool existed = std::filesystem::exists(out, ignored);
+  try {
+    WriteModel(location, opened, out, format, precision);
+  } catch (const std::exception&) {
+    // A fault in an array shows only once others are written. All that is in `out` is ours.
+    for (const auto& entry : std::filesystem::directory_iterator(out, ignored))
+      std::filesystem::remove_all(entry, ignored);
+    if (!existed) std::filesystem::remove(out, ignored);
+    throw;
   }
-
-  const gin::Config config = LoadConfig({}, opened.stored);
-  const text::VocabularySpec vocabulary = ReadVocabularySpec(config, source.vocabulary);
-  const ModelSpec spec = ReadModelSpec(config, text::MakeVocabulary(vocabulary, location)->size());
-  if (spec.t5() == nullptr) {
-    throw InputError(
-        "{} is the Transformer of Vaswani et al., but only T5 models convert to that format",
-        location);
-  }
-  if (const gin::Value prompt = config.ArgumentsOf(kData)["template"]; !prompt.IsNone()) {
-    LogInfo("Other programs will not apply the template, so give them inputs like {}.",
-            prompt.ToString());
-  }
-  if (format == ModelFormat::kHf)
-    return WriteHfModel(out, {*spec.t5(), source.weights}, vocabulary, precision);
-  MakeDirectories(out);
-  WriteAsT5x(out / fmt::format("checkpoint_{}", source.step), source, *spec.t5());
 }
 
 }  // namespace pentad::app

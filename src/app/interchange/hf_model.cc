@@ -5,6 +5,7 @@
 
 #include "app/config/values.h"
 #include "base/files.h"
+#include "checkpoint/contained.h"
 #include "checkpoint/hf_weights.h"
 #include "models/t5_weights.h"
 #include "text/hf_tokenizer.h"
@@ -13,6 +14,9 @@ namespace pentad::app {
 namespace {
 
 using nlohmann::json;
+
+// umT5's tokenizer.json has 17 MB.
+constexpr uint64_t kLargestHfSettings = uint64_t{4} << 20, kLargestHfTokenizer = uint64_t{64} << 20;
 
 struct HfProjection {
   const char* name;
@@ -70,12 +74,19 @@ models::T5Config ParseHfConfig(const json& file) {
 }
 
 // The flag for tying cannot be trusted: version 5 of transformers always sets it.
-bool HasOwnHead(const TensorMap& stored) {
-  const auto head = stored.find("lm_head.weight");
-  if (head == stored.end()) return false;
-  const auto table = stored.find(stored.contains("shared.weight") ? "shared.weight"
-                                                                  : "encoder.embed_tokens.weight");
-  return table == stored.end() || !std::ranges::equal(head->second.bytes(), table->second.bytes());
+bool HasOwnHead(const LazyTensors& stored) {
+  if (!stored.contains("lm_head.weight")) return false;
+  const char* table =
+      stored.contains("shared.weight") ? "shared.weight" : "encoder.embed_tokens.weight";
+  return !stored.contains(table) ||
+         !HaveSameBytes(stored.Fetch("lm_head.weight"), stored.Fetch(table));
+}
+
+std::filesystem::path CheckedHfFile(const std::filesystem::path& folder, const char* name,
+                                    uint64_t limit) {
+  std::filesystem::path path = checkpoint::PathWithin(folder, name);
+  checkpoint::RequireAtMost(path, limit);
+  return path;
 }
 
 }  // namespace
@@ -85,8 +96,17 @@ bool IsHfFolder(const std::filesystem::path& folder) {
   return std::filesystem::exists(folder / "config.json", ignored);
 }
 
-T5Weights ReadHfModel(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / "config.json";
+text::VocabularySpec ReadHfVocabulary(const std::filesystem::path& folder) {
+  for (const char* name :
+       {"config.json", "tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"})
+    CheckedHfFile(folder, name, kLargestHfSettings);
+  for (const char* name : {"spiece.model", "tokenizer.json"})
+    CheckedHfFile(folder, name, kLargestHfTokenizer);
+  return text::ReadHfTokenizer(folder);
+}
+
+T5Weights OpenHfModel(const std::filesystem::path& folder) {
+  const std::filesystem::path path = CheckedHfFile(folder, "config.json", kLargestHfSettings);
   const std::string text = ReadFile(path);
   models::T5Config config;
   try {
@@ -94,7 +114,7 @@ T5Weights ReadHfModel(const std::filesystem::path& folder) {
   } catch (const std::exception& error) {
     throw InputError("{}: {}", path.string(), error.what());
   }
-  const TensorMap stored = checkpoint::ReadHfWeights(folder);
+  const LazyTensors stored = checkpoint::OpenHfWeights(folder);
   config.tie_embeddings = !HasOwnHead(stored);
   return {config, models::T5WeightsFromHf(config, stored)};
 }
@@ -131,9 +151,13 @@ void WriteHfModel(const std::filesystem::path& folder, const T5Weights& model,
       {"scale_decoder_outputs", config.scale_outputs}};
   file.update(special);
 
-  TensorMap stored = models::T5WeightsToHf(config, model.weights);
-  if (config.tie_embeddings && !config.scale_outputs)
-    stored["lm_head.weight"] = stored.at("shared.weight");
+  LazyTensors stored = models::T5WeightsToHf(config, model.weights);
+  if (config.tie_embeddings && !config.scale_outputs) {
+    stored.specs["lm_head.weight"] = stored.specs.at("shared.weight");
+    stored.fetch = [fetch = stored.fetch](const std::string& name) {
+      return fetch(name == "lm_head.weight" ? "shared.weight" : name);
+    };
+  }
   constexpr int64_t kShardBytes = 5'000'000'000;
   MakeDirectories(folder);
   text::WriteHfTokenizer(folder, vocabulary);

@@ -1,18 +1,21 @@
 #include "app/interchange/model_source.h"
 
+#include <algorithm>
+#include <memory>
+
 #include "app/config/configurables.h"
 #include "app/config/model_settings.h"
 #include "app/config/t5_families.h"
 #include "app/config/vocabulary_settings.h"
 #include "app/interchange/hf_model.h"
-#include "base/files.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "checkpoint/checkpoint_store.h"
+#include "checkpoint/contained.h"
 #include "checkpoint/t5x_checkpoint.h"
 #include "models/t5_weights.h"
 #include "remote/hub.h"
 #include "remote/url_cache.h"
-#include "text/hf_tokenizer.h"
 
 namespace pentad::app {
 namespace {
@@ -69,65 +72,76 @@ text::VocabularySpec UsualVocabulary(int64_t vocab_size, const fs::path& path) {
                    path.string(), vocab_size);
 }
 
-checkpoint::Checkpoint ImportT5x(const fs::path& path, const OpenOptions& options) {
+checkpoint::LazyCheckpoint ImportT5x(const fs::path& path, const OpenOptions& options) {
   const checkpoint::T5xCheckpoint source =
-      checkpoint::ReadT5xCheckpoint(path, options.with_optimizer);
-  const TensorMap target = models::UnstackT5xLayers(source.target);
+      checkpoint::OpenT5xCheckpoint(path, options.with_optimizer);
+  const LazyTensors target = models::UnstackT5xLayers(source.target);
   checkpoint::Checkpoint imported;
   imported.step = source.step;
   models::T5Config config;
   if (options.known != nullptr) {
     config = *options.known;
   } else if (Exists(path / kT5xSettingsFile)) {
-    imported.config = ReadFile(path / kT5xSettingsFile);
-    imported.vocabulary = ReadFile(path / kT5xVocabularyFile);
+    imported.config = checkpoint::ReadBoundedFile(checkpoint::PathWithin(path, kT5xSettingsFile),
+                                                  checkpoint::kLargestSettings);
+    imported.vocabulary = checkpoint::ReadBoundedFile(
+        checkpoint::PathWithin(path, kT5xVocabularyFile), checkpoint::kLargestVocabulary);
     const ModelSpec spec =
         ReadModelSpec(LoadConfig({}, {imported.config, (path / kT5xSettingsFile).string()}), 1);
     if (spec.t5() == nullptr)
       throw InputError("{} does not describe a T5", (path / kT5xSettingsFile).string());
     config = *spec.t5();
   } else {
-    config = models::T5ConfigFromT5xShapes(target);
+    config = models::T5ConfigFromT5xShapes(target.specs);
     const text::VocabularySpec vocabulary = options.vocabulary
                                                 ? OpenVocabulary(*options.vocabulary)
                                                 : UsualVocabulary(config.shape.vocab_size, path);
     imported.config = ImportedSettingsText(config, vocabulary);
     imported.vocabulary = vocabulary.model;
   }
-  imported.weights = models::T5WeightsFromT5x(config, target);
+  const LazyTensors weights = models::T5WeightsFromT5x(config, target);
+
+  const auto states = std::make_shared<const LazyTensors>(source.param_states);
+  LazyTensorsBuilder optimizer;
 
   bool dropped_state = false;
-  for (const auto& [name, tensor] : source.param_states) {
+  for (const auto& [name, spec] : states->specs) {
     const size_t slash = name.rfind('/');
     const std::string parameter = name.substr(0, slash);
-    if (!imported.weights.contains(parameter)) {
+    if (!weights.contains(parameter)) {
       dropped_state = true;
-    } else if (tensor.shape() != Shape{1}) {
-      imported.optimizer[name.substr(slash + 1) + '/' + parameter] = tensor;
+    } else if (spec.shape != Shape{1}) {
+      optimizer.Add(name.substr(slash + 1) + '/' + parameter, states, name);
     }
   }
   if (dropped_state)
     LogWarning(
         "the optimiser state of {} is not Adafactor's for separate layers, and starts afresh",
         path.string());
-  return imported;
+  return {imported, weights, optimizer.Build()};
 }
 
-checkpoint::Checkpoint ImportHf(const fs::path& folder) {
-  T5Weights model = ReadHfModel(folder);
-  const text::VocabularySpec vocabulary = text::ReadHfTokenizer(folder);
+checkpoint::LazyCheckpoint ImportHf(const fs::path& folder) {
+  T5Weights model = OpenHfModel(folder);
+  const text::VocabularySpec vocabulary = ReadHfVocabulary(folder);
   checkpoint::Checkpoint imported;
-  imported.weights = std::move(model.weights);
   imported.config = ImportedSettingsText(model.config, vocabulary);
   imported.vocabulary = vocabulary.model;
-  return imported;
+  return {imported, std::move(model.weights), {}};
 }
 
 }  // namespace
 
 OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
+  // Each thread holds an array twice while it converts it.
+  constexpr int kMostThreads = 8;
+  const LazyModel model = OpenLazyModel(location, options);
+  return {model.checkpoint.Fetched(std::min(AvailableCores(), kMostThreads)), model.stored};
+}
+
+LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options) {
   const fs::path path = Localized(location, true);
-  OpenedModel opened;
+  LazyModel opened;
   if (IsHfFolder(path)) {
     opened = {ImportHf(path), {"", (path / "config.json").string()}};
   } else if (const auto t5x = FindT5xCheckpoint(path, options.step)) {
@@ -137,14 +151,14 @@ OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
     const auto [folder, found] = checkpoint::OpenModelCheckpoint(
         path, options.step,
         options.with_optimizer ? Contents::kEverything : Contents::kNoOptimizer);
-    opened = {found.Fetched(), {"", (folder / "config.gin").string()}};
+    opened = {found, {"", (folder / "config.gin").string()}};
   }
-  opened.stored.text = opened.checkpoint.config;
-  if (options.step && opened.checkpoint.step != *options.step) {
+  opened.stored.text = opened.checkpoint.state.config;
+  if (options.step && opened.checkpoint.state.step != *options.step) {
     throw InputError("{} has no checkpoint of step {}", location, *options.step);
   }
   if (options.vocabulary &&
-      OpenVocabulary(*options.vocabulary).model != opened.checkpoint.vocabulary) {
+      OpenVocabulary(*options.vocabulary).model != opened.checkpoint.state.vocabulary) {
     throw InputError("{} has a vocabulary of its own, and it is not {}", location,
                      *options.vocabulary);
   }
@@ -164,12 +178,12 @@ text::VocabularySpec OpenVocabulary(const std::string& location) {
   if (!MeansHubModel(location) && !fs::is_directory(location, ignored))
     return FetchSentencePiece(location);
   const fs::path path = Localized(location, false);
-  if (IsHfFolder(path)) return text::ReadHfTokenizer(path);
+  if (IsHfFolder(path)) return ReadHfVocabulary(path);
   const checkpoint::Checkpoint saved =
       FindT5xCheckpoint(path, std::nullopt)
-          ? OpenModel(location).checkpoint
-          : checkpoint::ReadCheckpoint(checkpoint::ResolveModel(path),
-                                       checkpoint::Contents::kNoTensors);
+          ? OpenLazyModel(location).checkpoint.state
+          : checkpoint::OpenModelCheckpoint(path, std::nullopt, checkpoint::Contents::kNoTensors)
+                .checkpoint.state;
   return ReadVocabularySpec(LoadConfig({}, {saved.config, location}), saved.vocabulary);
 }
 

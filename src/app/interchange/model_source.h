@@ -32,6 +32,14 @@ struct OpenedModel {
 
 OpenedModel OpenModel(const std::string& location, const OpenOptions& options = {});
 
+// The same, with arrays that are read and converted only when they are fetched.
+struct LazyModel {
+  checkpoint::LazyCheckpoint checkpoint;
+  StoredConfig stored;
+};
+
+LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options = {});
+
 // The checkpoints of a Pentad or T5X directory, by rising step; none for anything else.
 std::vector<std::pair<int64_t, std::filesystem::path>> CheckpointsIn(
     const std::filesystem::path& directory);

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Runs the fuzz targets that `./run fuzz` has built: fuzz.sh SECONDS [TARGET...]
+# Each starts from the committed samples and one seed. Findings stay in build-fuzz/runs/TARGET.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+golden=$root/tests/golden
+seconds=$1
+shift
+if (($# == 0)); then set -- gin table tfrecord safetensors torch t5x; fi
+
+# Takes a first line and a file.
+labelled_seed() { { echo "$1" && cat "$2"; } >"corpus/seed-$(echo "$1" | tr / _)"; }
+
+plant_seeds() {
+  local file
+  case $1 in
+    gin) cp "$golden"/gin/*.gin "$root"/tests/fuzz/seeds/*.gin corpus ;;
+    table) for file in "$root"/tests/fuzz/seeds/pairs.*; do labelled_seed "${file##*.}" "$file"; done ;;
+    tfrecord) cp "$golden"/tfds/toy/small/1.0.0/*.tfrecord-* corpus ;;
+    safetensors) cp "$golden"/hf_weights/{expected,safetensors_shards/*}.safetensors corpus ;;
+    torch) cp "$golden"/hf_weights/*.bin corpus ;;
+    t5x)
+      find "$golden/t5x_checkpoint" -type f | while read -r file; do
+        labelled_seed "${file#"$golden"/t5x_checkpoint/}" "$file"
+      done
+      ;;
+  esac
+}
+
+for target in "$@"; do
+  work=$root/build-fuzz/runs/$target
+  rm -rf "$work/corpus"
+  mkdir -p "$work/corpus"
+  cd "$work"
+  plant_seeds "$target"
+  if ! PENTAD_FUZZ_TARGET=$target "$root/build-fuzz/tests/fuzz/pentad_fuzz" corpus -seed=1 \
+    -max_total_time="$seconds" -max_len=8192 -timeout=60 -malloc_limit_mb=1000 >log 2>&1; then
+    tail -n 60 log >&2
+    echo "error: the $target target found a fault. The input is in $work." >&2
+    exit 1
+  fi
+  echo "$target: $(tail -n 1 log)"
+done

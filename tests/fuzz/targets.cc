@@ -1,0 +1,153 @@
+#include "fuzz/targets.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "base/crc32c.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/little_endian.h"
+#include "checkpoint/safetensors.h"
+#include "checkpoint/t5x_checkpoint.h"
+#include "checkpoint/torch_file.h"
+#include "data/pair_reader.h"
+#include "data/records/tf_example.h"
+#include "data/records/tfrecord.h"
+#include "gin/config.h"
+#include "gin/parser.h"
+
+namespace pentad::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path Written(const fs::path& path, std::string_view bytes) {
+  fs::remove(path);  // Emptying it instead would make ext4 write it to the disk.
+  File::Create(path).Write(bytes);
+  return path;
+}
+
+std::pair<std::string, std::string_view> SplitFirstLine(std::string_view input) {
+  const size_t end = std::min(input.find('\n'), input.size());
+  return {std::string(input.substr(0, end)), input.substr(std::min(end + 1, input.size()))};
+}
+
+template <typename Action>
+void IgnoringRefusal(const Action& action) {
+  try {
+    action();
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+const gin::Registry& SmallRegistry() {
+  static const gin::Registry registry = [] {
+    gin::Registry made;
+    for (const char* name : {"m.f", "m.C", "m.C.g", "n.f"}) {
+      made.Add({name, {{"a", "1", ""}, {"b", std::nullopt, ""}}});
+    }
+    made.AddConstant("m.K", "[1, 'k']");
+    return made;
+  }();
+  return registry;
+}
+
+void ReadDeeply(const gin::Value& value, int& budget) {
+  using Kind = gin::Expression::Kind;
+  if (--budget < 0) return;
+  if (value.kind() == Kind::kList || value.kind() == Kind::kTuple) {
+    for (const gin::Value& item : value.Items()) ReadDeeply(item, budget);
+  } else if (value.kind() == Kind::kDict) {
+    for (const auto& entry : value.Entries()) ReadDeeply(entry.second, budget);
+  } else if (value.kind() == Kind::kCall || value.kind() == Kind::kReference) {
+    const auto callee = value.As<gin::Arguments>();
+    if (!callee.name().starts_with("gin.")) ReadDeeply(callee["a"], budget);
+  } else {
+    IgnoringRefusal([&] { value.As<int64_t>(); });
+  }
+}
+
+// A mutation would otherwise never get past the length and the checksum.
+std::string WithOcdbtFrameMended(std::string bytes) {
+  if (bytes.size() < 16 || !bytes.starts_with("\x0c\xdb")) return bytes;
+  bytes.replace(4, 8, ToLittleEndian<uint64_t>(bytes.size()));
+  bytes.resize(bytes.size() - 4);
+  return bytes + ToLittleEndian(Crc32c(bytes));
+}
+
+}  // namespace
+
+void Gin(std::string_view input) {
+  // An include would read whichever file the mutations came upon.
+  for (const gin::Statement& statement : gin::ParseStatements(input, {"input", 1})) {
+    if (statement.kind == gin::Statement::Kind::kInclude) return;
+  }
+  gin::Config config(SmallRegistry());
+  config.ParseText(input, "input");
+  config.Validate();
+  for (const char* selector : {"m.f", "s/m.C", "s/t/n.f"}) {
+    int budget = 200;
+    IgnoringRefusal([&] { ReadDeeply(config.ArgumentsOf(selector)["a"], budget); });
+  }
+  config.UnreadBindings();
+
+  // Checkpoints store this text, so it must parse to itself.
+  const std::string text = config.ToText();
+  gin::Config again(SmallRegistry());
+  try {
+    again.ParseText(text, "written");
+  } catch (const InputError& error) {
+    throw Error("{} in:\n{}", error.what(), text);
+  }
+  if (again.ToText() != text) throw Error("this text parses to another:\n{}", text);
+}
+
+void Table(std::string_view input) {
+  const auto [extension, contents] = SplitFirstLine(input);
+  constexpr std::string_view kExtensions[] = {"tsv", "csv", "txt", "jsonl", "json", "tmx", "xlf"};
+  if (std::ranges::count(kExtensions, extension) == 0) return;
+  data::ReadPairs({{Written("table." + extension, contents)}});
+}
+
+void TfRecord(std::string_view input) {
+  // No mutation passes a record's checksum, so the input also stands for what is inside one.
+  IgnoringRefusal([&] { data::ParseTfExample(input.substr(std::min<size_t>(input.size(), 12))); });
+  const auto file = data::OpenTfRecordFile(Written("records", input));
+  for (int64_t i = 0; i < file->size(); ++i) data::ParseTfExample(file->Read(i));
+}
+
+void Safetensors(std::string_view input) {
+  checkpoint::OpenSafetensors(Written("model.safetensors", input)).FetchAll();
+}
+
+void Torch(std::string_view input) {
+  checkpoint::OpenTorchFile(Written("pytorch_model.bin", input)).FetchAll();
+}
+
+void T5x(std::string_view input) {
+  static const std::map<std::string, std::string> originals = [] {
+    const fs::path samples = fs::path(PENTAD_GOLDEN) / "t5x_checkpoint";
+    fs::copy(samples, ".", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    std::map<std::string, std::string> files;
+    for (const auto& entry : fs::recursive_directory_iterator(samples)) {
+      if (entry.is_regular_file())
+        files[entry.path().lexically_relative(samples)] = ReadFile(entry);
+    }
+    return files;
+  }();
+  const auto [name, contents] = SplitFirstLine(input);
+  if (!originals.contains(name)) return;
+  const fs::path path = Written(name, WithOcdbtFrameMended(std::string(contents)));
+  IgnoringRefusal([&] {
+    const checkpoint::T5xCheckpoint opened = checkpoint::OpenT5xCheckpoint(*path.begin(), true);
+    opened.target.FetchAll();
+    opened.param_states.FetchAll();
+  });
+  Written(path, originals.at(name));
+}
+
+}  // namespace pentad::fuzz

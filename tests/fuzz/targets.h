@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+// Each gives one input to a parser. An InputError is a right answer; any other exception, a
+// sanitizer's report, a hang or a huge allocation is a finding. Files go in the working directory.
+namespace pentad::fuzz {
+
+void Gin(std::string_view input);
+// The first line is the file's extension.
+void Table(std::string_view input);
+void TfRecord(std::string_view input);
+void Safetensors(std::string_view input);
+void Torch(std::string_view input);
+// The first line names a file under tests/golden/t5x_checkpoint, which the rest stands in for.
+void T5x(std::string_view input);
+
+}  // namespace pentad::fuzz
