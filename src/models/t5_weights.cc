@@ -199,7 +199,7 @@ T5Config T5ConfigFromT5xShapes(const TensorSpecs& target) {
   shape.num_encoder_layers = layers_in("encoder");
   shape.num_decoder_layers = layers_in("decoder");
   const Shape& embedding = Required(
-      target, shape.num_encoder_layers > 0 ? kEmbedding : std::string("decoder/") + kEmbedding);
+      target, shape.num_encoder_layers > 0 ? kEmbedding : fmt::format("decoder/{}", kEmbedding));
   shape.vocab_size = embedding.front();
   shape.embed_size = embedding.back();
   config.bias_per_layer = target.contains(layer + "relpos_bias/rel_embedding");

@@ -86,10 +86,12 @@ checkpoint::LazyCheckpoint ImportT5x(const fs::path& path, const OpenOptions& op
                                                   checkpoint::kLargestSettings);
     imported.vocabulary = checkpoint::ReadBoundedFile(
         checkpoint::PathWithin(path, kT5xVocabularyFile), checkpoint::kLargestVocabulary);
-    const ModelSpec spec =
-        ReadModelSpec(LoadConfig({}, {imported.config, (path / kT5xSettingsFile).string()}), 1);
-    if (spec.t5() == nullptr)
-      throw InputError("{} does not describe a T5", (path / kT5xSettingsFile).string());
+    const std::string source_name = (path / kT5xSettingsFile).string();
+    const gin::Config settings = LoadConfig({}, {imported.config, source_name});
+    const auto vocabulary =
+        text::MakeVocabulary(ReadVocabularySpec(settings, imported.vocabulary), source_name);
+    const ModelSpec spec = ReadModelSpec(settings, vocabulary->size());
+    if (spec.t5() == nullptr) throw InputError("{} does not describe a T5", source_name);
     config = *spec.t5();
   } else {
     config = models::T5ConfigFromT5xShapes(target.specs);
