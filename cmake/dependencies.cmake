@@ -21,6 +21,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 pkg_check_modules(brotli REQUIRED IMPORTED_TARGET GLOBAL libbrotlidec)
 find_package(Snappy REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(EXPAT REQUIRED)
 
 # The name of msgpack's CMake package varies with its version, and it demands Boost, which the
 # headers can do without.

@@ -11,7 +11,7 @@ debian_packages() {
     build)
       echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
         libcli11-dev libfmt-dev libmsgpack-cxx-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev \
-        zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev \
+        zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev libexpat1-dev \
         libcurl4-openssl-dev libssl-dev libopenmpi-dev openmpi-bin
       ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;

@@ -17,7 +17,7 @@ void AddSugar(const Command& command, std::span<const Sugar> sugars, app::JobOpt
     }
     Option option = command.AddCallback(sugar.flag, bind, sugar.placeholder, sugar.help);
     if (sugar.kind == Sugar::kWords) option.SplitAtCommas();
-    if (sugar.kind == Sugar::kFiles) option.Files(2);
+    if (sugar.kind == Sugar::kFiles) option.Files(kMostFiles);
   }
 }
 

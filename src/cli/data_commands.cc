@@ -11,6 +11,7 @@
 #include "cli/common_flags.h"
 #include "cli/output.h"
 #include "cli/pair_flags.h"
+#include "cli/stats_command.h"
 #include "data/demo_corpus.h"
 #include "data/line_reader.h"
 #include "data/pair_reader.h"
@@ -39,9 +40,9 @@ void DeclareDataShow(const Command& command, data::PairFiles& files) {
 }
 
 int RunDataShow(const data::PairFiles& files) {
-  for (const auto& [source, target] : data::ReadPairs(files)) {
-    PrintLine(app::JsonLine().Text("inputs", source).Text("targets", target));
-  }
+  data::ForEachPair(files, [](const data::TextPair& pair, const data::RowPlace&) {
+    PrintLine(app::JsonLine().Text("inputs", pair.source).Text("targets", pair.target));
+  });
   return 0;
 }
 
@@ -49,21 +50,28 @@ struct ImportFlags {
   std::string name, split;
   std::vector<std::string> files, columns;
   std::filesystem::path folder;
+  data::ReadOptions reading;
 };
 
 void DeclareDataImport(const Command& command, ImportFlags& flags) {
   command.Add("name", flags.name, "NAME:VERSION", "The data set").Required();
-  command.Add("files", flags.files, "FILE...", "A table, or a file for each column").Required();
+  command.Add("files", flags.files, "FILE...", "Tables or records, or a file for each column")
+      .Required();
   command.Add("--split", flags.split, "S", "Such as train").Required();
   command.Add("--columns", flags.columns, "A,B", "Their names").SplitAtCommas().OneAtATime();
+  AddReadOptions(command, flags.reading);
   AddTfdsFolder(command, flags.folder);
 }
 
 int RunDataImport(const ImportFlags& flags) {
   const std::filesystem::path folder =
       flags.folder.empty() ? data::DefaultTfdsDataDir() : flags.folder;
-  const int64_t records = data::ImportTfds(
-      {flags.name, folder, flags.split, flags.columns, {flags.files.begin(), flags.files.end()}});
+  const int64_t records = data::ImportTfds({flags.name,
+                                            folder,
+                                            flags.split,
+                                            flags.columns,
+                                            {flags.files.begin(), flags.files.end()},
+                                            flags.reading});
   LogInfo("Wrote {} records as the split '{}' of {} in {}", WithCommas(records), flags.split,
           flags.name, folder.string());
   return 0;
@@ -124,6 +132,7 @@ void AddDataCommands(const Command& root) {
       DeclareDataImport, RunDataImport);
   AddCommand(data, "demo", "Print generated Spanish-English pairs",
              "data demo --count 1000 > pairs.tsv", DeclareDataDemo, RunDataDemo);
+  AddDataStats(data);
   AddCommand(root, "tokenize", "Turn lines into token ids, or back",
              "tokenize --vocab model --input spanish.txt", DeclareTokenize, RunTokenize);
 }

@@ -1,17 +1,12 @@
-#include <unistd.h>
-#include <algorithm>
-#include "app/config/configurables.h"
-#include "app/config/settings.h"
 #include "app/config/t5x_configurables.h"
-#include "app/loaded_model.h"
-#include "app/native/prompt.h"
+#include "app/native/infer_job.h"
 #include "app/t5x/jobs.h"
-#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/output.h"
-#include "data/line_reader.h"
-#include "decode/translator.h"
+#include "cli/pair_flags.h"
+#include "comm/world.h"
+#include "data/input/file_patterns.h"
 
 namespace pentad::cli {
 namespace {
@@ -19,88 +14,39 @@ namespace {
 struct InferFlags {
   app::JobOptions job;
   ModelChoice model;
-  std::string input = "-";
-  bool json = false;
+  app::InferOptions infer;
 };
 
 void DeclareInfer(const Command& command, InferFlags& flags) {
+  app::InferOptions& infer = flags.infer;
   flags.model.Declare(command, "--model");
-  command.Add("--input", flags.input, "FILE", "Instead of standard input");
-  command.AddSwitch("--json", flags.json, "Print JSON Lines");
+  command.Add("--input", infer.input, "FILE...", "Instead of standard input").Files(kMostFiles);
+  command.Add("--output", infer.output, "FILE",
+              "Instead of standard output; the same command resumes it");
+  command.Add(kSourceColumn.flag, infer.source_column, "C",
+              "Read a table, JSON, TMX or XLIFF, and translate this column");
+  command.Add("--id-column", infer.id_column, "C", "Copy this column to the output");
+  AddReadOptions(command, infer.reading);
+  command.AddSwitch("--json", infer.json, "Print JSON Lines");
   AddSugar(command, kInferFlags, flags.job);
   AddSugar(command, kDecodingFlags, flags.job);
   AddJobFlags(command, flags.job);
 }
 
-// Takes the lines that have arrived, so a file goes in large batches and a person or a program that
-// waits for each answer gets it at once.
-std::vector<std::string> NextWindow(data::LineReader& reader, int64_t most_lines) {
-  std::vector<std::string> lines;
-  for (std::string line;
-       std::ssize(lines) < most_lines && (lines.empty() || reader.Ready()) && reader.Next(line);) {
-    lines.push_back(line);
-  }
-  return lines;
-}
-
-void PrintTranslation(const std::string& input, decode::Translation translation, int64_t n_best,
-                      bool json) {
-  translation.outputs.resize(std::min(std::ssize(translation.outputs), n_best));
-  std::vector<std::string> texts;
-  std::vector<double> scores;
-  std::string line;
-  for (auto& [text, score] : translation.outputs) {
-    texts.push_back(text);
-    scores.push_back(score);
-    std::ranges::replace_if(
-        text, [&](char c) { return c == '\n' || c == '\r' || (c == '\t' && n_best > 1); }, ' ');
-    line += (texts.size() > 1 ? "\t" : "") + text;
-  }
-  if (!json) return PrintLine(line);
-  app::JsonLine object;
-  object.Text("inputs", input).Text("prediction", texts[0]).Number("score", scores[0]);
-  if (n_best > 1) object.Texts("predictions", texts).Numbers("scores", scores);
-  PrintLine(object.Integer("input_tokens_cut", translation.source_tokens_cut)
-                .Flag("hit_length_limit", translation.hit_length_limit));
-}
-
 int RunInfer(const InferFlags& flags) {
   if (flags.model.location.empty()) {
-    RequireT5xJob(flags.job, app::t5x::kInfer, flags.model, flags.input != "-" || flags.json);
+    RequireT5xJob(flags.job, app::t5x::kInfer, flags.model, flags.infer != app::InferOptions());
     app::t5x::Infer(flags.job);
     return 0;
   }
-  data::LineReader reader(flags.input);
-  const app::LoadedModel loaded =
-      app::LoadModel(flags.model.location, flags.model.open_options(), flags.job);
-  const decode::GeneratorOptions options = app::ReadGeneratorOptions(loaded.config);
-  const auto n_best = loaded.config.ArgumentsOf(app::kDecoding).Get<int64_t>("n_best");
-  const app::Prompt prompt(loaded.config);
-  app::WarnOfUnusedSettings(loaded.config, loaded.stored);
-  prompt.LogLineFormat();
-  decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend, options);
-  if (flags.input == "-" && isatty(STDIN_FILENO) != 0)
-    LogInfo("Type a sentence and press Enter. Ctrl+D ends.");
-
-  constexpr int64_t kBatchesPerWindow = 16;
-  decode::LimitReport report;
-  for (int64_t done = 0;;) {
-    const std::vector<std::string> lines =
-        NextWindow(reader, kBatchesPerWindow * options.batch_size);
-    if (lines.empty()) break;
-    std::vector<std::string> inputs;
-    for (const std::string& line : lines) {
-      inputs.push_back(prompt.InputFor(
-          line, fmt::format("{}:{}", reader.name(), done + std::ssize(inputs) + 1)));
-    }
-    auto line = lines.begin();
-    for (const decode::Translation& translation : translator.Translate(inputs, done)) {
-      report.Add(translation, ++done);
-      PrintTranslation(*line++, translation, n_best, flags.json);
-    }
-    FlushOutput();
-  }
-  report.Log(options.limits);
+  // A missing file is reported before a large model is loaded.
+  if (comm::World().is_leader()) data::ExpandInputs(flags.infer.input);
+  app::Infer(app::LoadModel(flags.model.location, flags.model.open_options(), flags.job),
+             flags.infer, [](std::string_view lines) {
+               lines.remove_suffix(1);
+               PrintLine(lines);
+               FlushOutput();
+             });
   return 0;
 }
 

@@ -12,7 +12,7 @@
 #include "cli/common_flags.h"
 #include "cli/output.h"
 #include "cli/pair_flags.h"
-#include "data/line_reader.h"
+#include "data/input/rows.h"
 #include "metrics/bleu.h"
 #include "metrics/chrf.h"
 
@@ -34,6 +34,7 @@ struct EvalFlags : ScoreFlags {
 struct MetricsFlags : ScoreFlags {
   std::string hypotheses;
   std::vector<std::string> references;
+  std::string hypothesis_column, reference_column;
 };
 
 void DeclareScores(const Command& command, ScoreFlags& flags) {
@@ -55,6 +56,9 @@ void DeclareEval(const Command& command, EvalFlags& flags) {
 void DeclareMetrics(const Command& command, MetricsFlags& flags) {
   command.Add("--hyp", flags.hypotheses, "FILE", "The translations").Required();
   command.Add("--ref", flags.references, "FILE", "References; may be repeated").Required();
+  command.Add("--hyp-column", flags.hypothesis_column, "C",
+              "Take this column or field, not whole lines");
+  command.Add("--ref-column", flags.reference_column, "C", "Likewise");
   DeclareScores(command, flags);
 }
 
@@ -76,6 +80,7 @@ int RunEval(const EvalFlags& flags) {
     RequireT5xJob(flags.job, app::t5x::kEvaluate, flags.model,
                   !flags.files.paths.empty() || flags.json || !flags.predictions.empty() ||
                       !flags.files.source_column.empty() || !flags.files.target_column.empty() ||
+                      flags.files.options != data::ReadOptions() ||
                       flags.tokenizer != ScoreFlags().tokenizer);
     app::t5x::Evaluate(flags.job);
     return 0;
@@ -133,10 +138,13 @@ int RunEval(const EvalFlags& flags) {
 
 int RunMetrics(const MetricsFlags& flags) {
   const metrics::Tokenizer tokenizer = metrics::ParseTokenizer(flags.tokenizer);
-  const metrics::Lines hypotheses = data::ReadLines(flags.hypotheses);
+  const metrics::Lines hypotheses = data::ReadTexts(
+      {flags.hypotheses}, {data::Column::kOther, "--hyp-column", flags.hypothesis_column});
   std::vector<metrics::Lines> references;
   for (const std::string& path : flags.references) {
-    if (references.emplace_back(data::ReadLines(path)).size() != hypotheses.size()) {
+    references.push_back(
+        data::ReadTexts({path}, {data::Column::kOther, "--ref-column", flags.reference_column}));
+    if (references.back().size() != hypotheses.size()) {
       throw InputError("{} has {} lines but {} has {}; they must match line for line",
                        flags.hypotheses, hypotheses.size(), path, references.back().size());
     }

@@ -20,10 +20,16 @@ struct Sugar {
   const char* help;
 };
 
+// More than a shell can expand a pattern to.
+inline constexpr int kMostFiles = 1'000'000;
+
 // clang-format off
-inline constexpr Sugar kData = {"--data", "FILE [FILE2]", Sugar::kFiles, app::kData, "train_files", "Tab-separated pairs, or aligned source and target files"};
-inline constexpr Sugar kSourceColumn = {"--source-column", "C", Sugar::kText, app::kData, "source_column", "A header name, or a number from 1"};
+inline constexpr Sugar kData = {"--data", "FILE [FILE2]", Sugar::kFiles, app::kData, "train_files", "Files, folders or patterns of pairs, or aligned sources and targets"};
+inline constexpr Sugar kSourceColumn = {"--source-column", "C", Sugar::kText, app::kData, "source_column", "A column's or a field's name, or a number from 1"};
 inline constexpr Sugar kTargetColumn = {"--target-column", "C", Sugar::kText, app::kData, "target_column", "Likewise"};
+inline constexpr Sugar kFormat = {"--format", "NAME", Sugar::kText, app::kData, "format", "If not as detected: tsv, csv, semicolons, bars, json, jsonl, tmx, xliff or lines"};
+inline constexpr Sugar kHeader = {"--header", "yes|no", Sugar::kText, app::kData, "header", "Whether a table has one, if not as detected"};
+inline constexpr Sugar kQuotes = {"--quotes", "csv|text", Sugar::kText, app::kData, "quotes", "What a table's quotes are, if not as detected"};
 inline constexpr Sugar kBatchSize = {"--batch-size", "N", Sugar::kNumber, app::kRun, "batch_size", "Examples in a step"};
 inline constexpr Sugar kVocab = {"--vocab", "FILE|MODEL", Sugar::kText, app::kVocabulary, "file", "Use this SentencePiece vocabulary instead of learning one"};
 inline constexpr Sugar kVocabSize = {"--vocab-size", "N", Sugar::kNumber, app::kVocabulary, "size", "The most pieces in the vocabulary"};
@@ -39,7 +45,7 @@ inline constexpr Sugar kTrainFlags[] = {
     {"--init", "MODEL", Sugar::kText, app::kRun, "init", "Fine-tune this model: a folder, a checkpoint or a Hugging Face name"},
     {"--objective", "NAME", Sugar::kText, app::kData, "objective", "Pretrain on plain text: span-corruption, prefix-lm, lm or ul2"},
     {"--valid", "FILE [FILE2]", Sugar::kFiles, app::kData, "valid_files", "Validation pairs; otherwise some are held out"},
-    kSourceColumn, kTargetColumn, kTemplate, kLabels, kMetric,
+    kSourceColumn, kTargetColumn, kFormat, kHeader, kQuotes, kTemplate, kLabels, kMetric,
     {"--steps", "N", Sugar::kNumber, app::kRun, "steps", "The total for this directory"},
     {"--epochs", "N", Sugar::kNumber, app::kRun, "epochs", "Passes over the data"},
     {"--minutes", "M", Sugar::kNumber, app::kRun, "minutes", "The time to take, preparation included"},

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "data/byte_source.h"
-#include "data/text_decoder.h"
+#include "data/input/byte_source.h"
+#include "data/input/file_patterns.h"
+#include "data/input/limits.h"
+#include "data/input/text_decoder.h"
 #include "text/unicode.h"
 
 namespace pentad::data {
@@ -16,19 +18,16 @@ constexpr size_t kLineFeedSearchBytes = 1 << 20;
 
 }  // namespace
 
-LineReader::LineReader(const std::filesystem::path& path)
-    : source_(std::make_unique<ByteSource>(path)),
-      decoder_(std::make_unique<TextDecoder>(source_->name())) {}
+LineReader::LineReader(const std::filesystem::path& path, bool quiet)
+    : path_(path),
+      source_(std::make_unique<ByteSource>(path)),
+      decoder_(std::make_unique<TextDecoder>(source_->name(), quiet)) {}
 
 LineReader::~LineReader() = default;
 
 const std::string& LineReader::name() const { return source_->name(); }
 
 bool LineReader::Next(std::string& line) {
-  if (peeked_) {
-    line = *std::exchange(peeked_, std::nullopt);
-    return true;
-  }
   while (!FindLineEnd() && !exhausted_) ReadMore();
   if (line_start_ == buffer_.size()) return false;
   line.assign(buffer_, line_start_, line_end_ - line_start_);
@@ -39,13 +38,32 @@ bool LineReader::Next(std::string& line) {
   return true;
 }
 
-const std::string* LineReader::Peek() {
-  if (std::string line; Next(line)) peeked_ = std::move(line);
-  return peeked_ ? &*peeked_ : nullptr;
+bool LineReader::NextPiece(std::string& piece) {
+  while (!FindLineEnd() && !exhausted_) {
+    if (buffer_.size() - line_start_ <= kLineFeedSearchBytes) {
+      ReadMore();
+      continue;
+    }
+    // It stops short of a character that may be unfinished.
+    size_t end = buffer_.size() - 1;
+    while (end + 4 > buffer_.size() && (buffer_[end] & 0xc0) == 0x80) --end;
+    piece.assign(buffer_, line_start_, end - line_start_);
+    line_start_ = end;
+    decoder_->FinishLine(piece, line_number_ + 1);
+    return true;
+  }
+  if (!Next(piece)) return false;
+  piece += '\n';
+  return true;
+}
+
+std::string_view LineReader::Head(size_t bytes) {
+  while (buffer_.size() - line_start_ < bytes && !exhausted_) ReadMore();
+  return std::string_view(buffer_).substr(line_start_);
 }
 
 bool LineReader::Ready() {
-  while (!peeked_ && !FindLineEnd() && !exhausted_) {
+  while (!FindLineEnd() && !exhausted_) {
     if (!source_->Ready()) return false;
     ReadMore();
   }
@@ -72,9 +90,38 @@ void LineReader::ReadMore() {
   buffer_.erase(0, line_start_);
   line_end_ -= line_start_;
   line_start_ = 0;
+  if (buffer_.size() > kMostLineBytes) {
+    throw InputError(
+        "{}:{}: this line is longer than the limit of {} MiB. Check the file's line ends, or "
+        "divide the line.",
+        name(), line_number_ + 1, kMostLineBytes / kMebibyte);
+  }
   const std::string block = source_->Read();
   exhausted_ = block.empty();
   decoder_->AppendBlock(block, buffer_);
+}
+
+LineSource LinesIn(std::string_view text) {
+  const char terminator = text.find('\n') == text.npos ? '\r' : '\n';
+  return [text, terminator](std::string& line) mutable {
+    if (text.empty()) return false;
+    line = text.substr(0, text.find(terminator));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    while (line.ends_with('\r')) line.pop_back();
+    return true;
+  };
+}
+
+LineSource PreviewLines(LineReader& reader) {
+  if (!IsRereadable(reader.path())) return LinesIn(reader.Head(kMostRecordBytes));
+  return [again = std::make_shared<LineReader>(reader.path(), /*quiet=*/true)](std::string& line) {
+    try {
+      return again->Next(line);
+    } catch (const LineError&) {
+      line.clear();
+      return true;
+    }
+  };
 }
 
 std::vector<std::string> ReadLines(const std::filesystem::path& path) {
@@ -87,7 +134,8 @@ std::vector<std::string> ReadLines(const std::filesystem::path& path) {
 void ForEachAlignedLine(std::span<LineReader* const> readers,
                         const std::function<void(std::span<const std::string>)>& visit) {
   std::vector<std::string> lines(readers.size());
-  while (std::all_of(readers.begin(), readers.end(), std::mem_fn(&LineReader::Peek))) {
+  const auto has_more = [](LineReader* reader) { return !reader->Head(1).empty(); };
+  while (std::all_of(readers.begin(), readers.end(), has_more)) {
     for (size_t i = 0; i < readers.size(); ++i) readers[i]->Next(lines[i]);
     visit(lines);
   }

@@ -4,42 +4,55 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+#include "base/error.h"
 
 namespace pentad::data {
 
 class ByteSource;
 class TextDecoder;
 
+// A line that cannot be decoded. Those after it can still be read.
+class LineError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // Streams the lines of a text file as UTF-8, however it was compressed, encoded and ended. The path
 // "-" is standard input, and "archive.zip/member" is a file inside an archive.
 class LineReader {
  public:
-  // Throws if the file cannot be opened, but does not wait for input.
-  explicit LineReader(const std::filesystem::path& path);
+  // Throws if the file cannot be opened, but does not wait for input. A quiet one logs nothing.
+  explicit LineReader(const std::filesystem::path& path, bool quiet = false);
   ~LineReader();
 
   // Stores the next line, without its ending, as soon as it has arrived. False at the end.
   bool Next(std::string& line);
 
-  // The line that Next() will return; null at the end.
-  const std::string* Peek();
+  // For formats that need no lines: stores the next line with a line feed, or a part of a long one.
+  bool NextPiece(std::string& piece);
+
+  // Waits for so many unread bytes, or the end, and returns all there are. They stay unread, and
+  // may not be UTF-8. Valid until the next call of any method.
+  std::string_view Head(size_t bytes);
 
   // True if Next() would return without waiting, with a line or with the end of the input.
   bool Ready();
 
   // The number of the last line returned, counting from 1.
-  int64_t line_number() const { return line_number_ - (peeked_ ? 1 : 0); }
+  int64_t line_number() const { return line_number_; }
   // What messages call this input.
   const std::string& name() const;
+  const std::filesystem::path& path() const { return path_; }
 
  private:
   bool FindLineEnd();
   void ReadMore();
 
+  std::filesystem::path path_;
   std::unique_ptr<ByteSource> source_;
   std::unique_ptr<TextDecoder> decoder_;
   std::string buffer_;
@@ -50,8 +63,17 @@ class LineReader {
   char terminator_ = 0;
   bool exhausted_ = false;
   int64_t line_number_ = 0;
-  std::optional<std::string> peeked_;
 };
+
+// Stores the next line, or returns false.
+using LineSource = std::function<bool(std::string&)>;
+
+// The text must outlive the result.
+LineSource LinesIn(std::string_view text);
+
+// A look through the whole file that leaves `reader` where it is. A pipe shows only its next 16
+// MiB, and must not be read while the result is in use. Lines that cannot be decoded are blank.
+LineSource PreviewLines(LineReader& reader);
 
 // Every line, blank ones too, neither trimmed nor normalised.
 std::vector<std::string> ReadLines(const std::filesystem::path& path);

@@ -1,10 +1,16 @@
 #include "data/validation_split.h"
 
 #include <algorithm>
-#include <numeric>
+#include <limits>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/units.h"
+#include "data/cache/repeat_finder.h"
 #include "text/unicode.h"
 
 namespace pentad::data {
@@ -12,93 +18,116 @@ namespace {
 
 constexpr int64_t kPairsPerHeldOutPair = 10;
 // Targets are labels if there are at most so many, with at least so many sources for each.
-constexpr int64_t kMostLabels = 1000;
-constexpr int64_t kFewestSourcesPerLabel = 3;
+constexpr size_t kMostLabels = 1000;
+constexpr size_t kFewestSourcesPerLabel = 3;
 // Keeps these draws apart from each epoch's shuffle, which uses the same seed.
 constexpr uint64_t kSplitStream = HashText("validation split");
 
-// The hash of a sentence's key, and the index of its pair. A collision only joins two groups.
-using SentenceUse = std::pair<uint64_t, size_t>;
+// Pairs that a chain of shared sentences links, in four bytes a pair. A group's leader is its
+// first.
+class PairGroups {
+ public:
+  explicit PairGroups(int64_t pairs) : links_(pairs, -1) {}
 
-std::vector<SentenceUse> SortedUses(const std::vector<TextPair>& pairs,
-                                    std::string TextPair::*side) {
-  std::vector<SentenceUse> uses(pairs.size());
-  for (size_t i = 0; i < pairs.size(); ++i) {
-    uses[i] = {HashText(text::ComparisonKey(pairs[i].*side)), i};
-  }
-  std::sort(uses.begin(), uses.end());
-  return uses;
-}
+  bool IsLeader(int32_t pair) const { return links_[pair] < 0; }
+  int32_t SizeOf(int32_t leader) const { return -links_[leader]; }
 
-int64_t DistinctSentences(const std::vector<SentenceUse>& uses) {
-  int64_t count = 0;
-  for (size_t i = 0; i < uses.size(); ++i) count += i == 0 || uses[i].first != uses[i - 1].first;
-  return count;
-}
-
-// For each pair, the index of the first pair that a chain of shared sentences links it to.
-std::vector<size_t> GroupLeaders(const std::vector<TextPair>& pairs) {
-  std::vector<SentenceUse> uses = SortedUses(pairs, &TextPair::source);
-  const std::vector<SentenceUse> targets = SortedUses(pairs, &TextPair::target);
-  const int64_t labels = DistinctSentences(targets);
-  if (labels <= kMostLabels && labels * kFewestSourcesPerLabel <= DistinctSentences(uses)) {
-    LogInfo("the targets look like labels, so validation shares them with training, but no source");
-  } else {
-    const auto middle = uses.insert(uses.end(), targets.begin(), targets.end());
-    std::inplace_merge(uses.begin(), middle, uses.end());
-  }
-
-  std::vector<size_t> leaders(pairs.size());
-  std::iota(leaders.begin(), leaders.end(), 0);
-  const auto leader_of = [&](size_t pair) {
-    while (leaders[pair] != pair) pair = leaders[pair] = leaders[leaders[pair]];
+  int32_t LeaderOf(int32_t pair) {
+    while (!IsLeader(pair)) {
+      if (!IsLeader(links_[pair])) links_[pair] = links_[links_[pair]];
+      pair = links_[pair];
+    }
     return pair;
-  };
-  for (size_t i = 1; i < uses.size(); ++i) {
-    if (uses[i].first != uses[i - 1].first) continue;
-    const size_t a = leader_of(uses[i - 1].second);
-    const size_t b = leader_of(uses[i].second);
-    leaders[std::max(a, b)] = std::min(a, b);
   }
-  for (size_t i = 0; i < leaders.size(); ++i) leaders[i] = leader_of(i);
-  return leaders;
+
+  void Join(int32_t a, int32_t b) {
+    a = LeaderOf(a);
+    b = LeaderOf(b);
+    if (a == b) return;
+    links_[std::min(a, b)] += std::exchange(links_[std::max(a, b)], std::min(a, b));
+  }
+
+ private:
+  // An earlier pair of the group, or for a leader minus the group's size.
+  std::vector<int32_t> links_;
+};
+
+// A collision of hashes only joins two groups.
+PairGroups GroupBySentences(int64_t pairs, const PairScan& scan) {
+  RepeatFinder sentences;
+  std::unordered_set<uint64_t> distinct[2];
+  // Twice the pair's index, plus one for a target.
+  uint64_t tag = 0;
+  scan([&](std::string_view source, std::string_view target) {
+    for (const std::string_view sentence : {source, target}) {
+      const uint64_t hash = HashText(text::ComparisonKey(sentence));
+      auto& of_side = distinct[tag % 2];
+      if (of_side.size() < kMostLabels * kFewestSourcesPerLabel) of_side.insert(hash);
+      sentences.Add(hash, tag++);
+    }
+  });
+  const bool labels = distinct[1].size() <= kMostLabels &&
+                      distinct[1].size() * kFewestSourcesPerLabel <= distinct[0].size();
+  if (labels) {
+    LogInfo("the targets look like labels, so validation shares them with training, but no source");
+  }
+  PairGroups groups(pairs);
+  sentences.ForEachRepeat(
+      [&](uint64_t a, uint64_t b) {
+        groups.Join(static_cast<int32_t>(a / 2), static_cast<int32_t>(b / 2));
+      },
+      [&](uint64_t use) { return !labels || use % 2 == 0; });
+  return groups;
 }
 
 }  // namespace
 
-ValidationSplit SplitForValidation(std::vector<TextPair> pairs, int64_t wanted, uint64_t seed) {
-  int64_t room = std::min<int64_t>(wanted, std::ssize(pairs) / kPairsPerHeldOutPair);
-  if (room <= 0) return {std::move(pairs), {}};
-
-  const std::vector<size_t> leaders = GroupLeaders(pairs);
-  std::vector<int64_t> group_sizes(pairs.size());
-  std::vector<size_t> groups;
-  for (const size_t leader : leaders) {
-    if (group_sizes[leader]++ == 0) groups.push_back(leader);
+std::vector<int64_t> ChooseHeldOut(int64_t pairs, const PairScan& scan, int64_t wanted,
+                                   uint64_t seed) {
+  int64_t room = std::min(wanted, pairs / kPairsPerHeldOutPair);
+  if (room <= 0) return {};
+  if (pairs > std::numeric_limits<int32_t>::max()) {
+    throw InputError("{} pairs are too many to hold some out. Give --valid FILE.",
+                     WithCommas(pairs));
   }
-  Random(seed, kSplitStream).Shuffle(groups);
+  PairGroups groups = GroupBySentences(pairs, scan);
+  std::vector<int32_t> leaders;
+  leaders.reserve(pairs);
+  for (int32_t pair = 0; pair < pairs; ++pair) {
+    if (groups.IsLeader(pair)) leaders.push_back(pair);
+  }
+  Random(seed, kSplitStream).Shuffle(leaders);
 
   // For each group held out, where its next pair goes.
-  constexpr int64_t kKept = -1;
-  std::vector<int64_t> next_slot(pairs.size(), kKept);
-  int64_t held_out = 0;
-  for (const size_t group : groups) {
-    if (group_sizes[group] > room) continue;
-    next_slot[group] = held_out;
-    held_out += group_sizes[group];
-    room -= group_sizes[group];
+  std::unordered_map<int32_t, int64_t> next_slots;
+  std::vector<int64_t> held_out;
+  for (size_t i = 0; i < leaders.size() && room > 0; ++i) {
+    const int32_t size = groups.SizeOf(leaders[i]);
+    if (size > room) continue;
+    next_slots[leaders[i]] = std::ssize(held_out);
+    held_out.resize(held_out.size() + size);
+    room -= size;
   }
+  for (int32_t pair = 0; pair < pairs; ++pair) {
+    const auto slot = next_slots.find(groups.LeaderOf(pair));
+    if (slot != next_slots.end()) held_out[slot->second++] = pair;
+  }
+  return held_out;
+}
 
+ValidationSplit SplitForValidation(std::vector<TextPair> pairs, int64_t wanted, uint64_t seed) {
+  const PairScan scan = [&](const PairTextVisitor& visit) {
+    for (const TextPair& pair : pairs) visit(pair.source, pair.target);
+  };
   ValidationSplit split;
-  split.valid.resize(held_out);
-  split.train.reserve(pairs.size() - held_out);
+  std::vector<bool> is_held_out(pairs.size());
+  for (const int64_t index : ChooseHeldOut(std::ssize(pairs), scan, wanted, seed)) {
+    split.valid.push_back(std::move(pairs[index]));
+    is_held_out[index] = true;
+  }
+  split.train.reserve(pairs.size() - split.valid.size());
   for (size_t i = 0; i < pairs.size(); ++i) {
-    int64_t& slot = next_slot[leaders[i]];
-    if (slot == kKept) {
-      split.train.push_back(std::move(pairs[i]));
-    } else {
-      split.valid[slot++] = std::move(pairs[i]);
-    }
+    if (!is_held_out[i]) split.train.push_back(std::move(pairs[i]));
   }
   return split;
 }

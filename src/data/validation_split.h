@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <functional>
+#include <string_view>
 #include "data/text_pair.h"
 
 namespace pentad::data {
@@ -18,5 +20,14 @@ struct ValidationSplit {
 // both parts, ignoring case and punctuation. Where the targets are a few repeated labels, only the
 // sources are kept apart, and the log says so.
 ValidationSplit SplitForValidation(std::vector<TextPair> pairs, int64_t wanted, uint64_t seed);
+
+using PairTextVisitor = std::function<void(std::string_view source, std::string_view target)>;
+// Visits every pair, in order.
+using PairScan = std::function<void(const PairTextVisitor&)>;
+
+// The indices of the pairs that SplitForValidation holds out, in its order. It holds no text, and
+// eight bytes for each pair.
+std::vector<int64_t> ChooseHeldOut(int64_t pairs, const PairScan& scan, int64_t wanted,
+                                   uint64_t seed);
 
 }  // namespace pentad::data

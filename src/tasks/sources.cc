@@ -69,8 +69,7 @@ Source TfdsSource(const std::string& tfds_name, const std::filesystem::path& dat
   return source;
 }
 
-Task TextTask(const std::vector<std::filesystem::path>& files, Objective objective) {
-  const std::shared_ptr<const data::RecordSource> text = data::OpenText(files);
+Task TextTask(const std::shared_ptr<const data::RecordSource>& text, Objective objective) {
   const std::vector<int64_t> sizes = text->ShardSizes();
   const int64_t total = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
   const int64_t kept = total - std::min(total / kParagraphsForOneHeldOut, kMostHeldOut);

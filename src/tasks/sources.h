@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "tasks/task.h"
 
 namespace pentad::tasks {
@@ -17,7 +18,7 @@ Source TfdsSource(const std::string& tfds_name, const std::filesystem::path& dat
 
 // Plain text under an objective. The last twentieth of the paragraphs, up to 1,000, is the split
 // "validation" and the rest is "train"; with fewer than 20 there is only "train".
-Task TextTask(const std::vector<std::filesystem::path>& files, Objective objective);
+Task TextTask(const std::shared_ptr<const data::RecordSource>& text, Objective objective);
 
 // Files of tf.Example messages, which are the same for any split. Without a key for the targets,
 // they are empty.

@@ -77,6 +77,11 @@ bool IsValidUtf8(std::string_view text) {
   return true;
 }
 
+int64_t CountCharacters(std::string_view valid_utf8) {
+  return std::count_if(valid_utf8.begin(), valid_utf8.end(),
+                       [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
 std::string WithoutInvalidUtf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {

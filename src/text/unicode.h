@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,8 @@ namespace pentad::text {
 inline constexpr char32_t kReplacementCharacter = 0xfffd;
 
 bool IsValidUtf8(std::string_view text);
+
+int64_t CountCharacters(std::string_view valid_utf8);
 
 // Drops each byte that belongs to no valid sequence.
 std::string WithoutInvalidUtf8(std::string_view text);

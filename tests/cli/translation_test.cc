@@ -60,7 +60,7 @@ TEST_F(Translation, FaultsAreNamed) {
   EXPECT_THAT(ErrorOf({"infer", "--model", "absent"}), HasSubstr("absent"));
   EXPECT_THAT(ErrorOf({"infer"}), HasSubstr("--model is required"));
   EXPECT_THAT(ErrorOf({"trian"}), HasSubstr("Did you mean 'train'?"));
-  EXPECT_THAT(ErrorOf({"data"}), HasSubstr("needs a command: show, import, demo"));
+  EXPECT_THAT(ErrorOf({"data"}), HasSubstr("needs a command: show, import, demo, stats"));
   EXPECT_THAT(ErrorOf({"metrics", "--hyp", "pairs.tsv", "--ref", dir_.Write("ref", "a\n")}),
               HasSubstr("300 lines"));
   EXPECT_THAT(ErrorOf({"tokenize", "--vocab", "pairs.tsv"}), HasSubstr("pairs.tsv"));

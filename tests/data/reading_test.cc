@@ -1,14 +1,6 @@
-#include <archive.h>
-#include <archive_entry.h>
+#include "data/reading.h"
+
 #include <unistd.h>
-
-#include <string>
-#include <utility>
-#include <vector>
-
-#include "data/line_reader.h"
-#include "data/pair_reader.h"
-#include "support/files.h"
 
 namespace pentad::data {
 namespace {
@@ -20,78 +12,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using namespace std::string_literals;
-
-using Members = std::vector<std::pair<std::string, std::string>>;
-
-std::string Archived(const Members& members, int format, int filter = ARCHIVE_FILTER_NONE) {
-  std::string bytes(1 << 20, '\0');
-  size_t used = 0;
-  archive* writer = archive_write_new();
-  archive_write_set_format(writer, format);
-  archive_write_add_filter(writer, filter);
-  archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);
-  for (const auto& [name, contents] : members) {
-    archive_entry* entry = archive_entry_new();
-    archive_entry_set_pathname(entry, name.c_str());
-    archive_entry_set_filetype(entry, AE_IFREG);
-    archive_write_header(writer, entry);
-    archive_write_data(writer, contents.data(), contents.size());
-    archive_entry_free(entry);
-  }
-  archive_write_free(writer);
-  bytes.resize(used);
-  return bytes;
-}
-
-std::string Compressed(const std::string& contents, int filter) {
-  return Archived({{"data", contents}}, ARCHIVE_FORMAT_RAW, filter);
-}
-
-std::string Zipped(const Members& members) { return Archived(members, ARCHIVE_FORMAT_ZIP); }
-
-std::string Utf16(std::u16string_view text, bool big_endian) {
-  std::string bytes;
-  for (const char16_t unit : text) {
-    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
-    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
-  }
-  return bytes;
-}
-
-class Reading : public ::testing::Test {
- protected:
-  void SetUp() override { ::testing::internal::CaptureStderr(); }
-  void TearDown() override { ::testing::internal::GetCapturedStderr(); }
-
-  // What has been logged since the last call.
-  static std::string Log() {
-    std::string log = ::testing::internal::GetCapturedStderr();
-    ::testing::internal::CaptureStderr();
-    return log;
-  }
-
-  std::vector<std::string> Lines(std::string_view bytes) {
-    return ReadLines(folder_.Write("file", bytes));
-  }
-  std::string LinesError(std::string_view bytes) {
-    return MessageOf([&] { Lines(bytes); });
-  }
-
-  // "source|target;" for each pair.
-  static std::string Shown(const PairFiles& files) {
-    std::string shown;
-    for (const TextPair& pair : ReadPairs(files)) shown += pair.source + "|" + pair.target + ";";
-    return shown;
-  }
-  std::string Pairs(std::string_view bytes, const char* source = "", const char* target = "") {
-    return Shown({{folder_.Write("file", bytes)}, source, target});
-  }
-  std::string PairsError(std::string_view bytes, const char* source = "", const char* target = "") {
-    return MessageOf([&] { Pairs(bytes, source, target); });
-  }
-
-  testing::TempDir folder_;
-};
 
 TEST_F(Reading, EveryWayOfSavingGivesTheSameLines) {
   const std::string plain = " ¿Año? \n\n“5 €”\n";
@@ -255,8 +175,6 @@ TEST_F(Reading, CountsWhatItSkips) {
 
 TEST_F(Reading, ARowWithNoTabIsAnError) {
   EXPECT_THAT(PairsError("a\tb\nc, d\ne\tf\n"), HasSubstr("file:2: this line has no tab. Put a"));
-  EXPECT_THAT(PairsError("a,b\nc,d\n"), HasSubstr("comma-separated"));
-  EXPECT_THAT(PairsError("es;en\nc, x;d\n", "es", "en"), HasSubstr("semicolon-separated"));
   EXPECT_THAT(PairsError("a\nb\n"), HasSubstr("give both files"));
 }
 

@@ -151,7 +151,8 @@ TEST_F(Records, ColumnsPickByNameOrNameInOrder) {
               }),
               HasSubstr("no column is called 'txet'"));
   EXPECT_THAT(MessageOf([&] { TableOf("a", "a\tb\n1\t2\t3\n"); }), HasSubstr("a:2: expected 2"));
-  EXPECT_THAT(MessageOf([&] { TableOf("a", "a\tb\n1\n"); }), HasSubstr("missing tab"));
+  EXPECT_THAT(MessageOf([&] { TableOf("a", "a\tb\n1\n"); }),
+              HasSubstr("a:2: this line has no tab"));
   EXPECT_THAT(MessageOf([&] { ColumnOf(TableOf("a", text), "lable"); }),
               HasSubstr("'label', 'text'. Did you mean 'label'?"));
 }

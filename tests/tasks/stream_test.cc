@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "data/records/file_sources.h"
 #include "data/records/tf_example.h"
 #include "data/records/tfrecord.h"
 #include "fixtures.h"
@@ -313,10 +314,11 @@ TEST(TextTask, HoldsOutTheTail) {
   const testing::TempDir folder;
   std::string book;
   for (const int32_t number : Sequence(10, 100)) book += fmt::format("{}\n\n", number);
-  const Task task = TextTask({folder.Write("book.txt", book)}, SpanCorruption{});
+  const Task task = TextTask(data::OpenText({folder.Write("book.txt", book)}), SpanCorruption{});
   EXPECT_EQ(Rebuild(AllExamples(task, {}).at(0).tokens), Sequence(10, 95));
   EXPECT_EQ(Rebuild(AllExamples(task, {}, *kNumbers, "validation").at(0).tokens), Sequence(105, 5));
-  EXPECT_FALSE(TextTask({folder.Write("short.txt", "10\n")}, PlainLm{}).HasSplit("validation"));
+  EXPECT_FALSE(TextTask(data::OpenText({folder.Write("short.txt", "10\n")}), PlainLm{})
+                   .HasSplit("validation"));
 }
 
 }  // namespace

@@ -1,8 +1,17 @@
 #include "app/native/corpus.h"
 
+#include <fmt/ranges.h>
+
+#include <optional>
+#include <utility>
+#include <variant>
+
 #include "app/config/configurables.h"
 #include "app/native/prompt.h"
+#include "data/cache/cached_pairs.h"
+#include "data/input/file_patterns.h"
 #include "data/records/file_sources.h"
+#include "data/text_sampler.h"
 #include "data/validation_split.h"
 #include "tasks/sources.h"
 #include "tasks/task_stream.h"
@@ -12,27 +21,41 @@ namespace {
 
 constexpr int64_t kSummarySample = 2000;
 
-std::string ColumnName(const gin::Value& value) {
+std::string TextOrEmpty(const gin::Value& value) {
   if (value.IsNone()) return "";
   return value.kind() == gin::Expression::Kind::kInt ? value.ToString() : value.As<std::string>();
 }
 
-std::vector<std::filesystem::path> PathsIn(const gin::Value& value) {
+data::Paths PathsIn(const gin::Value& value) {
   const auto paths = value.As<std::vector<std::string>>();
   return {paths.begin(), paths.end()};
 }
 
 data::PairFiles PairFilesOf(const gin::Arguments& settings, std::string_view parameter,
                             std::string_view other) {
-  data::PairFiles files{PathsIn(settings[parameter])};
-  if (files.paths.size() > 2)
-    settings[parameter].Fail("it takes one file of pairs, or two aligned files.");
-  // Aligned files have no columns, so there the flags are meant for the other set, if it has some.
-  if (files.paths.size() != 2 || settings[other].Items().size() != 1) {
-    files.source_column = ColumnName(settings["source_column"]);
-    files.target_column = ColumnName(settings["target_column"]);
-  }
-  return files;
+  return data::BesideOtherFiles({PathsIn(settings[parameter]),
+                                 TextOrEmpty(settings["source_column"]),
+                                 TextOrEmpty(settings["target_column"]),
+                                 {TextOrEmpty(settings["format"]), TextOrEmpty(settings["header"]),
+                                  TextOrEmpty(settings["quotes"])}},
+                                PathsIn(settings[other]));
+}
+
+data::PairOrigin TrainingOrigin(const gin::Arguments& settings, const Prompt& prompt) {
+  const data::PairFiles files = PairFilesOf(settings, "train_files", "valid_files");
+  const std::vector<std::string> choices = {std::to_string(files.paths.size()),
+                                            files.source_column,
+                                            files.target_column,
+                                            files.options.format,
+                                            files.options.header,
+                                            files.options.quotes,
+                                            settings["template"].ToString(),
+                                            settings["label_names"].ToString()};
+  return {data::ExpandInputs(files.paths), fmt::format("{}", fmt::join(choices, "\n")),
+          [prompt, files](const std::function<void(data::TextPair&)>& take) {
+            prompt.ForEachPair(files,
+                               [&](data::TextPair& pair, const data::RowPlace&) { take(pair); });
+          }};
 }
 
 CorpusSummary SummaryOf(int64_t examples, const text::Vocabulary& vocabulary,
@@ -47,31 +70,60 @@ CorpusSummary SummaryOf(int64_t examples, const text::Vocabulary& vocabulary,
   return summary;
 }
 
+std::vector<std::string_view> SideOf(std::span<const data::TextPair> pairs,
+                                     std::string data::TextPair::*side) {
+  std::vector<std::string_view> texts;
+  for (const data::TextPair& pair : pairs) texts.emplace_back(pair.*side);
+  return texts;
+}
+
+// A run is the same whether its pairs are in memory or in the cache.
 class PairCorpus : public Corpus {
  public:
   explicit PairCorpus(const gin::Config& config) : prompt_(config) {
     const gin::Arguments settings = config.ArgumentsOf(kData);
-    train_ = prompt_.ReadPairs(PairFilesOf(settings, "train_files", "valid_files"));
-    if (!settings["valid_files"].Items().empty()) {
-      valid_ = prompt_.ReadPairs(PairFilesOf(settings, "valid_files", "train_files"));
-    } else if (const int64_t wanted = settings["validation_size"].AsInt(0); wanted > 0) {
+    const bool given_validation = !settings["valid_files"].Items().empty();
+    const int64_t wanted = given_validation ? 0 : settings["validation_size"].AsInt(0);
+    auto text = data::LoadPairText(TrainingOrigin(settings, prompt_),
+                                   settings["cache_above_mib"].AsInt(0, int64_t{1} << 40) << 20);
+    if (auto* pairs = std::get_if<std::vector<data::TextPair>>(&text)) {
       // Not the run's seed, so that runs on one file can be compared.
-      data::ValidationSplit split = data::SplitForValidation(std::move(train_), wanted, 0);
-      train_ = std::move(split.train);
+      data::ValidationSplit split = data::SplitForValidation(std::move(*pairs), wanted, 0);
+      held_ = std::move(split.train);
       valid_ = std::move(split.valid);
+    } else {
+      valid_ = cached_.emplace(std::get<data::CachedText>(std::move(text)), wanted).Validation();
+    }
+    if (given_validation) {
+      valid_ = prompt_.ReadPairs(PairFilesOf(settings, "valid_files", "train_files"));
     }
   }
 
-  std::string Fingerprint() const override { return data::Fingerprint(train_); }
-  std::vector<std::string_view> Targets() const override { return Side(&data::TextPair::target); }
-  std::vector<std::string_view> Sources() const override { return Side(&data::TextPair::source); }
+  std::string Fingerprint() const override {
+    return cached_ ? cached_->fingerprint() : data::Fingerprint(held_);
+  }
+  std::vector<std::string_view> Targets() const override {
+    return SideOf(Sample(), &data::TextPair::target);
+  }
+  std::vector<std::string_view> Sources() const override {
+    return SideOf(Sample(), &data::TextPair::source);
+  }
+  int64_t TextBytes() const override {
+    if (cached_) return cached_->text_bytes();
+    int64_t bytes = 0;
+    for (const auto& [source, target] : held_) bytes += std::ssize(source) + std::ssize(target);
+    return bytes;
+  }
 
   CorpusSummary Summarize(const text::Vocabulary& vocabulary,
                           const data::LengthLimits& limits) const override {
-    const int64_t count = std::min(kSummarySample, std::ssize(train_));
+    const int64_t size = cached_ ? cached_->size() : std::ssize(held_);
+    const int64_t count = std::min(kSummarySample, size);
     std::vector<data::TextPair> sample;
-    for (int64_t i = 0; i < count; ++i) sample.push_back(train_[i * std::ssize(train_) / count]);
-    return SummaryOf(std::ssize(train_), vocabulary, eval::ExamplesOf(sample, vocabulary, limits));
+    for (int64_t i = 0; i < count; ++i) {
+      sample.push_back(cached_ ? cached_->Read(i * size / count) : held_[i * size / count]);
+    }
+    return SummaryOf(size, vocabulary, eval::ExamplesOf(sample, vocabulary, limits));
   }
 
   eval::EvalSet Validation(const text::Vocabulary& vocabulary,
@@ -82,19 +134,28 @@ class PairCorpus : public Corpus {
   std::unique_ptr<data::BatchStream> TakeStream(VocabularyPtr vocabulary,
                                                 const data::StreamOptions& options,
                                                 const checkpoint::Progress& progress) override {
-    return std::make_unique<data::TrainingStream>(std::move(train_), std::move(vocabulary), options,
-                                                  progress.examples_seen);
+    if (!cached_) {
+      return std::make_unique<data::TrainingStream>(std::move(held_), std::move(vocabulary),
+                                                    options, progress.examples_seen);
+    }
+    held_ = std::vector<data::TextPair>();
+    return std::make_unique<data::TrainingStream>(
+        data::CachedPairs::Tokenize(std::move(*cached_), std::move(vocabulary), options.threads),
+        options, progress.examples_seen);
   }
 
  private:
-  std::vector<std::string_view> Side(std::string data::TextPair::*side) const {
-    std::vector<std::string_view> texts;
-    for (const data::TextPair& pair : train_) texts.emplace_back(pair.*side);
-    return texts;
+  std::span<const data::TextPair> Sample() const {
+    if (cached_ && held_.empty()) held_ = cached_->Sample();
+    return held_;
   }
 
   Prompt prompt_;
-  std::vector<data::TextPair> train_, valid_;
+  // Reading may mend it.
+  mutable std::optional<data::CachedPairs> cached_;
+  // All the training pairs, or a sample of cached ones once it is asked for.
+  mutable std::vector<data::TextPair> held_;
+  std::vector<data::TextPair> valid_;
 };
 
 class TextCorpus : public Corpus {
@@ -102,33 +163,37 @@ class TextCorpus : public Corpus {
   explicit TextCorpus(const gin::Arguments& settings)
       : objective_(settings.Get<std::string>("objective")) {
     const tasks::Objective objective = tasks::ObjectiveNamed(objective_);
-    task_ = tasks::TextTask(PathsIn(settings["train_files"]), objective);
+    const std::shared_ptr<const data::RecordSource> train =
+        data::OpenText(PathsIn(settings["train_files"]));
+    task_ = tasks::TextTask(train, objective);
     task_.metrics = {std::string(tasks::kPerplexity)};
     if (const auto named = settings.Get<std::vector<std::string>>("metrics");
         !named.empty() && named != task_.metrics) {
       settings["metrics"].Fail("an objective is scored only by perplexity.");
     }
     if (const auto valid_files = PathsIn(settings["valid_files"]); !valid_files.empty()) {
-      const std::shared_ptr<const data::RecordSource> train =
-          data::OpenText(PathsIn(settings["train_files"]));
       const std::shared_ptr<const data::RecordSource> valid = data::OpenText(valid_files);
       task_.source = {{"train", "validation"},
                       [=](const std::string& split) { return split == "train" ? train : valid; }};
     }
-    for (const data::Record& record : data::ReadAllRecords(*task_.Open("train"))) {
-      paragraphs_.push_back({"", data::FieldText(record, "text")});
-    }
+    data::ForEachRecord(*task_.Open("train"), [&](const data::Record& record) {
+      fingerprint_.Add("", data::FieldText(record, "text"));
+    });
   }
 
-  std::string Fingerprint() const override {
-    return data::Fingerprint(paragraphs_) + '-' + objective_;
-  }
+  std::string Fingerprint() const override { return fingerprint_.ToString() + '-' + objective_; }
   std::vector<std::string_view> Sources() const override { return {}; }
   std::vector<std::string_view> Targets() const override {
-    std::vector<std::string_view> texts;
-    for (const data::TextPair& paragraph : paragraphs_) texts.emplace_back(paragraph.target);
-    return texts;
+    if (sample_.empty()) {
+      data::TextSampler sampler(TextBytes());
+      data::ForEachRecord(*task_.Open("train"), [&](const data::Record& record) {
+        std::string paragraph = data::FieldText(record, "text");
+        if (sampler.Takes("", paragraph)) sample_.push_back(std::move(paragraph));
+      });
+    }
+    return {sample_.begin(), sample_.end()};
   }
+  int64_t TextBytes() const override { return fingerprint_.text_bytes(); }
 
   CorpusSummary Summarize(const text::Vocabulary& vocabulary,
                           const data::LengthLimits& limits) const override {
@@ -148,7 +213,7 @@ class TextCorpus : public Corpus {
   std::unique_ptr<data::BatchStream> TakeStream(VocabularyPtr vocabulary,
                                                 const data::StreamOptions& options,
                                                 const checkpoint::Progress& progress) override {
-    paragraphs_ = {};
+    sample_ = std::vector<std::string>();
     return tasks::MakeTaskStream({{task_}}, std::move(vocabulary),
                                  {.limits = options.limits,
                                   .batch_size = options.batch_size,
@@ -162,7 +227,9 @@ class TextCorpus : public Corpus {
  private:
   std::string objective_;
   tasks::Task task_;
-  std::vector<data::TextPair> paragraphs_;
+  data::Fingerprinter fingerprint_;
+  // Read when it is first asked for.
+  mutable std::vector<std::string> sample_;
 };
 
 }  // namespace

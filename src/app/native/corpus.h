@@ -21,9 +21,12 @@ class Corpus {
   virtual ~Corpus() = default;
 
   virtual std::string Fingerprint() const = 0;
-  // The training text that a model must write, and that which it only reads.
+  // The training text that a model must write, and that which it only reads. Of a large corpus
+  // they are a sample, which has all its characters.
   virtual std::vector<std::string_view> Targets() const = 0;
   virtual std::vector<std::string_view> Sources() const = 0;
+  // Of all the training text.
+  virtual int64_t TextBytes() const = 0;
 
   // From a sample, so that it is quick.
   virtual CorpusSummary Summarize(const text::Vocabulary& vocabulary,

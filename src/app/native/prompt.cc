@@ -3,48 +3,34 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "app/config/configurables.h"
 #include "base/log.h"
 #include "base/suggest.h"
-#include "data/records/file_sources.h"
+#include "data/input/column_roles.h"
+#include "data/input/record_rows.h"
+#include "data/records/parsing.h"
 #include "metrics/by_name.h"
 #include "text/unicode.h"
 
 namespace pentad::app {
 namespace {
 
-// The column that the user named, or the only one left, or one with a target's usual name.
-std::string TargetField(const data::Record& record, const std::vector<std::string>& inputs,
-                        const data::PairFiles& files) {
-  if (!files.target_column.empty()) return files.target_column;
-  std::vector<std::string> others;
-  for (const auto& [name, field] : record) {
-    if (name != "idx" && name != "id" && std::ranges::count(inputs, name) == 0)
-      others.push_back(name);
-  }
-  for (const std::string& name : others) {
-    if (others.size() == 1 || name == "label" || name == "target" || name == "targets") return name;
-  }
-  throw InputError(
-      "{}: name the column of the targets with --target-column. The template leaves: {}.",
-      files.paths[0].string(), fmt::join(others, ", "));
-}
-
 // A first row of plain names is a header, so a field that it lacks is likely a slip.
-void RefuseIfHeader(const data::Record& record, const std::string& field,
-                    const data::PairFiles& files) {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : record) {
-    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_/") != std::string::npos)
-      return;
-    names.push_back(name);
+void RefuseIfHeader(const std::string& field, const std::filesystem::path& file,
+                    const data::ReadOptions& options) {
+  const data::ColumnNames found = data::ReadColumnNames(file, options, {});
+  const auto is_plain = [](const std::string& name) {
+    return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_/") == std::string::npos;
+  };
+  if (found.of_records || found.names.empty() || options.header == "no" ||
+      !std::ranges::all_of(found.names, is_plain) || data::FindColumn(found.names, field)) {
+    return;
   }
   throw InputError(
       "{} has no column '{}' for the template, only {}.{} If its first row is no header, give "
       "--source-column 1.",
-      files.paths[0].string(), field, fmt::join(names, ", "), DidYouMean(field, names));
+      file.string(), field, fmt::join(found.names, ", "), DidYouMean(field, found.names));
 }
 
 }  // namespace
@@ -53,8 +39,8 @@ Prompt::Prompt(const gin::Config& config) {
   const gin::Arguments settings = config.ArgumentsOf(kData);
   if (const gin::Value text = settings["template"]; !text.IsNone()) {
     template_.emplace(text.As<std::string>());
-    if (template_->Fields().empty())
-      text.Fail("it needs a field in braces, as in 'summarize: {text}'.");
+    fields_ = template_->Fields();
+    if (fields_.empty()) text.Fail("it needs a field in braces, as in 'summarize: {text}'.");
   }
   label_names_ = settings.Get<std::vector<std::string>>("label_names");
   metrics_ = settings.Get<std::vector<std::string>>("metrics");
@@ -66,77 +52,102 @@ Prompt::Prompt(const gin::Config& config) {
                                     : std::vector<std::string>{"accuracy"};
 }
 
-std::vector<data::TextPair> Prompt::ReadPairs(const data::PairFiles& files) const {
-  std::optional<std::vector<data::TextPair>> pairs = ReadByFieldNames(files);
-  if (!pairs) {
-    pairs = data::ReadPairs(files);
-    for (data::TextPair& pair : *pairs)
-      pair.source = InputFor(pair.source, files.paths[0].string());
-  }
-  for (size_t i = 0; !label_names_.empty() && i < pairs->size(); ++i) {
+void Prompt::ForEachPair(const data::PairFiles& files, const data::PairVisitor& visit) const {
+  const data::PairVisitor name_label = [&](data::TextPair& pair, const data::RowPlace& place) {
     try {
-      (*pairs)[i].target = tasks::LabelName((*pairs)[i].target, label_names_);
+      if (!label_names_.empty()) pair.target = tasks::LabelName(pair.target, label_names_);
     } catch (const InputError& error) {
-      throw InputError("{}, example {}: {}", files.paths.back().string(), i + 1, error.what());
+      throw InputError("{}:{}: {}", place.file, place.line, error.what());
     }
-  }
-  return *pairs;
+    visit(pair, place);
+  };
+  if (ReadsByFieldNames(files)) return ForEachPairByFieldNames(files, name_label);
+  data::ForEachPair(files, [&](data::TextPair& pair, const data::RowPlace& place) {
+    if (template_) pair.source = InputFor(pair.source, place);
+    name_label(pair, place);
+  });
 }
 
-// Empty if the template's one field simply stands for the source, whatever its column is called.
-std::optional<std::vector<data::TextPair>> Prompt::ReadByFieldNames(
-    const data::PairFiles& files) const {
-  if (!template_) return std::nullopt;
-  const std::vector<std::string> fields = template_->Fields();
-  const bool by_position = files.paths.size() > 1 || files.paths[0] == "-" ||
-                           !files.source_column.empty() ||
-                           (!files.target_column.empty() &&
-                            std::isdigit(static_cast<unsigned char>(files.target_column[0])) != 0);
-  if (by_position && fields.size() == 1) return std::nullopt;
-  if (by_position) {
-    throw InputError(
-        "a template with several fields needs one file with a header, and a --target-column that "
-        "is a name");
-  }
-  std::vector<data::Record> records;
-  try {
-    records = data::ReadAllRecords(*data::OpenTable(files.paths, {}));
-  } catch (const InputError&) {
-    if (fields.size() > 1) throw;
-  }
-  if (fields.size() == 1 && (records.empty() || !records[0].contains(fields[0]))) {
-    if (!records.empty()) RefuseIfHeader(records[0], fields[0], files);
-    return std::nullopt;
-  }
-  if (records.empty()) throw InputError("{} has no rows", files.paths[0].string());
-  const std::string target = TargetField(records[0], fields, files);
+std::vector<data::TextPair> Prompt::ReadPairs(const data::PairFiles& files) const {
   std::vector<data::TextPair> pairs;
-  for (const data::Record& record : records)
-    pairs.push_back({template_->Render(record), tasks::RequiredText(record, target)});
+  ForEachPair(files, [&](data::TextPair& pair, const data::RowPlace&) {
+    pairs.push_back(std::move(pair));
+  });
   return pairs;
 }
 
-std::string Prompt::InputFor(const std::string& line, const std::string& place) const {
-  if (!template_ || text::IsBlank(line)) return line;
-  const std::vector<std::string> fields = template_->Fields();
-  const size_t given = 1 + std::ranges::count(line, '\t');
-  if (fields.size() > 1 && given != fields.size()) {
-    throw InputError("{}: this model needs {}, with tabs between them, but the line has {} part(s)",
-                     place, fmt::join(fields, " and "), given);
+bool Prompt::FindsFieldsIn(const std::filesystem::path& file,
+                           const data::ReadOptions& options) const {
+  if (fields_.size() != 1) return !fields_.empty();
+  if (!data::IsRereadable(file) || options.header == "no") return false;
+  const data::ColumnNames found = data::ReadColumnNames(file, options, fields_);
+  if (found.of_records) return data::FindField(found.names, fields_[0]).has_value();
+  // A first column whose name differs in case is the source as it is without a template.
+  const std::optional<size_t> column = data::FindColumn(found.names, fields_[0]);
+  return column && (*column > 0 || found.names[0] == fields_[0]);
+}
+
+bool Prompt::ReadsByFieldNames(const data::PairFiles& files) const {
+  if (!template_) return false;
+  const bool by_position = !files.source_column.empty() || data::AreAligned(files);
+  if (fields_.size() > 1) {
+    if (!by_position) return true;
+    throw InputError(
+        "a template with several fields takes them from the columns of a table, by name. Give one "
+        "with a header, and no --source-column.");
   }
+  if (by_position || data::ParseWholeNumber(files.target_column)) return false;
+  const std::filesystem::path first = data::ExpandInputs(files.paths)[0];
+  if (FindsFieldsIn(first, files.options)) return true;
+  if (data::IsRereadable(first)) RefuseIfHeader(fields_[0], first, files.options);
+  return false;
+}
+
+void Prompt::ForEachPairByFieldNames(const data::PairFiles& files,
+                                     const data::PairVisitor& visit) const {
+  std::vector<data::Column> columns = FieldColumns();
+  columns.push_back({data::Column::kTarget, "--target-column", files.target_column});
+  data::RowStream rows(files.paths, files.options, columns);
+  bool found_any = false;
+  for (data::Row row; rows.Next(row); found_any = true) {
+    if (!row.fault.empty()) throw InputError("{}", row.fault);
+    data::TextPair pair = {Render(row.cells), std::move(row.cells.back().text)};
+    visit(pair, {rows.name(), row.line});
+  }
+  rows.report().LogCounts();
+  if (!found_any) throw InputError("found no rows in {}.", data::NameOfFiles(files.paths));
+}
+
+std::vector<data::Column> Prompt::FieldColumns() const {
+  std::vector<data::Column> columns;
+  for (const std::string& field : fields_)
+    columns.push_back({data::Column::kOther, "--template", field});
+  return columns;
+}
+
+std::string Prompt::Render(std::span<const data::Row::Cell> cells) const {
   data::Record record;
-  std::istringstream parts(line);
-  for (const std::string& field : fields) {
-    std::string part = line;
-    if (fields.size() > 1 && !std::getline(parts, part, '\t')) part.clear();
-    record[field] = std::vector{part};
+  for (size_t i = 0; i < fields_.size(); ++i) record[fields_[i]] = std::vector{cells[i].text};
+  return template_.value().Render(record);
+}
+
+std::string Prompt::InputFor(const std::string& line, const data::RowPlace& place) const {
+  if (!template_ || text::IsBlank(line)) return line;
+  std::vector<data::Row::Cell> cells;
+  for (const std::string_view part :
+       fields_.size() > 1 ? data::SplitAt('\t', line) : std::vector<std::string_view>{line}) {
+    cells.push_back({std::string(part)});
   }
-  return template_->Render(record);
+  if (cells.size() != fields_.size()) {
+    throw InputError(
+        "{}:{}: this model needs {}, with tabs between them, but the line has {} part(s)",
+        place.file, place.line, fmt::join(fields_, " and "), cells.size());
+  }
+  return Render(cells);
 }
 
 void Prompt::LogLineFormat() const {
-  if (template_ && template_->Fields().size() > 1)
-    LogInfo("Each line is read as: {}", fmt::join(template_->Fields(), " <TAB> "));
+  if (fields_.size() > 1) LogInfo("Each line is read as: {}", fmt::join(fields_, " <TAB> "));
 }
 
 tasks::Task Prompt::Scoring() const { return {"", {}, {}, label_names_, metrics_}; }

@@ -35,9 +35,7 @@ std::string InheritedSettings(const gin::Config& config) {
 std::string TrainVocabulary(gin::Config& config, const Corpus& corpus) {
   std::vector<std::string_view> sentences = corpus.Sources();
   for (const std::string_view target : corpus.Targets()) sentences.push_back(target);
-  int64_t bytes = 0;
-  for (const std::string_view sentence : sentences) bytes += std::ssize(sentence);
-  BindIfNone(config, kVocabulary, "size", ChooseVocabularySize(bytes));
+  BindIfNone(config, kVocabulary, "size", ChooseVocabularySize(corpus.TextBytes()));
   const gin::Arguments settings = config.ArgumentsOf(kVocabulary);
   const text::VocabularyOptions options{
       static_cast<int32_t>(settings["size"].AsInt(8, kLargestSize)),
@@ -69,7 +67,8 @@ void CheckTargetsSurvive(StartingPoint& start, const text::VocabularySpec& spec,
   if (add) return AddTokens(start, spec, coverage.missing);
   constexpr size_t kMostShown = 10;
   LogWarning(
-      "the model cannot write {} of the {} targets (the first is number {}): its vocabulary lacks "
+      "the model cannot write {} of the {} targets checked (the first is number {}): its "
+      "vocabulary lacks "
       "{}{}. "
       "--add-tokens adds them.",
       WithCommas(coverage.damaged), WithCommas(std::ssize(targets)), coverage.first_damaged + 1,

@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "base/little_endian.h"
+#include "data/cache/spool.h"
+#include "data/input/file_patterns.h"
 #include "data/records/example_files.h"
-#include "data/records/file_patterns.h"
 #include "data/records/paragraphs.h"
 #include "data/records/table_records.h"
 #include "data/records/tf_example.h"
@@ -18,21 +20,25 @@ namespace fs = std::filesystem;
 // Serialised, because a map spends more on its nodes than a short record has text.
 class PackedRecords {
  public:
+  PackedRecords() { starts_.Append(ToLittleEndian(uint64_t{0})); }
+
   void Add(const Record& record) {
-    bytes_ += SerializeTfExample(record);
-    starts_.push_back(bytes_.size());
+    bytes_.Append(SerializeTfExample(record));
+    starts_.Append(ToLittleEndian(bytes_.size()));
   }
 
-  int64_t size() const { return std::ssize(starts_) - 1; }
+  int64_t size() const { return static_cast<int64_t>(starts_.size() / sizeof(uint64_t)) - 1; }
 
   Record At(int64_t index) const {
-    const size_t start = starts_.at(index);
-    return ParseTfExample(std::string_view(bytes_).substr(start, starts_.at(index + 1) - start));
+    if (index < 0 || index >= size()) throw Error("there is no record {} of {}", index, size());
+    const std::string bounds = starts_.Read(index * sizeof(uint64_t), 2 * sizeof(uint64_t));
+    const auto start = FromLittleEndian<uint64_t>(bounds);
+    const auto end = FromLittleEndian<uint64_t>(std::string_view(bounds).substr(sizeof start));
+    return ParseTfExample(bytes_.Read(start, end - start));
   }
 
  private:
-  std::string bytes_;
-  std::vector<size_t> starts_ = {0};
+  Spool bytes_, starts_;
 };
 
 class PackedShard final : public RecordShard {
@@ -85,29 +91,30 @@ std::unique_ptr<RecordSource> OpenTfExampleFiles(const std::vector<std::string>&
 std::unique_ptr<RecordSource> OpenTable(const std::vector<fs::path>& files,
                                         const std::vector<std::string>& columns) {
   PackedRecords records;
-  ReadTableRecords(files, columns, [&](const Record& record) { records.Add(record); });
+  ReadTableRecords(files, columns, {}, [&](const Record& record) { records.Add(record); });
   return std::make_unique<PackedSource>(NameOfFiles(files), std::move(records));
 }
 
 std::unique_ptr<RecordSource> OpenText(const std::vector<fs::path>& files) {
-  if (files.empty()) throw InputError("no text files were given.");
   PackedRecords records;
-  for (const fs::path& path : files) {
-    for (std::string& paragraph : ReadParagraphs(path)) {
-      records.Add({{"text", std::vector{std::move(paragraph)}}});
-    }
-  }
+  ForEachParagraph(files, [&](std::string_view paragraph) {
+    records.Add({{"text", std::vector{std::string(paragraph)}}});
+  });
   if (records.size() == 0) throw InputError("found no text in {}.", NameOfFiles(files));
   return std::make_unique<PackedSource>(NameOfFiles(files), std::move(records));
 }
 
-std::vector<Record> ReadAllRecords(const RecordSource& source) {
+void ForEachRecord(const RecordSource& source, const std::function<void(Record&&)>& visit) {
   const std::vector<int64_t> sizes = source.ShardSizes();
-  std::vector<Record> records;
   for (int64_t number = 0; number < std::ssize(sizes); ++number) {
     const std::unique_ptr<RecordShard> shard = source.OpenShard(number);
-    for (int64_t i = 0; i < sizes[number]; ++i) records.push_back(shard->Read(i));
+    for (int64_t i = 0; i < sizes[number]; ++i) visit(shard->Read(i));
   }
+}
+
+std::vector<Record> ReadAllRecords(const RecordSource& source) {
+  std::vector<Record> records;
+  ForEachRecord(source, [&](Record&& record) { records.push_back(std::move(record)); });
   return records;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "data/record.h"
 
 namespace pentad::data {
@@ -15,12 +16,12 @@ namespace pentad::data {
 std::unique_ptr<RecordSource> OpenTfExampleFiles(const std::vector<std::string>& patterns,
                                                  const std::string& file_type);
 
-// One of:
-//   - a tab-separated file with a header, from which `columns`, if given, picks;
-//   - a tab-separated file without one, whose columns `columns` names in order ("_" skips one);
+// Files, folders or patterns. They are one of:
+//   - tables with a header, from which `columns`, if given, picks;
+//   - tables without one, whose columns `columns` names in order ("_" skips one);
 //   - files with equally many lines, each holding one of `columns`;
-//   - JSON Lines, with nested names joined by '/', or JSON in the layout of SQuAD.
-// A column "name=other" is called "other" in the file. The records are held in memory.
+//   - JSON, with nested names joined by '/', TMX or XLIFF.
+// A column "name=other" is called "other" in the file. Beyond 16 MiB, records go to a scratch file.
 std::unique_ptr<RecordSource> OpenTable(const std::vector<std::filesystem::path>& files,
                                         const std::vector<std::string>& columns);
 
@@ -28,6 +29,7 @@ std::unique_ptr<RecordSource> OpenTable(const std::vector<std::filesystem::path>
 // a file that is not wrapped gives one record for each line.
 std::unique_ptr<RecordSource> OpenText(const std::vector<std::filesystem::path>& files);
 
+void ForEachRecord(const RecordSource& source, const std::function<void(Record&&)>& visit);
 std::vector<Record> ReadAllRecords(const RecordSource& source);
 
 // The field's first element as text, or "" if it has none.

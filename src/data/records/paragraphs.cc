@@ -2,52 +2,74 @@
 
 #include <algorithm>
 
-#include "data/line_reader.h"
+#include "base/error.h"
+#include "data/input/input_file.h"
+#include "data/input/rows.h"
 #include "text/unicode.h"
 
 namespace pentad::data {
 namespace {
 
-int64_t CountCharacters(std::string_view utf8) {
-  return std::count_if(utf8.begin(), utf8.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
-}
+using ParagraphVisitor = std::function<void(std::string_view)>;
 
 // Blank lines alone do not show it: WikiText has them around headings, and a paragraph a line.
-bool IsHardWrapped(const std::vector<std::string>& lines) {
+bool IsHardWrapped(const LineSource& next_line) {
   constexpr int64_t kWidestWrap = 120;
   // Keeps a stray blank line from turning a list of sentences into two huge paragraphs.
   constexpr int64_t kMostLinesPerParagraph = 50;
   int64_t filled = 0;
   int64_t wide = 0;
   int64_t paragraphs = 0;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].empty()) continue;
-    ++filled;
-    wide += CountCharacters(lines[i]) > kWidestWrap;
-    paragraphs += i == 0 || lines[i - 1].empty();
+  bool after_blank = true;
+  for (std::string line; next_line(line);) {
+    const std::string_view trimmed = text::TrimSpace(line);
+    if (!trimmed.empty()) {
+      ++filled;
+      wide += text::CountCharacters(trimmed) > kWidestWrap;
+      paragraphs += after_blank;
+    }
+    after_blank = trimmed.empty();
   }
   return paragraphs > 1 && filled <= paragraphs * kMostLinesPerParagraph && wide * 50 <= filled;
 }
 
-}  // namespace
+void VisitPlainText(LineReader& lines, const ParagraphVisitor& visit) {
+  const bool wrapped = IsHardWrapped(PreviewLines(lines));
+  std::string paragraph;
+  for (std::string line; lines.Next(line);) {
+    const std::string_view trimmed = text::TrimSpace(line);
+    if (!paragraph.empty() && (trimmed.empty() || !wrapped)) {
+      visit(paragraph);
+      paragraph.clear();
+    }
+    paragraph.append(paragraph.empty() ? "" : " ").append(trimmed);
+  }
+  if (!paragraph.empty()) visit(paragraph);
+}
 
-std::vector<std::string> ReadParagraphs(const std::filesystem::path& path) {
-  std::vector<std::string> lines = ReadLines(path);
-  for (std::string& line : lines) line = std::string(text::TrimSpace(line));
-  const bool wrapped = IsHardWrapped(lines);
-  std::vector<std::string> paragraphs;
-  bool continues = false;
-  for (std::string& line : lines) {
-    if (line.empty()) {
-      continues = false;
-    } else if (continues) {
-      paragraphs.back().append(" ").append(line);
+void VisitRecordTexts(InputFile& file, const ParagraphVisitor& visit) {
+  const std::vector<Column> columns = {{Column::kOther, "plain text", "text"}};
+  const std::unique_ptr<FileRows> rows = OpenRows(file, columns);
+  for (Row row; rows->Next(row);) {
+    if (!row.fault.empty() && !row.lacks_field) throw InputError("{}", row.fault);
+    const std::string_view trimmed = text::TrimSpace(row.cells[0].text);
+    if (trimmed.empty()) {
+      file.report().Count("skipped for lack of a text", file.name(), row.line);
     } else {
-      paragraphs.push_back(std::move(line));
-      continues = wrapped;
+      visit(trimmed);
     }
   }
-  return paragraphs;
+}
+
+}  // namespace
+
+void ForEachParagraph(const Paths& inputs, const ParagraphVisitor& visit) {
+  ReadingReport report;
+  for (const std::filesystem::path& path : ExpandInputs(inputs)) {
+    InputFile file(path, {}, report);
+    file.holds_json() ? VisitRecordTexts(file, visit) : VisitPlainText(file.lines(), visit);
+  }
+  report.LogCounts();
 }
 
 }  // namespace pentad::data

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+#include <functional>
+#include <string_view>
 #include <vector>
 
 namespace pentad::data {
 
-// The paragraphs of a text file, trimmed. In a hard-wrapped file blank lines separate them; in any
-// other, every line is one.
-std::vector<std::string> ReadParagraphs(const std::filesystem::path& path);
+// Streams the paragraphs of text files, trimmed. In a hard-wrapped file blank lines separate them;
+// in any other, every line is one. In JSON, each record's text is one.
+void ForEachParagraph(const std::vector<std::filesystem::path>& inputs,
+                      const std::function<void(std::string_view)>& visit);
 
 }  // namespace pentad::data

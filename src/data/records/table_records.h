@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/input/read_options.h"
 #include "data/record.h"
 
 namespace pentad::data {
@@ -30,13 +31,11 @@ struct TableTraits {
   std::set<std::string> lists;
 };
 
-// Visits the records of the files that OpenTable takes, of which there must be at least one. Only
-// tab-separated files and whole JSON documents are held in memory.
-TableTraits ReadTableRecords(const std::vector<std::filesystem::path>& files,
-                             const std::vector<std::string>& columns, const RecordVisitor& visit);
+// Streams the records of the files that OpenTable takes, of which there must be at least one.
+TableTraits ReadTableRecords(const std::vector<std::filesystem::path>& inputs,
+                             const std::vector<std::string>& columns, const ReadOptions& options,
+                             const RecordVisitor& visit);
 
-// For messages.
-std::string NameOfFiles(const std::vector<std::filesystem::path>& files);
 std::string MissingFieldMessage(const Record& record, std::string_view name);
 
 }  // namespace pentad::data

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "data/input/file_patterns.h"
 #include "data/records/example_files.h"
 #include "data/records/parsing.h"
 #include "data/records/tfds_catalog.h"

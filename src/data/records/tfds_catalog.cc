@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/input/file_patterns.h"
 #include "data/records/parsing.h"
 
 namespace pentad::data {
@@ -104,13 +105,6 @@ std::string ColumnsAndFiles(const TfdsName& name, std::string_view split) {
 }
 
 }  // namespace
-
-std::string QuotedForShell(std::string_view word) {
-  if (word.find_first_of(" \t\n'\"\\$`#&;|<>()[]{}*?!~") == word.npos) return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
-}
 
 std::string PublishedDefaultConfig(std::string_view dataset) {
   const PublishedSet* set = FindPublishedSet(dataset);

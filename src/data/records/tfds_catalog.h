@@ -8,9 +8,6 @@
 
 namespace pentad::data {
 
-// The word as it must be typed in a suggested command.
-std::string QuotedForShell(std::string_view word);
-
 // Empty unless this is one of the data sets that T5 was trained on.
 std::string PublishedDefaultConfig(std::string_view dataset);
 

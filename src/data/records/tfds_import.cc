@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/input/file_patterns.h"
 #include "data/records/column_survey.h"
 #include "data/records/table_records.h"
 #include "data/records/tf_example.h"
@@ -137,7 +138,7 @@ int64_t ImportTfds(const ImportOptions& options) {
   ColumnSurvey survey;
   int64_t count = 0;
   const TableTraits traits =
-      ReadTableRecords(options.files, options.columns, [&](const Record& record) {
+      ReadTableRecords(options.files, options.columns, options.reading, [&](const Record& record) {
         survey.Add(record);
         staged.Add(record);
         ++count;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <vector>
+#include "data/input/read_options.h"
 
 namespace pentad::data {
 
@@ -14,6 +15,7 @@ struct ImportOptions {
   // As OpenTable takes them.
   std::vector<std::string> columns;
   std::vector<std::filesystem::path> files;
+  ReadOptions reading = {};
 };
 
 // Stores a table as one split of a TensorFlow Datasets folder, replacing that split and keeping

@@ -1,0 +1,146 @@
+"""Time and peak memory on inputs that are larger than what is held of them, or past a limit.
+
+train: a corpus in many shards, with 64 files open at most. infer: many lines through a tiny
+model. limits: each over-limit input, within 1 GB of address space.
+"""
+
+import argparse
+import gzip
+import io
+import lzma
+import os
+import subprocess
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MIB = 1 << 20
+# Fixed, so that only the data changes from run to run.
+MODEL = ["--vocab-size", "8000", "--batch-size", "64", "--gin.TransformerModel.embed_size=64"]
+LAYERS = [f"--gin.TransformerModel.num_{side}_layers=2" for side in ("encoder", "decoder")]
+
+
+@dataclass
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    log: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} CPU s, {self.peak_mib:.0f} MiB"
+
+
+def measure(command: list[str], folder: Path, limit: str, status: int = 0) -> Usage:
+    # A child's peak starts from its parent's, which GNU time keeps small.
+    report = folder / "usage"
+    timed = ["/usr/bin/time", "-q", "-f", "%U %S %M", "-o", str(report), *command]
+    start = time.monotonic()
+    done = subprocess.run(
+        ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *timed],
+        cwd=folder,
+        env={**os.environ, "PENTAD_CACHE_DIR": str(folder / "cache")},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    seconds = time.monotonic() - start
+    if done.returncode != status:
+        raise SystemExit(f"{command} ended with {done.returncode}:\n{done.stderr}")
+    user, system, kib = map(float, report.read_text().split())
+    return Usage(seconds, user + system, kib / 1024, done.stderr)
+
+
+def demo_pairs(pentad: str) -> list[list[str]]:
+    text = subprocess.check_output([pentad, "data", "demo", "--count", "100000"], text=True)
+    return [line.split("\t") for line in text.splitlines()]
+
+
+def write_shards(folder: Path, base: list[list[str]], pairs: int, shards: int) -> None:
+    folder.mkdir()
+    for shard in range(shards):
+        with open(folder / f"{shard}.tsv", "w", encoding="utf-8") as file:
+            for i in range(shard * pairs // shards, (shard + 1) * pairs // shards):
+                copy, index = divmod(i, len(base))
+                file.write(f"{base[index][0]} {copy}\t{base[index][1]} {copy}\n")
+
+
+def train(pentad: str, folder: Path, sizes: list[int]) -> None:
+    base = demo_pairs(pentad)
+    for pairs in [10_000, *sizes]:
+        write_shards(folder / f"data{pairs}", base, pairs, 1000)
+        command = [pentad, "train", "--data", f"data{pairs}", "--model-dir", f"model{pairs}"]
+        command += [*MODEL, *LAYERS, "--steps", "40"]
+        first = measure([*command, "--stop-after", "20"], folder, "-n 64")
+        again = measure(command, folder, "-n 64")
+        print(f"{pairs:>10,} pairs: first 20 steps {first}; 20 more {again}", flush=True)
+
+
+def infer(pentad: str, folder: Path, sizes: list[int]) -> None:
+    model = str(ROOT / "tests/golden/model_format_1")
+    for lines in sizes:
+        (folder / "lines").write_text("uno dos\ntres uno\n" * (lines // 2))
+        command = [pentad, "infer", "--model", model, "--beam", "1", "--max-length", "4"]
+        usage = measure([*command, "--input", "lines", "--output", "out"], folder, "-n 64")
+        assert (folder / "out").read_text() == "one two\nthree one\n" * (lines // 2)
+        print(f"{lines:>10,} lines: {usage}", flush=True)
+
+
+def zipped(members: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return buffer.getvalue()
+
+
+TMX = b"<tmx version='1.4'>"
+OVER_LIMIT: dict[str, Callable[[], bytes]] = {
+    "line": lambda: b"a" * (300 * MIB),
+    "columns": lambda: b"a\t" * (20 * MIB),
+    "gzip": lambda: gzip.compress(b"a\tb\n" * (4 * MIB)) * 200,
+    "xz": lambda: lzma.compress(b"a\tb\n" * (4 * MIB), preset=1) * 200,
+    "zip": lambda: zipped({"a": b"a\tb\n" * (32 * MIB)}),
+    "zip members": lambda: zipped({str(i): b"" for i in range(110_000)}),
+    "JSON nesting": lambda: b'{"a":' + b"[" * (50 * MIB),
+    "JSON record": lambda: b'{"a":"' + b"a" * (50 * MIB),
+    "JSON values": lambda: b'{"a":[' + b"{}," * (4 * MIB),
+    "JSON fields": lambda: b"{" + b",".join(b'"%d":1' % i for i in range(900_000)) + b"}",
+    "JSON name": lambda: b'{"' + b"a" * (8 * MIB) + b'":1}',
+    "XML nesting": lambda: TMX + b"<a>" * (10 * MIB),
+    "XML unit": lambda: TMX + b"<tu><tuv><seg>" + b"a" * (50 * MIB),
+    "XML tag": lambda: TMX + b"<tu a='" + b"a\n" * (25 * MIB),
+    "XML entity": lambda: b"<!DOCTYPE tmx [<!ENTITY a 'aa'><!ENTITY b '&a;&a;'>]><tmx>&b;</tmx>",
+}
+
+
+def limits(pentad: str, folder: Path) -> None:
+    for name, make in OVER_LIMIT.items():
+        (folder / "input").write_bytes(make())
+        usage = measure([pentad, "data", "show", "input"], folder, "-v 1000000", status=2)
+        print(f"{name:<13}{usage}: {usage.log.splitlines()[-1][:100]}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stage", choices=["train", "infer", "limits"])
+    parser.add_argument("--sizes", type=int, nargs="+", help="in pairs or lines")
+    parser.add_argument("--pentad", type=Path, default=ROOT / "build/pentad")
+    arguments = parser.parse_args()
+    pentad = str(arguments.pentad.resolve())
+    with tempfile.TemporaryDirectory() as name:
+        if arguments.stage == "train":
+            train(pentad, Path(name), arguments.sizes or [1_000_000, 10_000_000])
+        elif arguments.stage == "infer":
+            infer(pentad, Path(name), arguments.sizes or [100_000, 1_000_000])
+        else:
+            limits(pentad, Path(name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+#include "app/native/infer_input.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/units.h"
+#include "data/input/input_file.h"
+
+namespace pentad::app {
+namespace {
+
+constexpr int64_t kMostFaultsShown = 20;
+
+bool ChoosesColumns(const InferOptions& options) {
+  return !options.source_column.empty() || !options.id_column.empty() ||
+         (options.reading != data::ReadOptions() && options.reading.format != "lines");
+}
+
+bool FillsTemplateByNames(const InferOptions& options, const Prompt& prompt) {
+  return ChoosesColumns(options) && options.source_column.empty() &&
+         prompt.FindsFieldsIn(data::ExpandInputs(options.input)[0], options.reading);
+}
+
+std::vector<data::Column> InferColumns(const InferOptions& options, const Prompt& prompt,
+                                       bool by_names) {
+  std::vector<data::Column> columns = {
+      {data::Column::kSource, "--source-column", options.source_column}};
+  if (by_names) columns = prompt.FieldColumns();
+  if (!options.id_column.empty()) {
+    columns.push_back({data::Column::kOther, "--id-column", options.id_column});
+  }
+  return columns;
+}
+
+}  // namespace
+
+InferInput::InferInput(const InferOptions& options, const Prompt& prompt)
+    : prompt_(prompt),
+      by_names_(FillsTemplateByNames(options, prompt)),
+      has_id_(!options.id_column.empty()),
+      rows_(options.input,
+            ChoosesColumns(options) ? options.reading : data::ReadOptions{.format = "lines"},
+            InferColumns(options, prompt, by_names_)) {
+  if (ChoosesColumns(options)) return;
+  prompt.LogLineFormat();
+  if (options.reading.format.empty() && data::HasStructuredName(files()[0]) &&
+      prompt.FieldColumns().size() < 2) {
+    LogWarning("each whole line of {} is one input. To take a column, give --source-column.",
+               files()[0].string());
+  }
+}
+
+InferRow InferInput::Convert(data::Row& row) {
+  InferRow converted = {row.line, row.cells[0].text, "", std::nullopt, row.fault};
+  if (has_id_) converted.id = row.cells.back();
+  try {
+    if (row.fault.empty() && by_names_) {
+      converted.text = converted.input = prompt_.Render(row.cells);
+    } else if (row.fault.empty()) {
+      converted.input = prompt_.InputFor(converted.text, {rows_.name(), row.line});
+    }
+  } catch (const InputError& error) {
+    converted.fault = error.what();
+  }
+  if (!converted.fault.empty()) {
+    if (++faults_ == 1) first_fault_ = converted.fault;
+    if (faults_ <= kMostFaultsShown) LogWarning("{}", converted.fault);
+  }
+  ++rows_read_;
+  hash_ = HashText("\xff", HashText(converted.input, hash_));
+  if (converted.id) hash_ = HashText("\xff", HashText(converted.id->text, hash_));
+  return converted;
+}
+
+std::vector<InferRow> InferInput::NextWindow(int64_t most_rows) {
+  constexpr size_t kMostWindowBytes = size_t{16} << 20;
+  if (failure_) std::rethrow_exception(failure_);
+  std::vector<InferRow> window;
+  size_t bytes = 0;
+  try {
+    for (data::Row row; std::ssize(window) < most_rows && bytes < kMostWindowBytes &&
+                        (window.empty() || rows_.Ready()) && rows_.Next(row);) {
+      bytes += window.emplace_back(Convert(row)).input.size();
+    }
+  } catch (const InputError&) {
+    if (window.empty()) throw;
+    failure_ = std::current_exception();
+  }
+  return window;
+}
+
+void InferInput::Finish() {
+  rows_.report().LogCounts();
+  if (faults_ == 0) return;
+  const std::string count = fmt::format("{} of {} rows could not be read, and have empty outputs",
+                                        WithCommas(faults_), WithCommas(rows_read_));
+  if (faults_ * 2 > rows_read_) throw InputError("{}. The first: {}", count, first_fault_);
+  LogWarning("{}{}", count, faults_ > kMostFaultsShown ? ". --json gives every error." : ".");
+}
+
+}  // namespace pentad::app

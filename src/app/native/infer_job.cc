@@ -1,0 +1,198 @@
+#include "app/native/infer_job.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "app/config/configurables.h"
+#include "app/config/settings.h"
+#include "app/json_line.h"
+#include "app/native/infer_input.h"
+#include "app/native/resumable_output.h"
+#include "base/little_endian.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "comm/world.h"
+#include "data/records/parsing.h"
+#include "decode/translator.h"
+
+namespace pentad::app {
+namespace {
+
+constexpr int64_t kBatchesPerWindow = 16;
+
+// What every rank translates next. There are no inputs at the end.
+struct SharedWindow {
+  int64_t first_id = 0;
+  std::vector<std::string> inputs = {};
+};
+
+SharedWindow LeadersWindow(SharedWindow window) {
+  if (comm::World().size() == 1) return window;
+  std::string packed = ToLittleEndian(window.first_id);
+  for (const std::string& input : window.inputs) {
+    packed.append(ToLittleEndian<uint64_t>(input.size())).append(input);
+  }
+  packed = comm::GatherTexts(comm::World(), packed)[0];
+  std::string_view rest = packed;
+  window = {FromLittleEndian<int64_t>(rest)};
+  for (rest.remove_prefix(sizeof(int64_t)); !rest.empty();) {
+    const auto size = FromLittleEndian<uint64_t>(rest);
+    window.inputs.emplace_back(rest.substr(sizeof size, size));
+    rest.remove_prefix(sizeof size + size);
+  }
+  return window;
+}
+
+std::string OnOneLine(std::string text, bool without_tabs) {
+  std::ranges::replace_if(
+      text, [&](char c) { return c == '\n' || c == '\r' || (c == '\t' && without_tabs); }, ' ');
+  return text;
+}
+
+std::string PlainResult(const InferRow& row, const decode::Translation& translation,
+                        int64_t n_best) {
+  std::string line = row.id ? OnOneLine(row.id->text, true) + '\t' : "";
+  for (int64_t i = 0; i < std::min(std::ssize(translation.outputs), n_best); ++i) {
+    line.append(i > 0 ? "\t" : "")
+        .append(OnOneLine(translation.outputs[i].text, n_best > 1 || row.id));
+  }
+  return line;
+}
+
+std::string JsonResult(const InferRow& row, const decode::Translation& translation,
+                       int64_t n_best) {
+  JsonLine object;
+  if (row.id && row.id->is_whole_number) {
+    object.Integer("id", data::ParseWholeNumber(row.id->text).value_or(0));
+  } else if (row.id) {
+    object.Text("id", row.id->text);
+  }
+  if (!row.fault.empty())
+    return object.Integer("line", row.line).Text("error", row.fault).ToString();
+  std::vector<std::string> texts;
+  std::vector<double> scores;
+  for (int64_t i = 0; i < std::min(std::ssize(translation.outputs), n_best); ++i) {
+    texts.push_back(translation.outputs[i].text);
+    scores.push_back(translation.outputs[i].score);
+  }
+  object.Text("inputs", row.text).Text("prediction", texts[0]).Number("score", scores[0]);
+  if (n_best > 1) object.Texts("predictions", texts).Numbers("scores", scores);
+  return object.Integer("input_tokens_cut", translation.source_tokens_cut)
+      .Flag("hit_length_limit", translation.hit_length_limit)
+      .ToString();
+}
+
+ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded,
+                                            const InferOptions& options) {
+  ResumableOutput::Settings settings = {
+      {"model", fmt::format("step {} of {:016x}", loaded.step,
+                            HashText(loaded.stored.text, loaded.vocabulary->fingerprint()))},
+      {"layout", options.json ? "JSON" : "plain"}};
+  // On a copy, so that looking does not count as using.
+  const gin::Config config = loaded.config;
+  for (const std::string& name : Configurables().Find(kDecoding)->ParameterNames()) {
+    if (name != "batch_size") settings[name] = config.ArgumentsOf(kDecoding)[name].ToString();
+  }
+  settings["max_source_length"] = config.ArgumentsOf(kData)["max_source_length"].ToString();
+  return settings;
+}
+
+// The leader's part of the job.
+class InferJob {
+ public:
+  InferJob(const LoadedModel& loaded, const InferOptions& options, const Prompt& prompt,
+           int64_t n_best, const std::function<void(std::string_view)>& print)
+      : options_(options),
+        n_best_(n_best),
+        print_(print),
+        input_(options, prompt),
+        interactive_(input_.files() == data::Paths{"-"} && isatty(STDIN_FILENO) != 0) {
+    if (options.output.empty() || options.output == "-") return;
+    for (const std::filesystem::path& file : input_.files()) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(file == "-" ? "/dev/stdin" : file, options.output, absent) &&
+          std::filesystem::is_regular_file(options.output)) {
+        throw InputError("--output {} is also the input. Give another file.",
+                         options.output.string());
+      }
+    }
+    output_.emplace(options.output, SettingsOfResults(loaded, options));
+  }
+
+  void Run(decode::Translator& translator, const decode::GeneratorOptions& decoding) {
+    const int64_t window_rows = kBatchesPerWindow * decoding.batch_size;
+    if (output_) SkipFinishedRows(window_rows, *output_);
+    if (interactive_) LogInfo("Type a sentence and press Enter. Ctrl+D ends.");
+    decode::LimitReport limits;
+    while (true) {
+      SharedWindow window = {input_.rows()};
+      const std::vector<InferRow> rows = ReadWindow(window_rows);
+      for (const InferRow& row : rows) window.inputs.push_back(row.input);
+      window = LeadersWindow(std::move(window));
+      if (rows.empty()) break;
+      std::string text;
+      auto row = rows.begin();
+      for (const auto& translation : translator.Translate(window.inputs, window.first_id)) {
+        limits.Add(translation, window.first_id + (row - rows.begin()) + 1);
+        text.append((options_.json ? JsonResult : PlainResult)(*row++, translation, n_best_)) +=
+            '\n';
+      }
+      output_ ? output_->Append(text, {input_.rows(), input_.hash()}) : print_(text);
+    }
+    if (output_) output_->Finish();
+    limits.Log(decoding.limits);
+    input_.Finish();
+  }
+
+ private:
+  void SkipFinishedRows(int64_t window_rows, ResumableOutput& output) {
+    const int64_t done = output.progress().rows;
+    while (input_.rows() < done) {
+      if (input_.NextWindow(std::min(window_rows, done - input_.rows())).empty()) break;
+    }
+    output.Start({input_.rows(), input_.hash()});
+  }
+
+  std::vector<InferRow> ReadWindow(int64_t window_rows) {
+    if (interactive_) std::fputs("> ", stderr);
+    try {
+      std::vector<InferRow> rows = input_.NextWindow(window_rows);
+      if (interactive_ && rows.empty()) std::fputs("\n", stderr);
+      return rows;
+    } catch (const InputError&) {
+      if (output_) output_->SaveProgress();
+      throw;
+    }
+  }
+
+  const InferOptions& options_;
+  int64_t n_best_;
+  const std::function<void(std::string_view)>& print_;
+  InferInput input_;
+  bool interactive_;
+  std::optional<ResumableOutput> output_;
+};
+
+}  // namespace
+
+void Infer(const LoadedModel& loaded, const InferOptions& options,
+           const std::function<void(std::string_view)>& print) {
+  const decode::GeneratorOptions decoding = ReadGeneratorOptions(loaded.config);
+  const auto n_best = loaded.config.ArgumentsOf(kDecoding).Get<int64_t>("n_best");
+  const Prompt prompt(loaded.config);
+  WarnOfUnusedSettings(loaded.config, loaded.stored);
+  decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend, decoding);
+  if (comm::World().is_leader()) {
+    return InferJob(loaded, options, prompt, n_best, print).Run(translator, decoding);
+  }
+  for (SharedWindow window; !(window = LeadersWindow({})).inputs.empty();) {
+    translator.Translate(window.inputs, window.first_id);
+  }
+}
+
+}  // namespace pentad::app

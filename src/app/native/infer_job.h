@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/loaded_model.h"
+#include "data/input/read_options.h"
+
+namespace pentad::app {
+
+struct InferOptions {
+  // Files, folders or patterns, read in turn.
+  std::vector<std::filesystem::path> input = {"-"};
+  // With none of these three, each line is an input.
+  data::ReadOptions reading = {};
+  std::string source_column = {}, id_column = {};
+  // If it is given, the same job goes on with it after a kill.
+  std::filesystem::path output = {};
+  bool json = false;
+
+  bool operator==(const InferOptions&) const = default;
+};
+
+// Writes one line for each row of the input, in constant memory. Without an output file, `print`
+// gets whole lines as they are ready. Every rank calls it, but only the leader reads and writes.
+void Infer(const LoadedModel& loaded, const InferOptions& options,
+           const std::function<void(std::string_view)>& print);
+
+}  // namespace pentad::app

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+
+namespace pentad::app {
+
+// A file of results that a later run can go on with after a kill. While it is unfinished,
+// FILE.progress says how much of it is sound, and what made it.
+class ResumableOutput {
+ public:
+  // By name, whatever affects the results. Neither part has a line break, nor a name a space.
+  using Settings = std::map<std::string, std::string>;
+
+  struct Progress {
+    int64_t rows = 0;
+    // Of the inputs of those rows.
+    uint64_t input_hash = 0;
+
+    bool operator==(const Progress&) const = default;
+  };
+
+  // Changes nothing in the file yet. Throws if another run is writing it, or if it was begun with
+  // other settings.
+  ResumableOutput(const std::filesystem::path& path, Settings settings);
+
+  // What earlier runs have done.
+  const Progress& progress() const { return progress_; }
+  // Drops what follows that. `replayed` is what this run's input gives for those rows, and must
+  // agree.
+  void Start(const Progress& replayed);
+
+  void Append(std::string_view text, const Progress& progress);
+  // Append() does it about once a second.
+  void SaveProgress();
+  void Finish();
+
+ private:
+  void LoadProgress();
+  [[noreturn]] void RefuseToResume(std::string_view why) const;
+
+  File file_;
+  std::filesystem::path progress_path_;
+  Settings settings_;
+  Progress progress_;
+  uint64_t bytes_ = 0;
+  double saved_at_ = 0;
+};
+
+}  // namespace pentad::app

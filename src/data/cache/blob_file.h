@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "data/cache/spool.h"
+
+// The form of every file in the cache: numbered byte strings, each with a checksum. docs/data.md
+// gives the layout.
+namespace pentad::data {
+
+class DamagedCacheError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Waits until no other process is making `path`, and keeps them out while the result lives.
+File LockCacheFile(const std::filesystem::path& path);
+
+// Writes beside `path`, whose lock must be held. Nothing stays unless Finish() is reached.
+class BlobWriter {
+ public:
+  explicit BlobWriter(const std::filesystem::path& path);
+  ~BlobWriter();
+  BlobWriter(const BlobWriter&) = delete;
+  BlobWriter& operator=(const BlobWriter&) = delete;
+
+  void Add(std::string_view blob);
+  int64_t size() const { return count_; }
+  void Finish(const std::filesystem::path& final_path);
+
+ private:
+  void Write(std::string_view bytes);
+
+  File file_;
+  std::string buffer_;
+  uint64_t offset_ = 0;
+  int64_t count_ = 0;
+  Spool offsets_;
+};
+
+// Reads with pread, so that the file's pages never count as the process's memory. Whatever finds
+// damage removes the file and throws DamagedCacheError.
+class BlobFile {
+ public:
+  // Nothing if it is absent, or so plainly damaged that it has been removed.
+  static std::optional<BlobFile> Open(const std::filesystem::path& path);
+
+  int64_t size() const { return count_; }
+  std::string Read(int64_t index) const;
+  // In order, with few reads.
+  void ForEach(const std::function<void(std::string_view)>& visit) const;
+
+ private:
+  explicit BlobFile(File file);
+
+  void ReadRun(int64_t first, int64_t count,
+               const std::function<void(std::string_view)>& visit) const;
+  std::string BytesAt(uint64_t begin, uint64_t end) const;
+  [[noreturn]] void ThrowDamaged() const;
+
+  File file_;
+  uint64_t file_size_;
+  uint64_t index_offset_ = 0;
+  int64_t count_ = 0;
+};
+
+}  // namespace pentad::data

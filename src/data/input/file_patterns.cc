@@ -1,0 +1,178 @@
+#include "data/input/file_patterns.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include <cctype>
+#include "base/error.h"
+#include "base/files.h"
+#include "data/records/example_files.h"
+#include "data/records/parsing.h"
+#include "text/unicode.h"
+
+namespace pentad::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDecimalDigits = "0123456789";
+
+bool IsPlainFile(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+// The name with every number padded to one width.
+std::string NumericalSortKey(std::string_view name) {
+  std::string key;
+  while (!name.empty()) {
+    const size_t digits = std::min(name.find_first_not_of(kDecimalDigits), name.size());
+    key += digits > 0 ? fmt::format("{:0>20}", name.substr(0, digits)) : std::string(1, name[0]);
+    name.remove_prefix(std::max<size_t>(digits, 1));
+  }
+  return key;
+}
+
+Paths InNumericalOrder(const Paths& files) {
+  std::vector<std::pair<std::string, fs::path>> keyed;
+  for (const fs::path& path : files) keyed.emplace_back(NumericalSortKey(path.string()), path);
+  std::sort(keyed.begin(), keyed.end());
+  Paths sorted;
+  for (auto& [key, path] : keyed) sorted.push_back(std::move(path));
+  return sorted;
+}
+
+Paths GlobFiles(const std::string& pattern) {
+  glob_t matches{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> closer(&matches, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) != 0) return {};
+  Paths files;
+  for (size_t i = 0; i < matches.gl_pathc; ++i) {
+    if (IsPlainFile(matches.gl_pathv[i])) files.emplace_back(matches.gl_pathv[i]);
+  }
+  return InNumericalOrder(files);
+}
+
+Paths FilesUnder(const fs::path& folder) {
+  Paths files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (IsPlainFile(entry->path()) && !IsClutter(entry->path().lexically_relative(folder))) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) throw InputError("cannot read the folder {}: {}", folder.string(), error.message());
+  if (files.empty()) throw InputError("the folder {} holds no data files.", folder.string());
+  return InNumericalOrder(files);
+}
+
+Paths ExpandInput(const fs::path& input) {
+  std::error_code ignored;
+  if (input == "-") return {input};
+  if (fs::is_directory(input, ignored)) return FilesUnder(input);
+  if (fs::exists(FileWithin(input), ignored)) return {input};
+  const std::string text = input.string();
+  // Opening it gives the system's reason.
+  if (text.find_first_of("*?[@:") == std::string::npos) File::Open(input);
+  return ExpandFilePattern(text);
+}
+
+// "name@2.ext" is name-00000-of-00002.ext and name-00001-of-00002.ext. Empty for other patterns.
+std::vector<fs::path> NumberedShards(const std::string& pattern) {
+  const size_t at = pattern.find_last_of("@/");
+  if (at == std::string::npos || pattern[at] != '@') return {};
+  const size_t end = std::min(pattern.find('.', at), pattern.size());
+  const int64_t count = ParseWholeNumber(pattern.substr(at + 1, end - at - 1)).value_or(0);
+  std::vector<fs::path> files;
+  for (int64_t i = 0; i < count; ++i) {
+    files.emplace_back(pattern.substr(0, at) + "-" + ShardSuffix(i, count) + pattern.substr(end));
+    if (!IsPlainFile(files.back())) {
+      throw InputError("{} is missing, though {} includes it.", files.back().string(), pattern);
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<fs::path> ExpandFilePattern(const std::string& pattern) {
+  if (IsPlainFile(pattern)) return {pattern};
+  std::vector<fs::path> files = NumberedShards(pattern);
+  if (files.empty()) files = GlobFiles(pattern);
+  if (files.empty()) {
+    throw InputError(
+        "no file matches {}.{}", pattern,
+        pattern.find("://") != std::string::npos ? " Copy the files to this machine." : "");
+  }
+  return files;
+}
+
+Paths ExpandInputs(const Paths& inputs) {
+  if (inputs.empty()) throw InputError("no data files were given.");
+  if (std::count(inputs.begin(), inputs.end(), "-") > 1) {
+    throw InputError("standard input can be only one of the data files.");
+  }
+  Paths files;
+  for (const fs::path& input : inputs) {
+    for (fs::path& file : ExpandInput(input)) files.push_back(std::move(file));
+  }
+  return files;
+}
+
+bool IsClutter(const fs::path& relative) {
+  for (const fs::path& part : relative) {
+    if (part == "__MACOSX" || (part.string().starts_with('.') && part != ".")) return true;
+  }
+  const std::string stem = text::ComparisonKey(relative.stem().string());
+  for (const char* note : {"about", "license", "licence", "copying", "notice", "citation"}) {
+    if (stem == note) return true;
+  }
+  for (const char* name :
+       {"Thumbs.db", "desktop.ini", "_SUCCESS", "dataset_info.json", "dataset_infos.json"}) {
+    if (relative.filename() == name) return true;
+  }
+  return stem.starts_with("readme");
+}
+
+fs::path FileWithin(const fs::path& path) {
+  for (fs::path part = path; part.has_relative_path(); part = part.parent_path()) {
+    if (IsPlainFile(part)) return part;
+  }
+  return path;
+}
+
+// On macOS, opening /dev/fd/N shares its position even if it is a file.
+bool IsRereadable(const fs::path& path) {
+  return path != "-" && path != "/dev/stdin" && path.parent_path() != "/dev/fd" &&
+         IsPlainFile(FileWithin(path));
+}
+
+std::string FormatExtension(const fs::path& path) {
+  std::string lower = path.filename().string();
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  fs::path name = lower;
+  for (const char* packed : {".zip", ".gz", ".zst", ".xz", ".bz2"}) {
+    if (name.extension() == packed) name = name.stem();
+  }
+  return name.extension().string();
+}
+
+std::string NameOfFiles(const Paths& files) {
+  std::string first = files[0] == "-" ? "standard input" : files[0].string();
+  if (files.size() == 1) return first;
+  if (files.size() == 2) return fmt::format("{} and {}", first, NameOfFiles({files[1]}));
+  return fmt::format("{} and {} other files", first, files.size() - 1);
+}
+
+std::string QuotedForShell(std::string_view word) {
+  if (word.find_first_of(" \t\n'\"\\$`#&;|<>()[]{}*?!~") == word.npos) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace pentad::data

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "data/input/read_options.h"
+#include "data/input/reading_report.h"
+#include "data/input/record_reader.h"
+#include "data/input/table.h"
+#include "data/line_reader.h"
+
+namespace pentad::data {
+
+// One file and its format, which the options, its name or its first bytes give. It is then read in
+// one way: as lines, as a table or as records. The report must outlive it.
+class InputFile {
+ public:
+  InputFile(const std::filesystem::path& path, const ReadOptions& options, ReadingReport& report);
+
+  const std::string& name() const { return lines_.name(); }
+  ReadingReport& report() const { return report_; }
+  std::optional<bool> has_header() const { return has_header_; }
+
+  // Whether the user has said that it has no structure.
+  bool holds_lines() const { return kind_ == Kind::kLines; }
+  bool holds_json() const { return kind_ == Kind::kJson || kind_ == Kind::kJsonLines; }
+  bool holds_records() const { return holds_json() || kind_ == Kind::kXml; }
+
+  LineReader& lines() { return lines_; }
+  // For any file that holds no records. Text with no separator has one column.
+  std::unique_ptr<Table> OpenTable();
+  std::unique_ptr<RecordReader> OpenRecords(bool strict_types);
+
+ private:
+  enum class Kind { kLines, kTable, kJson, kJsonLines, kXml };
+
+  void TakeFormat(const std::string& format);
+  Kind DetectKind();
+
+  LineReader lines_;
+  ReadingReport& report_;
+  std::optional<bool> has_header_, quoted_;
+  Kind kind_ = Kind::kTable;
+  std::optional<Separator> separator_;
+};
+
+// Whether the file holds records, or nearly all its rows have columns. Commas and the like count
+// only in a file named as CSV, or if columns are `expected`. A pipe cannot be looked at without
+// being used up, so it is as expected.
+bool ClearlyHasColumns(const std::filesystem::path& path, bool expected);
+
+// Whether the name is that of a format with columns or fields, such as "a.csv.gz".
+bool HasStructuredName(const std::filesystem::path& path);
+
+}  // namespace pentad::data

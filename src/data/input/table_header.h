@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "data/input/table.h"
+
+namespace pentad::data {
+
+// The index of the first row with text; 0 if there is none.
+size_t FirstFilledRow(std::span<const TableRow> rows);
+// Likewise, but it passes over a title that fills only the first cell.
+size_t FirstFullRow(std::span<const TableRow> rows);
+
+// Whether the first row has no number in this column, and all the rest, at least `fewest`, do.
+bool HasNumbersBelow(std::span<const TableRow> rows, size_t column, int64_t fewest);
+
+// The index of the row near the top that has the most of `names`, or failing that of the first row
+// with two filled cells.
+std::optional<size_t> FindNamedHeader(std::span<const TableRow> rows,
+                                      std::span<const std::string> names);
+
+// The index of a row that is plainly a header for these two columns, with only titles above it.
+std::optional<size_t> DetectHeader(std::span<const TableRow> rows, size_t source_column,
+                                   size_t target_column);
+
+}  // namespace pentad::data

@@ -1,0 +1,126 @@
+#include <sys/stat.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "base/files.h"
+#include "cli/program.h"
+
+namespace pentad::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Input : public CliTest {
+ protected:
+  // The stored model translates "uno", "dos" and "tres".
+  static Words Infer() { return {"infer", "--model", GoldenFile("model_format_1"), "--beam", "1"}; }
+
+  // Starts a job on a pipe, gives it `lines`, and kills it once it has recorded some progress.
+  void KillPartWay(const Words& flags, const std::string& lines) {
+    const std::filesystem::path pipe = dir_.path() / "pipe";
+    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+    Program job(dir_.path(), Infer() + flags + Words{"--input", "pipe"});
+    File writer = File::Append(pipe);
+    writer.Write(lines);
+    const auto recorded = [&] {
+      return std::filesystem::exists(dir_.path() / "out.progress") &&
+             Read("out.progress").find("\n0 0 0\n") == std::string::npos;
+    };
+    for (int tries = 0; tries < 6000 && !recorded(); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    EXPECT_THAT(ErrorOf(Infer() + flags), HasSubstr("another run is writing"));
+    job.Signal(SIGKILL);
+    EXPECT_EQ(job.Wait().status, 128 + SIGKILL);
+  }
+};
+
+TEST_F(Input, InferResumesItsOutputAfterAKill) {
+  const Words sampling = {"--temperature", "3", "--max-length", "6", "--json"};
+  const Words flags = sampling + Words{"--output", "out"};
+  const std::string start = "uno dos\n\ntres uno\n", all = start + "dos dos\nuno tres\n";
+  KillPartWay(flags, start);
+  File::Append(dir_.path() / "out").Write("{\"half a li");
+  const std::string left = Read("out");
+
+  EXPECT_THAT(Run(Infer() + flags, "dos\n" + all).err,
+              HasSubstr("first 3 rows of the input have changed"));
+  EXPECT_THAT(Run(Infer() + flags + Words{"--seed", "1"}, all).err,
+              HasSubstr("its seed was 0, but is now 1"));
+  EXPECT_EQ(Read("out"), left);
+  EXPECT_THAT(Run(Infer() + flags + Words{"--batch-size", "1"}, all).err, HasSubstr("after row 3"));
+  EXPECT_EQ(Read("out"), Output(Infer() + sampling, all));
+  EXPECT_FALSE(std::filesystem::exists(dir_.path() / "out.progress"));
+  EXPECT_THAT(ErrorOf(Infer() + Words{"--input", "out", "--output", "./out"}),
+              HasSubstr("also the input"));
+}
+
+TEST_F(Input, InferPassesIdsThroughAndGoesOnAfterABadRow) {
+  const std::string lines =
+      "{\"id\":7,\"es\":\"uno dos\"}\n{\"id\":\n{\"id\":\"b\"}\n"
+      "{\"id\":\"007\",\"es\":\"tres uno\"}\n{\"id\":9,\"es\":\"\"}\n";
+  const Words columns = Infer() + Words{"--source-column", "es", "--id-column", "id"};
+  const Finished plain = Run(columns, lines);
+  EXPECT_EQ(plain.status, 0);
+  EXPECT_EQ(plain.out, "7\tone two\n\t\nb\t\n007\tthree one\n9\t\n");
+  EXPECT_THAT(plain.err, AllOf(HasSubstr("standard input:2: "), HasSubstr("2 of 5 rows")));
+  const auto json = JsonLines(Output(columns + Words{"--json"}, lines));
+  EXPECT_EQ(json.at(0)["id"], 7);
+  EXPECT_THAT(json.at(2)["error"].get<std::string>(), HasSubstr("no field 'es'"));
+  EXPECT_EQ(json.at(3)["id"], "007");
+
+  dir_.Write("a.csv", "ID;es;en\nx;uno dos;one two\ny;tres uno;three one\n");
+  EXPECT_EQ(Output(columns + Words{"--input", "a.csv", "--output", "out"}), "");
+  EXPECT_EQ(Read("out"), "x\tone two\ny\tthree one\n");
+  EXPECT_EQ(JsonLines(Output({"metrics", "--hyp", "out", "--hyp-column", "2", "--ref", "a.csv",
+                              "--ref-column", "en", "--json"}))
+                .at(0)["chrf"],
+            100);
+  EXPECT_EQ(Output(Infer(), std::string("uno dos\nzero\0byte in this line\ntres uno\n", 40)),
+            "one two\n\nthree one\n");
+  EXPECT_EQ(Run(Infer(), "\xcf\xf0\xe8\xe2\xe5\xf2\n").status, 2);
+}
+
+TEST_F(Input, ACachedCorpusOfManyFilesTrainsAsOneFileInMemoryDoes) {
+  setenv("PENTAD_CACHE_DIR", (dir_.path() / "cache").c_str(), 1);
+  Output(Train("whole", 12));
+  EXPECT_FALSE(std::filesystem::exists(dir_.path() / "cache"));
+
+  Words train = Train("parts", 12);
+  train.erase(train.begin() + 1, train.begin() + 3);
+  train = train + Words{"--gin.PairData.cache_above_mib=0", "--data"};
+  std::vector<std::string> shards(3);
+  size_t index = 0;
+  for (const nlohmann::json& pair : JsonLines(Output({"data", "show", "pairs.tsv"}))) {
+    shards.at(index++ / 100) += pair.dump() + '\n';
+  }
+  for (size_t i = 0; i < shards.size(); ++i) {
+    train.push_back(dir_.Write(fmt::format("shards/{}.jsonl", i), shards[i]));
+  }
+  EXPECT_THAT(Run(train + Words{"--stop-after", "5"}).err, HasSubstr("Tokenising 300 pairs"));
+  EXPECT_THAT(Run(train).err, AllOf(HasSubstr("Resuming from step 5"), Not(HasSubstr("cache"))));
+  unsetenv("PENTAD_CACHE_DIR");
+  EXPECT_TRUE(Read("whole/checkpoint_12/weights.safetensors") ==
+              Read("parts/checkpoint_12/weights.safetensors"));
+}
+
+TEST_F(Input, StatsDescribeACorpus) {
+  dir_.Write("test.csv", "es,en\nnuevo,new\n");
+  dir_.Write("twice.tsv", Read("pairs.tsv") + Read("pairs.tsv"));
+  const Words stats = {"data",     "stats",     "twice.tsv", "--test",
+                       "test.csv", "pairs.tsv", "--vocab",   GoldenFile("model_format_1")};
+  EXPECT_THAT(Output(stats),
+              HasSubstr("Duplicate pairs: 300 of 600 (50.00%), first at twice.tsv:301"));
+  const nlohmann::json json = JsonLines(Output(stats + Words{"--json"})).at(0);
+  EXPECT_EQ(json["test_pairs"], 301);
+  EXPECT_EQ(json["test_pairs_seen"]["pairs"], 300);
+  EXPECT_GT(json["source_tokens"]["total"], json["source_words"]["total"]);
+}
+
+}  // namespace
+}  // namespace pentad::testing

@@ -1,0 +1,181 @@
+#include <sys/resource.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <set>
+#include <thread>
+
+#include "base/random.h"
+#include "data/cache/cached_pairs.h"
+#include "data/cache/repeat_finder.h"
+#include "data/demo_corpus.h"
+#include "data/input/file_patterns.h"
+#include "data/reading.h"
+#include "data/text_sampler.h"
+#include "data/validation_split.h"
+#include "tensor/feature_names.h"
+#include "text/vocabulary_spec.h"
+
+namespace pentad::data {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::vector<double> FirstTokens(TrainingStream stream, int steps) {
+  std::vector<double> tokens;
+  for (int step = 0; step < steps; ++step) {
+    const GlobalBatch batch = stream.Next();
+    for (const char* name : {feature::kEncoderInputTokens, feature::kDecoderTargetTokens}) {
+      const std::vector<double> more = batch.micro_batches[0].features.at(name).ToDoubles();
+      tokens.insert(tokens.end(), more.begin(), more.end());
+    }
+  }
+  return tokens;
+}
+
+class Cache : public Reading {
+ protected:
+  static constexpr int64_t kHeldOut = 20;
+  static constexpr StreamOptions kOptions = {.batch_size = 100, .seed = 5, .limits = {30, 30}};
+
+  Cache() {
+    setenv("PENTAD_CACHE_DIR", cache_.path().c_str(), 1);
+    std::string text;
+    for (const auto& [source, target] : pairs_) text += source + '\t' + target + '\n';
+    file_ = folder_.Write("pairs.tsv", text);
+  }
+  ~Cache() override { unsetenv("PENTAD_CACHE_DIR"); }
+
+  CachedPairs Load(const fs::path& path, int64_t held_out = kHeldOut) {
+    const PairOrigin origin = {ExpandInputs({path}), "", [this, path](const auto& take) {
+                                 ++readings_;
+                                 ForEachPair({{path}},
+                                             [&](TextPair& pair, const RowPlace&) { take(pair); });
+                               }};
+    return {std::get<CachedText>(LoadPairText(origin, 100)), held_out};
+  }
+
+  // Two epochs and more.
+  std::vector<double> CachedRun(const fs::path& path) {
+    return FirstTokens({CachedPairs::Tokenize(Load(path), vocabulary_, 2), kOptions, 7}, 7);
+  }
+  std::vector<double> RunInMemory() const {
+    return FirstTokens({SplitForValidation(pairs_, kHeldOut, 0).train, vocabulary_, kOptions, 7},
+                       7);
+  }
+
+  fs::path CacheFile(std::string_view extension) const {
+    return ExpandFilePattern(fmt::format("{}/*/*{}", cache_.path().string(), extension)).at(0);
+  }
+
+  testing::TempDir cache_;
+  std::vector<TextPair> pairs_ = GenerateDemoPairs(300, 0);
+  std::shared_ptr<const text::Vocabulary> vocabulary_ =
+      text::MakeVocabulary({text::VocabularySpec::Kind::kBytes, "", 0, {}}, "bytes");
+  fs::path file_;
+  std::atomic<int> readings_ = 0;
+};
+
+TEST_F(Cache, GivesTheSplitAndTheRunThatMemoryGives) {
+  const ValidationSplit split = SplitForValidation(pairs_, kHeldOut, 0);
+  CachedPairs cached = Load(file_);
+  EXPECT_EQ(cached.fingerprint(), Fingerprint(split.train));
+  EXPECT_TRUE(cached.Validation() == split.valid);
+  EXPECT_TRUE(cached.Sample() == split.train);
+  EXPECT_TRUE(CachedRun(file_) == RunInMemory());
+}
+
+TEST_F(Cache, IsKeyedOnContentAndVocabulary) {
+  CachedRun(file_);
+  EXPECT_THAT(Log(), HasSubstr("Tokenising 300 pairs"));
+  CachedRun(file_);
+  EXPECT_EQ(readings_, 1);
+  CachedRun(folder_.Write("moved", "es\ten\n" + ReadFile(file_)));
+  EXPECT_EQ(readings_, 2);
+  EXPECT_THAT(Log(), Not(HasSubstr("Tokenising")));
+
+  vocabulary_ = text::MakeVocabulary({text::VocabularySpec::Kind::kBytes, "", 0, {"el"}}, "more");
+  EXPECT_TRUE(CachedRun(file_) == RunInMemory());
+  pairs_.push_back({"uno", "one"});
+  folder_.Write("pairs.tsv", ReadFile(file_) + "uno\tone\n");
+  EXPECT_TRUE(CachedRun(file_) == RunInMemory());
+}
+
+TEST_F(Cache, DamageIsMended) {
+  const std::vector<double> expected = RunInMemory();
+  CachedRun(file_);
+  Random random(1);
+  for (const char* extension : {".files", ".text", ".split", ".tokens"}) {
+    for (int trial = 0; trial < 4; ++trial) {
+      const fs::path path = CacheFile(extension);
+      std::string bytes = ReadFile(path);
+      if (trial == 0) bytes.resize(bytes.size() / 2);
+      bytes[trial == 1 ? bytes.size() - 30 : random.Below(bytes.size())] ^= 16;
+      File::Create(path).Write(bytes);
+      // The text is read only to make the others.
+      if (path.extension() == ".text") fs::remove(CacheFile(trial % 2 == 0 ? ".split" : ".tokens"));
+      EXPECT_TRUE(CachedRun(file_) == expected) << extension << trial;
+      EXPECT_THAT(Log(), HasSubstr("is damaged")) << extension << trial;
+    }
+  }
+}
+
+TEST_F(Cache, ManyThatStartTogetherTokeniseOnce) {
+  std::vector<std::vector<double>> runs(4);
+  std::vector<std::thread> threads;
+  for (auto& run : runs)
+    threads.emplace_back([this, result = &run] { *result = CachedRun(file_); });
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_TRUE(runs == std::vector(4, RunInMemory()));
+  const std::string log = Log();
+  EXPECT_EQ(log.find("Tokenising"), log.rfind("Tokenising"));
+  EXPECT_EQ(log.find("Copying"), log.rfind("Copying"));
+}
+
+TEST_F(Cache, AnEpochOfTwoThousandShardsReadsEachLineOnceWithFewFiles) {
+  std::multiset<std::string> expected, seen;
+  for (int i = 0; i < 2000; ++i) {
+    folder_.Write(fmt::format("shards/{}.tsv", i), fmt::format("{}\tx\n", i));
+    expected.insert(std::to_string(i));
+  }
+  rlimit saved{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &saved), 0);
+  const rlimit lowered = {64, saved.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &lowered), 0);
+  EXPECT_NO_THROW({
+    TrainingStream stream(CachedPairs::Tokenize(Load(folder_.path() / "shards", 0), vocabulary_, 1),
+                          {.batch_size = 1});
+    for (int i = 0; i < 2000; ++i) {
+      seen.insert(vocabulary_->Decode(stream.Next()
+                                          .micro_batches[0]
+                                          .features.at(feature::kEncoderInputTokens)
+                                          .elements<int32_t>()));
+    }
+  });
+  setrlimit(RLIMIT_NOFILE, &saved);
+  EXPECT_TRUE(seen == expected);
+}
+
+TEST_F(Cache, RepeatsAreFoundOnDiskToo) {
+  constexpr uint64_t kDistinct = 1'400'000;
+  RepeatFinder finder;
+  for (uint64_t tag = 0; tag < kDistinct + 1000; ++tag) finder.Add(tag % kDistinct * 7919, tag);
+  int64_t repeats = 0;
+  finder.ForEachRepeat(
+      [&](uint64_t first, uint64_t later) { repeats += later == first + kDistinct ? 1 : 9999; });
+  EXPECT_EQ(repeats, 1000);
+}
+
+TEST(TextSampler, TakesItsShareAndEveryNewCharacter) {
+  TextSampler sampler(100 * TextSampler::kSampleBytes);
+  int taken = 0;
+  for (int i = 0; i < 10'000; ++i) taken += sampler.Takes("a", "ñ");
+  EXPECT_NEAR(taken, 100, 40);
+  EXPECT_TRUE(sampler.Takes("a", "ñ猫"));
+  EXPECT_TRUE(sampler.Takes("a", "a"));
+}
+
+}  // namespace
+}  // namespace pentad::data
