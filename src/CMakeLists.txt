@@ -55,7 +55,7 @@ target_compile_definitions(
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 pentad_library(backends/reference USES runtime)
-pentad_library(backends/cpu USES runtime kernels)
+pentad_library(backends/cpu USES runtime kernels PRIVATE nlohmann_json::nlohmann_json)
 # These hold plain loops that only -O3 vectorises.
 set_source_files_properties(backends/cpu/lower/copies.cc backends/cpu/lower/elementwise.cc
                             PROPERTIES COMPILE_OPTIONS -O3)

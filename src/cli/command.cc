@@ -47,6 +47,9 @@ void RefuseLeftovers(const CLI::App& root) {
 
 Option Option::Required() { return Option(option_->required()); }
 Option Option::Hidden() { return Option(option_->group("")); }
+Option Option::WithImplicitValue(const char* value) {
+  return Option(option_->expected(0, 1)->default_str(value));
+}
 Option Option::Between(int64_t least, int64_t most) {
   return Option(option_->check(CLI::Range(least, most)));
 }

@@ -22,6 +22,8 @@ class Option {
 
   Option Required();
   Option Hidden();
+  // The flag may come without a value, and then has this one.
+  Option WithImplicitValue(const char* value);
   Option Between(int64_t least, int64_t most);
   Option Among(const std::vector<std::string>& choices);
   // For a list: each use of the flag takes one word, and not all that follow.

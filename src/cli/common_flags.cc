@@ -37,6 +37,15 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
   command.Add("--backend", job.backend, "NAME", "cpu, or reference (slow and exact)");
   command.Add("--threads", job.threads, "N", "By default, every core that may be used")
       .Between(1, 4096);
+  command
+      .Add("--profile", job.profile, "[FILE]",
+           "Show where the time goes, and write a trace for Perfetto")
+      .WithImplicitValue("pentad-trace.json");
+}
+
+void AddQuantize(const Command& command, std::string& quantize) {
+  command.Add("--quantize", quantize, "TYPE", "int8, for faster decoding in less memory")
+      .Among({"int8"});
 }
 
 void AddPreset(const Command& command, app::JobOptions& job) {

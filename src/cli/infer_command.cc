@@ -30,6 +30,7 @@ void DeclareInfer(const Command& command, InferFlags& flags) {
   command.AddSwitch("--json", infer.json, "Print JSON Lines");
   AddSugar(command, kInferFlags, flags.job);
   AddSugar(command, kDecodingFlags, flags.job);
+  AddQuantize(command, flags.job.quantize);
   AddJobFlags(command, flags.job);
 }
 

@@ -50,6 +50,7 @@ void DeclareEval(const Command& command, EvalFlags& flags) {
   AddSugar(command, kEvalFlags, flags.job);
   DeclareScores(command, flags);
   AddSugar(command, kDecodingFlags, flags.job);
+  AddQuantize(command, flags.job.quantize);
   AddJobFlags(command, flags.job);
 }
 

@@ -58,6 +58,19 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
 }
 
 void CachedDecoder::Encode(std::span<const Source> sources) {
+  // Enough rows for full speed; more would only take more memory.
+  constexpr size_t kTokensAtOnce = 1024;
+  while (!sources.empty()) {
+    size_t count = 0;
+    for (size_t tokens = 0; count < sources.size() && (few_shapes_ || tokens < kTokensAtOnce);) {
+      tokens += sources[count++].tokens.size();
+    }
+    EncodeBatch(sources.first(count));
+    sources = sources.subspan(count);
+  }
+}
+
+void CachedDecoder::EncodeBatch(std::span<const Source> sources) {
   std::vector<data::Example> examples;
   for (const Source& source : sources) {
     examples.push_back({0, source.tokens, {text::kEosId}});
@@ -72,10 +85,7 @@ void CachedDecoder::Encode(std::span<const Source> sources) {
   std::ranges::fill(entries.elements<int32_t>(), -1);
   for (size_t i = 0; i < sources.size(); ++i) {
     const int64_t start = data::SourceRange(batch, batch.placements[i]).first;
-    for (int64_t position = 0; position < std::ssize(sources[i].tokens) - (shape_.joined ? 1 : 0);
-         ++position) {
-      entries.elements<int32_t>()[start + position] = shape_.SourceEntry(sources[i].slot, position);
-    }
+    std::ranges::copy(sources[i].entries, entries.elements<int32_t>().begin() + start);
   }
   batch.features[kNewEntries] = entries;
   programs_
@@ -103,10 +113,8 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
     positions[i] = static_cast<int32_t>(row.history.size()) - 1;
     new_entries[i] = row.history.back();
     std::ranges::copy(row.history, &histories[i * step.history_span]);
-    source_lengths[i] = static_cast<int32_t>(row.source_length);
-    for (int64_t position = 0; position < row.source_length; ++position) {
-      source_entries[i * step.source_span + position] = shape_.SourceEntry(row.slot, position);
-    }
+    source_lengths[i] = static_cast<int32_t>(row.source_entries.size());
+    std::ranges::copy(row.source_entries, source_entries.begin() + i * step.source_span);
   }
   const TensorMap& outputs =
       programs_.Get(step.AsKey(), [&](Graph& graph) { BuildStep(graph, step); }).Run(inputs);
@@ -138,7 +146,8 @@ CachedDecoder::StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) cons
   }
   // A compiler's attention reads its whole span, used or not. One span serves both lists.
   int64_t span = 1;
-  for (const Row& row : rows) span = std::max({span, std::ssize(row.history), row.source_length});
+  for (const Row& row : rows)
+    span = std::max({span, std::ssize(row.history), std::ssize(row.source_entries)});
   span = Rung(span, 32, 4);
   return {std::min(Rung(std::ssize(rows), 8, 8), most_rows),
           std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};

@@ -10,8 +10,7 @@
 
 namespace pentad::decode {
 
-// The sizes of the key/value caches. Untouched entries take no memory, so entries are numbered by
-// position first: short sentences then stay in a small part.
+// The sizes of the key/value caches.
 struct CacheShape {
   int64_t slots;  // Inputs being decoded at once.
   int64_t beam;
@@ -20,16 +19,10 @@ struct CacheShape {
   bool joined = false;
 
   int64_t source_capacity() const { return slots * source_length; }
-  int64_t target_capacity() const { return TargetEntry(0, 0, target_length); }
+  int64_t target_capacity() const {
+    return slots * beam * target_length + (joined ? source_capacity() : 0);
+  }
   int64_t history_length() const { return target_length + (joined ? source_length : 0); }
-
-  int32_t SourceEntry(int64_t slot, int64_t position) const {
-    return static_cast<int32_t>(position * slots + slot);
-  }
-  int32_t TargetEntry(int64_t slot, int64_t rank, int64_t position) const {
-    return static_cast<int32_t>((joined ? source_capacity() : 0) +
-                                (position * slots + slot) * beam + rank);
-  }
 };
 
 // Runs a model's encoder and its one-token step over caches on a back end. Every row has its own
@@ -37,12 +30,12 @@ struct CacheShape {
 class CachedDecoder {
  public:
   struct Source {
-    int64_t slot;
     std::vector<int32_t> tokens;
+    // Where the first tokens go in the cache. Any others are only seen by them.
+    std::vector<int32_t> entries;
   };
   struct Row {
-    int64_t slot;
-    int64_t source_length;
+    std::span<const int32_t> source_entries;
     int32_t token;
     // The cache entry of each position so far. The last is where this token goes.
     std::span<const int32_t> history;
@@ -64,6 +57,7 @@ class CachedDecoder {
     Shape AsKey() const { return {rows, history_span, source_span}; }
   };
 
+  void EncodeBatch(std::span<const Source> sources);
   void BuildEncode(Graph& graph, int64_t rows, int64_t length) const;
   // Returns the caches that the step uses.
   NamedTypes BuildStep(Graph& graph, const StepShape& step) const;

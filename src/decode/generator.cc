@@ -1,19 +1,12 @@
 #include "decode/generator.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/error.h"
 #include "text/vocabulary.h"
 
 namespace pentad::decode {
-
-struct Generator::Active {
-  size_t request;
-  int64_t slot;
-  int64_t source_length;
-  int32_t first_token;
-  std::unique_ptr<Search> search;
-  // For each live hypothesis, the cache entries of the tokens that the decoder has been given.
-  std::vector<std::vector<int32_t>> histories;
-};
 
 Generator::Generator(const models::Model& model, Backend& backend, const GeneratorOptions& options)
     : options_(options),
@@ -22,75 +15,138 @@ Generator::Generator(const models::Model& model, Backend& backend, const Generat
       decoder_(model, backend, shape_, options.search.CandidatesNeeded()) {}
 
 std::vector<std::vector<Hypothesis>> Generator::Generate(std::span<const Request> requests) {
+  if (!idle()) throw Error("Generate was called while other requests were under way");
+  for (const Request& request : requests) RequireWithinLimits(request);
+  // The longest go first, so that the batch stays full until nearly the end.
+  std::vector<size_t> order(requests.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    return requests[a].inputs.size() > requests[b].inputs.size();
+  });
+  const Ticket first = next_ticket_;
+  for (const size_t index : order) Add(requests[index]);
+
   std::vector<std::vector<Hypothesis>> results(requests.size());
-  std::vector<Active> active;
-  for (size_t next = 0; next < requests.size() || !active.empty();) {
-    // Waiting until a quarter of the slots are free gives the encoder a batch worth running.
-    if (next < requests.size() && 4 * std::ssize(active) <= 3 * shape_.slots) {
-      Admit(requests, next, active);
+  try {
+    while (!idle()) {
+      for (Finished& done : Step())
+        results[order[done.ticket - first]] = std::move(done.hypotheses);
     }
-    Step(active);
-    for (const Active& input : active) {
-      if (input.search->done()) results[input.request] = input.search->results();
-    }
-    std::erase_if(active, [](const Active& input) { return input.search->done(); });
+  } catch (...) {
+    waiting_.clear();
+    throw;
   }
   return results;
 }
 
-void Generator::Admit(std::span<const Request> requests, size_t& next,
-                      std::vector<Active>& active) {
-  std::vector<bool> taken(shape_.slots);
-  for (const Active& input : active) taken[input.slot] = true;
+Generator::Ticket Generator::Add(Request request) {
+  RequireWithinLimits(request);
+  waiting_.push_back({next_ticket_, std::move(request)});
+  return next_ticket_++;
+}
+
+template <typename Condition>
+void Generator::DropActiveIf(const Condition& condition) {
+  for (const Active& input : active_) {
+    if (!condition(input)) continue;
+    source_entries_.Release(input.source_entries);
+    for (const std::vector<int32_t>& history : input.histories) target_entries_.Release(history);
+  }
+  std::erase_if(active_, condition);
+}
+
+std::vector<Generator::Finished> Generator::Step() {
+  if (idle()) return {};
+  try {
+    // Waiting until a quarter of the slots are free gives the encoder a batch worth running.
+    const int64_t free_slots = shape_.slots - std::ssize(active_);
+    if (!waiting_.empty() &&
+        (4 * free_slots >= shape_.slots || free_slots >= std::ssize(waiting_))) {
+      Admit();
+    }
+    Advance();
+  } catch (...) {
+    DropActiveIf([](const Active&) { return true; });
+    throw;
+  }
+  std::vector<Finished> finished;
+  for (const Active& input : active_) {
+    if (input.search->done()) finished.push_back({input.ticket, input.search->results()});
+  }
+  DropActiveIf([](const Active& input) { return input.search->done(); });
+  return finished;
+}
+
+std::vector<int32_t> Generator::TokensSoFar(Ticket ticket) const {
+  const auto input = std::ranges::find(active_, ticket, &Active::ticket);
+  if (input == active_.end()) return {};
+  std::vector<int32_t> common = input->search->live().front().tokens;
+  for (const auto* hypotheses : {&input->search->live(), &input->search->results()}) {
+    for (const Hypothesis& other : *hypotheses) {
+      common.erase(std::ranges::mismatch(common, other.tokens).in1, common.end());
+    }
+  }
+  return common;
+}
+
+void Generator::Cancel(Ticket ticket) {
+  std::erase_if(waiting_, [ticket](const Waiting& input) { return input.ticket == ticket; });
+  DropActiveIf([ticket](const Active& input) { return input.ticket == ticket; });
+}
+
+void Generator::RequireWithinLimits(const Request& request) const {
+  const int64_t length = std::ssize(request.inputs);
+  if ((length < 1 && !shape_.joined) || length > shape_.source_length || request.max_length < 1 ||
+      request.max_length > shape_.target_length) {
+    throw Error("a request has {} tokens and may make {}, but the limits are {} and {}", length,
+                request.max_length, shape_.source_length, shape_.target_length);
+  }
+}
+
+void Generator::Admit() {
   std::vector<CachedDecoder::Source> sources;
-  for (int64_t slot = 0; slot < shape_.slots && next < requests.size(); ++slot) {
-    if (taken[slot]) continue;
-    const Request& request = requests[next];
-    const int64_t length = std::ssize(request.inputs);
-    if ((length < 1 && !shape_.joined) || length > shape_.source_length ||
-        request.max_length > shape_.target_length) {
-      throw Error("request {} has {} tokens and may make {}, but the limits are {} and {}",
-                  next + 1, length, request.max_length, shape_.source_length, shape_.target_length);
-    }
+  for (; !waiting_.empty() && std::ssize(active_) < shape_.slots; waiting_.pop_front()) {
+    Request& request = waiting_.front().request;
+    std::vector<int32_t> entries(request.inputs.size());
+    for (int32_t& entry : entries)
+      entry = (shape_.joined ? target_entries_ : source_entries_).Take();
     Active& input =
-        active.emplace_back(Active{next++,
-                                   slot,
-                                   length,
-                                   text::kPadId,
-                                   MakeSearch(options_.search, request.max_length, request.id),
-                                   {{}}});
-    sources.push_back({slot, request.inputs});
-    if (!shape_.joined) continue;
-    // The decoder reads the inputs shifted right. The last of them is encoded with the rest, which
-    // may need to see it, and is then given again as the first step.
-    sources.back().tokens.insert(sources.back().tokens.begin(), text::kPadId);
-    input.first_token = sources.back().tokens.back();
-    for (int64_t position = 0; position < length; ++position) {
-      input.histories[0].push_back(shape_.SourceEntry(slot, position));
+        active_.emplace_back(Active{waiting_.front().ticket,
+                                    text::kPadId,
+                                    MakeSearch(options_.search, request.max_length, request.id),
+                                    {},
+                                    {{}}});
+    (shape_.joined ? input.histories[0] : input.source_entries) = entries;
+    if (shape_.joined) {
+      // The decoder reads the inputs shifted right. The last of them is encoded with the rest,
+      // which may need to see it, and is then given again as the first step.
+      request.inputs.insert(request.inputs.begin(), text::kPadId);
+      input.first_token = request.inputs.back();
     }
+    sources.push_back({std::move(request.inputs), std::move(entries)});
   }
   decoder_.Encode(sources);
 }
 
-void Generator::Step(std::vector<Active>& active) {
+void Generator::Advance() {
   std::vector<CachedDecoder::Row> rows;
-  for (Active& input : active) {
-    for (int64_t rank = 0; rank < std::ssize(input.histories); ++rank) {
+  for (Active& input : active_) {
+    for (size_t rank = 0; rank < input.histories.size(); ++rank) {
       const std::vector<int32_t>& tokens = input.search->live()[rank].tokens;
-      std::vector<int32_t>& history = input.histories[rank];
-      history.push_back(shape_.TargetEntry(input.slot, rank, std::ssize(tokens)));
-      rows.push_back({input.slot, input.source_length,
-                      tokens.empty() ? input.first_token : tokens.back(), history});
+      input.histories[rank].push_back(target_entries_.Take());
+      rows.push_back({input.source_entries, tokens.empty() ? input.first_token : tokens.back(),
+                      input.histories[rank]});
     }
   }
   const Candidates candidates = decoder_.Step(rows);
   size_t offset = 0;
-  for (Active& input : active) {
+  for (Active& input : active_) {
     const size_t count = input.histories.size();
     std::vector<std::vector<int32_t>> histories;
     for (const int64_t parent : input.search->Advance(candidates.Rows(offset, count))) {
-      histories.push_back(input.histories[parent]);
+      target_entries_.Share(histories.emplace_back(input.histories[parent]));
     }
+    for (const std::vector<int32_t>& history : input.histories) target_entries_.Release(history);
     input.histories = std::move(histories);
     offset += count;
   }

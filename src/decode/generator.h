@@ -1,10 +1,13 @@
 #pragma once
 
+#include <deque>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "data/example.h"
 #include "decode/cached_decoder.h"
+#include "decode/entry_pool.h"
 
 namespace pentad::decode {
 
@@ -21,25 +24,62 @@ struct Request {
   int64_t id = 0;               // Inputs with different ids are sampled independently.
 };
 
-// Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join.
+// Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join. It
+// is for one thread at a time.
 class Generator {
  public:
+  // Names a request from Add until it finishes or is cancelled. Tickets count up by one.
+  using Ticket = int64_t;
+  struct Finished {
+    Ticket ticket;
+    std::vector<Hypothesis> hypotheses;  // Up to `beam`, best first.
+  };
+
   Generator(const models::Model& model, Backend& backend, const GeneratorOptions& options);
 
   const GeneratorOptions& options() const { return options_; }
 
-  // For each request, up to `beam` outputs, best first.
+  // For each request, up to `beam` outputs, best first. It must be idle.
   std::vector<std::vector<Hypothesis>> Generate(std::span<const Request> requests);
 
- private:
-  struct Active;
+  // Requests start in the order they were added.
+  Ticket Add(Request request);
+  bool idle() const { return waiting_.empty() && active_.empty(); }
+  // Starts waiting requests if there is room, and gives each started one a token. If it throws, the
+  // started requests are dropped.
+  std::vector<Finished> Step();
+  // The tokens that all of a request's outputs will begin with, however its search goes on.
+  std::vector<int32_t> TokensSoFar(Ticket ticket) const;
+  // Does nothing if the request is over.
+  void Cancel(Ticket ticket);
 
-  void Admit(std::span<const Request> requests, size_t& next, std::vector<Active>& active);
-  void Step(std::vector<Active>& active);
+ private:
+  struct Waiting {
+    Ticket ticket;
+    Request request;
+  };
+  struct Active {
+    Ticket ticket;
+    int32_t first_token;
+    std::unique_ptr<Search> search;
+    std::vector<int32_t> source_entries;
+    // For each live hypothesis, the cache entries of the tokens that the decoder has been given.
+    std::vector<std::vector<int32_t>> histories;
+  };
+
+  void RequireWithinLimits(const Request& request) const;
+  void Admit();
+  void Advance();
+  template <typename Condition>
+  void DropActiveIf(const Condition& condition);
 
   GeneratorOptions options_;
   CacheShape shape_;
   CachedDecoder decoder_;
+  EntryPool source_entries_, target_entries_;
+  std::deque<Waiting> waiting_;
+  std::vector<Active> active_;
+  Ticket next_ticket_ = 0;
 };
 
 }  // namespace pentad::decode

@@ -1,5 +1,7 @@
 #include "kernels/cached_attention.h"
 
+#include <span>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cached_attention.cc"
 #include <hwy/foreach_target.h>
@@ -8,53 +10,112 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
+namespace {
 
-void AttendToCache(const KeyValueCache& cache, const float* query, const int32_t* entries,
-                   int64_t count, float* scratch, float* result) {
-  const int64_t heads = cache.heads, features = cache.features, width = heads * features;
-  const auto in_range = [&](int64_t key) { return entries[key] >= 0 && entries[key] < cache.size; };
-  float* const weights = scratch;  // [key][head], so the softmax runs on all heads at once.
+// Keys are taken four at a time, which hides the latency of their sums and reads each entry from
+// end to end.
+constexpr int kKeysAtOnce = 4;
 
-  for (int64_t key = 0; key < count; ++key) {
-    for (int64_t head = 0; head < heads; ++head) {
-      Floats sum = hn::Zero(kFloat);
-      if (in_range(key)) {
-        const float* stored = cache.keys + entries[key] * width + head * features;
-        ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
-          sum = hn::MulAdd(LoadSome(query + head * features + i, n), LoadSome(stored + i, n), sum);
-        });
-      }
-      const DistanceBias& bias = cache.bias;
-      weights[key * heads + head] =
-          SumOf(sum) * cache.scale +
-          (bias.table != nullptr ? bias.table[bias.IndexOf(key + 1 - count, head)] : 0);
+// Where some keys are in a cache. One that is out of range or past the count points at `zeros`.
+struct KeyGroup {
+  KeyGroup(const KeyValueCache& cache, const float* array, std::span<const int32_t> entries,
+           int64_t first, const float* zeros) {
+    for (int i = 0; i < kKeysAtOnce; ++i) {
+      const int64_t entry = first + i < std::ssize(entries) ? entries[first + i] : -1;
+      at[i] =
+          entry >= 0 && entry < cache.size ? array + entry * cache.heads * cache.features : zeros;
     }
   }
 
-  ForVectors(heads, [&](int64_t head, int64_t n) HWY_ATTR {
-    const auto at = [&](int64_t key) { return weights + key * heads + head; };
+  void Prefetch(int64_t offset) const {
+    for (const float* entry : at) __builtin_prefetch(entry + offset, 0, 2);
+  }
+
+  const float* at[kKeysAtOnce];
+};
+
+// `scores` is [key][head], so that the softmax runs on all heads at once.
+void ScoreKeys(const KeyValueCache& cache, const float* query, std::span<const int32_t> entries,
+               const float* zeros, float* scores) {
+  const int64_t heads = cache.heads, features = cache.features, count = std::ssize(entries);
+  for (int64_t first = 0; first < count; first += kKeysAtOnce) {
+    const KeyGroup keys(cache, cache.keys, entries, first, zeros);
+    const KeyGroup next(cache, cache.keys, entries, first + kKeysAtOnce, zeros);
+    for (int64_t head = 0; head < heads; ++head) {
+      Floats sums[kKeysAtOnce];
+      for (Floats& sum : sums) sum = hn::Zero(kFloat);
+      for (int64_t i = 0; i < features; i += 16) next.Prefetch(head * features + i);
+      ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
+        const Floats part = LoadSome(query + head * features + i, n);
+        for (int key = 0; key < kKeysAtOnce; ++key) {
+          sums[key] = hn::MulAdd(part, LoadSome(keys.at[key] + head * features + i, n), sums[key]);
+        }
+      });
+      for (int key = 0; key < kKeysAtOnce; ++key) {
+        scores[(first + key) * heads + head] = SumOf(sums[key]);
+      }
+    }
+  }
+}
+
+void SoftmaxOverKeys(const KeyValueCache& cache, int64_t count, float* scores) {
+  const DistanceBias& bias = cache.bias;
+  ForVectors(cache.heads, [&](int64_t head, int64_t n) HWY_ATTR {
+    const auto at = [&](int64_t key) { return scores + key * cache.heads + head; };
     Floats largest = Splat(-INFINITY), total = hn::Zero(kFloat);
-    for (int64_t key = 0; key < count; ++key) largest = hn::Max(largest, LoadSome(at(key), n));
+    for (int64_t key = 0; key < count; ++key) {
+      const Floats shift = bias.table != nullptr
+                               ? LoadSome(bias.table + bias.IndexOf(key + 1 - count, head), n)
+                               : hn::Zero(kFloat);
+      const Floats score = hn::MulAdd(LoadSome(at(key), n), Splat(cache.scale), shift);
+      largest = hn::Max(largest, score);
+      StoreSome(score, at(key), n);
+    }
     for (int64_t key = 0; key < count; ++key) {
       const Floats weight = BoundedExp(hn::Sub(LoadSome(at(key), n), largest));
       total = hn::Add(total, weight);
       StoreSome(weight, at(key), n);
     }
-    StoreSome(hn::Div(Splat(1), total), at(count), n);
+    const Floats share = hn::Div(Splat(1), total);
+    for (int64_t key = 0; key < count; ++key) {
+      StoreSome(hn::Mul(LoadSome(at(key), n), share), at(key), n);
+    }
   });
+}
 
-  for (int64_t head = 0; head < heads; ++head) {
-    const Floats share = Splat(count > 0 ? weights[count * heads + head] : 0);
-    ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
-      Floats sum = hn::Zero(kFloat);
-      for (int64_t key = 0; key < count; ++key) {
-        if (!in_range(key)) continue;
-        const float* stored = cache.values + entries[key] * width + head * features;
-        sum = hn::MulAdd(Splat(weights[key * heads + head]), LoadSome(stored + i, n), sum);
+void SumValues(const KeyValueCache& cache, const float* weights, std::span<const int32_t> entries,
+               const float* zeros, float* result) {
+  const int64_t heads = cache.heads, features = cache.features;
+  std::fill_n(result, heads * features, 0.0F);
+  for (int64_t first = 0; first < std::ssize(entries); first += kKeysAtOnce) {
+    const KeyGroup values(cache, cache.values, entries, first, zeros);
+    const KeyGroup next(cache, cache.values, entries, first + kKeysAtOnce, zeros);
+    for (int64_t head = 0; head < heads; ++head) {
+      Floats factors[kKeysAtOnce];
+      for (int key = 0; key < kKeysAtOnce; ++key) {
+        factors[key] = Splat(weights[(first + key) * heads + head]);
       }
-      StoreSome(hn::Mul(sum, share), result + head * features + i, n);
-    });
+      for (int64_t i = 0; i < features; i += 16) next.Prefetch(head * features + i);
+      ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
+        Floats sum = LoadSome(result + head * features + i, n);
+        for (int key = 0; key < kKeysAtOnce; ++key) {
+          sum = hn::MulAdd(factors[key], LoadSome(values.at[key] + head * features + i, n), sum);
+        }
+        StoreSome(sum, result + head * features + i, n);
+      });
+    }
   }
+}
+
+}  // namespace
+
+void AttendToCache(const KeyValueCache& cache, const float* query, const int32_t* entries,
+                   int64_t count, float* scratch, float* result) {
+  float* const weights = std::fill_n(scratch, cache.heads * cache.features, 0.0F);
+  const std::span<const int32_t> listed(entries, count);
+  ScoreKeys(cache, query, listed, scratch, weights);
+  SoftmaxOverKeys(cache, count, weights);
+  SumValues(cache, weights, listed, scratch, result);
 }
 
 }  // namespace pentad::kernels::HWY_NAMESPACE
@@ -65,8 +126,8 @@ namespace pentad::kernels {
 
 HWY_EXPORT(AttendToCache);
 
-int64_t CachedAttentionScratchSize(int64_t most_entries, int64_t heads) {
-  return (most_entries + 1) * heads;
+int64_t CachedAttentionScratchSize(int64_t most_entries, int64_t heads, int64_t features) {
+  return (features + most_entries + HWY_NAMESPACE::kKeysAtOnce) * heads;
 }
 
 void AttendToCache(const KeyValueCache& cache, const float* query, const int32_t* entries,

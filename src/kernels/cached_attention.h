@@ -14,7 +14,7 @@ struct KeyValueCache {
   DistanceBias bias;
 };
 
-int64_t CachedAttentionScratchSize(int64_t most_entries, int64_t heads);
+int64_t CachedAttentionScratchSize(int64_t most_entries, int64_t heads, int64_t features);
 
 // One query [heads, features] over `count` entries.
 void AttendToCache(const KeyValueCache& cache, const float* query, const int32_t* entries,

@@ -154,25 +154,19 @@ HWY_INLINE Product SliceOf(const Product& product, int64_t step, int64_t column)
   return slice;
 }
 
-void PackPanel(MatrixView right, int64_t depth, int64_t columns, float* panel) {
-  if (right.column_stride != 1) {
-    return TransposePadded(right.data, right.column_stride, columns, depth, panel, kPanelWidth);
-  }
-  for (int64_t step = 0; step < depth; ++step) {
-    const float* from = right.data + step * right.row_stride;
-    float* to = panel + step * kPanelWidth;
-    ForVectors(columns,
-               [&](int64_t i, int64_t n) HWY_ATTR { StoreSome(LoadSome(from + i, n), to + i); });
-  }
-}
-
 }  // namespace
 
 void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
   for (int64_t column = 0; column < columns; column += kPanelWidth) {
-    PackPanel(right.From(0, column), depth, std::min(kPanelWidth, columns - column),
-              packed + column * depth);
+    CopyPadded(right.From(0, column), depth, std::min(kPanelWidth, columns - column),
+               packed + column * depth, kPanelWidth);
   }
+}
+
+void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements) {
+  const float* const first =
+      packed + column / kPanelWidth * kPanelWidth * depth + column % kPanelWidth;
+  for (int64_t step = 0; step < depth; ++step) elements[step] = first[step * kPanelWidth];
 }
 
 void MultiplyPacked(const Product& product, const float* packed_right) {
@@ -209,7 +203,7 @@ void Multiply(const Product& product, MatrixView right) {
                         CeilDiv(product.columns, kPanelWidth));
     for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
       const Product slice = SliceOf(product, step, column);
-      PackPanel(right.From(step, column), slice.depth, slice.columns, panel);
+      CopyPadded(right.From(step, column), slice.depth, slice.columns, panel, kPanelWidth);
       MultiplyPanel(slice, panel, kPanelWidth, lookahead);
     }
   }
@@ -237,6 +231,7 @@ HWY_AFTER_NAMESPACE();
 namespace pentad::kernels {
 
 HWY_EXPORT(Pack);
+HWY_EXPORT(UnpackColumn);
 HWY_EXPORT(MultiplyPacked);
 HWY_EXPORT(Multiply);
 HWY_EXPORT(MultiplyInPlace);
@@ -247,6 +242,10 @@ int64_t PackedSize(int64_t depth, int64_t columns) {
 
 void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
   HWY_DYNAMIC_DISPATCH(Pack)(right, depth, columns, packed);
+}
+
+void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements) {
+  HWY_DYNAMIC_DISPATCH(UnpackColumn)(packed, depth, column, elements);
 }
 
 void MultiplyPacked(const Product& product, const float* packed_right) {

@@ -45,6 +45,7 @@ inline constexpr int64_t kColumnMultiple = 64;
 int64_t PackedSize(int64_t depth, int64_t columns);
 void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed);
 void MultiplyPacked(const Product& product, const float* packed_right);
+void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements);
 
 // For operands that come from memory and are used once.
 void Multiply(const Product& product, MatrixView right);

@@ -25,6 +25,17 @@ HWY_INLINE float SumTerms(int64_t size, const Term& term) {
   return SumOf(hn::Add(hn::Add(a, b), hn::Add(c, d)));
 }
 
+// Puts an element at `place` or, if it is larger than those before, further up.
+HWY_INLINE void InsertRanked(float x, int64_t index, int64_t place, float* values,
+                             int32_t* indices) {
+  for (; place > 0 && values[place - 1] < x; --place) {
+    values[place] = values[place - 1];
+    indices[place] = indices[place - 1];
+  }
+  values[place] = x;
+  indices[place] = static_cast<int32_t>(index);
+}
+
 }  // namespace
 
 float Sum(const float* x, int64_t size) {
@@ -63,23 +74,22 @@ void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
   }
 }
 
-void TopK(const float* x, int64_t size, int64_t count, float* values, int32_t* indices) {
-  const auto insert = [&](int64_t index, int64_t place) {
-    for (; place > 0 && values[place - 1] < x[index]; --place) {
-      values[place] = values[place - 1];
-      indices[place] = indices[place - 1];
-    }
-    values[place] = x[index];
-    indices[place] = static_cast<int32_t>(index);
-  };
-  for (int64_t index = 0; index < count; ++index) insert(index, index);
-  ForVectors(size - count, [&](int64_t i, int64_t n) HWY_ATTR {
-    const Floats next = FirstOr(LoadSome(x + count + i, n), n, -INFINITY);
+void UpdateTopK(const float* x, int64_t size, int64_t first_index, int64_t count, float* values,
+                int32_t* indices) {
+  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
+    const Floats next = FirstOr(LoadSome(x + i, n), n, -INFINITY);
     if (hn::AllFalse(kFloat, hn::Gt(next, Splat(values[count - 1])))) return;
-    for (int64_t index = count + i; index < count + i + n; ++index) {
-      if (x[index] > values[count - 1]) insert(index, count - 1);
+    for (int64_t index = i; index < i + n; ++index) {
+      if (x[index] > values[count - 1])
+        InsertRanked(x[index], first_index + index, count - 1, values, indices);
     }
   });
+}
+
+void TopK(const float* x, int64_t size, int64_t count, float* values, int32_t* indices) {
+  for (int64_t index = 0; index < count; ++index)
+    InsertRanked(x[index], index, index, values, indices);
+  HWY_NAMESPACE::UpdateTopK(x + count, size - count, count, count, values, indices);
 }
 
 }  // namespace pentad::kernels::HWY_NAMESPACE
@@ -93,6 +103,7 @@ HWY_EXPORT(SumOfProducts);
 HWY_EXPORT(LogSumExp);
 HWY_EXPORT(AddRows);
 HWY_EXPORT(TopK);
+HWY_EXPORT(UpdateTopK);
 
 float Sum(const float* x, int64_t size) { return HWY_DYNAMIC_DISPATCH(Sum)(x, size); }
 
@@ -108,6 +119,11 @@ void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
 
 void TopK(const float* x, int64_t size, int64_t count, float* values, int32_t* indices) {
   HWY_DYNAMIC_DISPATCH(TopK)(x, size, count, values, indices);
+}
+
+void UpdateTopK(const float* x, int64_t size, int64_t first_index, int64_t count, float* values,
+                int32_t* indices) {
+  HWY_DYNAMIC_DISPATCH(UpdateTopK)(x, size, first_index, count, values, indices);
 }
 
 }  // namespace pentad::kernels

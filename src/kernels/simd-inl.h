@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include "base/random.h"
+#include "kernels/matmul.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
@@ -144,6 +145,19 @@ HWY_INLINE void TransposePadded(const float* from, int64_t from_stride, int64_t 
         if (column + i < columns) StoreSome(square[i], to + (column + i) * to_stride + row);
       }
     }
+  }
+}
+
+// Copies a matrix that is stored either way round into rows, each padded to whole vectors.
+HWY_INLINE void CopyPadded(MatrixView from, int64_t rows, int64_t columns, float* to,
+                           int64_t to_stride) {
+  if (from.column_stride != 1) {
+    return TransposePadded(from.data, from.column_stride, columns, rows, to, to_stride);
+  }
+  for (int64_t row = 0; row < rows; ++row, to += to_stride) {
+    const float* source = from.data + row * from.row_stride;
+    ForVectors(columns,
+               [&](int64_t i, int64_t n) HWY_ATTR { StoreSome(LoadSome(source + i, n), to + i); });
   }
 }
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <numeric>
 #include "app/interchange/hf_model.h"
 #include "backends/cpu/cpu_backend.h"
 #include "decode/generator.h"
@@ -49,12 +50,14 @@ Tensor LogitsOf(const T5Weights& stored) {
   const decode::CacheShape shape{1, 1, std::ssize(cases["inputs"]),
                                  std::ssize(cases["decoder_inputs"])};
   decode::CachedDecoder decoder(spy, *spy.backend, shape, 1);
-  decoder.Encode({{{0, cases["inputs"]}}});
+  std::vector<int32_t> source(shape.source_length);
+  std::iota(source.begin(), source.end(), 0);
+  decoder.Encode({{{cases["inputs"], source}}});
   std::vector<int32_t> history;
   std::vector<float> logits;
   for (const int32_t token : cases["decoder_inputs"]) {
-    history.push_back(shape.TargetEntry(0, 0, std::ssize(history)));
-    decoder.Step({{{0, shape.source_length, token, history}}});
+    history.push_back(static_cast<int32_t>(history.size()));
+    decoder.Step({{{source, token, history}}});
     const std::span<float> step = spy.backend->GetVariable("logits").elements<float>();
     logits.insert(logits.end(), step.begin(), step.end());
   }

@@ -94,6 +94,16 @@ void AddLayoutCases(Cases& cases) {
                      return {best.values, best.indices, ties.indices};
                    },
                    false});
+  cases.push_back(
+      {"RankedProjection",
+       [](CaseBuilder& b) -> Values {
+         // Whole numbers give many ties.
+         const Value x = b.Integers(PerToken(ManyTokens(b), {kA}), -3, 3, DType::kF32);
+         const Value logits = Dot(x, b.Integers({kA, {"vocab", 515}}, -3, 3, DType::kF32), {"a"});
+         const Ranking best = TopK(logits, {"best", 5});
+         return {best.values - LogSumExp(logits), best.indices};
+       },
+       false});
   cases.push_back({"GatherTwiceFromOneTable", [](CaseBuilder& b) -> Values {
                      const Value table = b.Reals({kC, kA, kB});
                      const Dims tokens = PerToken(ManyTokens(b));

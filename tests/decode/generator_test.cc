@@ -79,12 +79,13 @@ TEST(CachedDecoder, AgreesWithAFullPassOver140ForcedTokens) {
 
     const CacheShape shape{3, 1, 16, 140};
     CachedDecoder decoder(*rig.model, *rig.backend, shape, config.shape.vocab_size);
-    decoder.Encode({{{2, inputs}}});
+    const Tokens source = {47, 3, 4, 5, 20, 19, 18, 0, 1, 2, 30};
+    decoder.Encode({{{inputs, source}}});
     Tokens history;
     for (int position = 0; position < 140; ++position) {
-      history.push_back(shape.TargetEntry(2, 0, position));
+      history.push_back(3 * position + 2);
       const auto next =
-          decoder.Step({{{2, 11, position > 0 ? targets[position - 1] : 0, history}}});
+          decoder.Step({{{source, position > 0 ? targets[position - 1] : 0, history}}});
       const auto rank = std::ranges::find(next.tokens, targets[position]) - next.tokens.begin();
       ASSERT_NEAR(next.log_probabilities[rank], expected[position], 1e-4) << position;
     }
@@ -96,16 +97,54 @@ TEST(Generator, OutputsDoNotDependOnBatchOrderOrThreads) {
   models::TransformerConfig config = testing::TinyConfig();
   config.shape.embed_size = 140;
   config.shape.mlp_size = 260;
-  const RandomModel rig(config);
+  config.shape.vocab_size = 1100;
   std::vector<Request> requests = RandomRequests(32, config.shape.vocab_size);
-  const auto expected = rig.Generate(requests, 4, 32);
-  EXPECT_EQ(rig.Generate(requests, 4, 1), expected);
-  EXPECT_EQ(rig.Generate(requests, 4, 5), expected);
-  EXPECT_EQ(RandomModel(config, MakeCpuBackend(3)).Generate(requests, 4, 7), expected);
-  std::ranges::reverse(requests);
-  auto reversed = rig.Generate(requests, 4, 32);
-  std::ranges::reverse(reversed);
-  EXPECT_EQ(reversed, expected);
+  for (const bool quantize : {false, true}) {
+    const RandomModel rig(config, MakeCpuBackend({2, quantize}));
+    const auto expected = rig.Generate(requests, 4, 32);
+    EXPECT_EQ(rig.Generate(requests, 4, 1), expected);
+    EXPECT_EQ(rig.Generate(requests, 4, 5), expected);
+    EXPECT_EQ(RandomModel(config, MakeCpuBackend({1, quantize})).Generate(requests, 4, 20),
+              expected);
+    EXPECT_EQ(RandomModel(config, MakeCpuBackend({3, quantize})).Generate(requests, 4, 7),
+              expected);
+    std::ranges::reverse(requests);
+    auto reversed = rig.Generate(requests, 4, 32);
+    std::ranges::reverse(reversed);
+    EXPECT_EQ(reversed, expected);
+  }
+}
+
+TEST(Generator, RequestsJoinAndLeaveWithoutChangingTheOthers) {
+  const RandomModel rig(testing::TinyConfig());
+  const std::vector<Request> requests = RandomRequests(30, 23);
+  for (const int64_t beam : {1, 3}) {
+    const auto expected = rig.Generate(requests, beam, 30);
+    Generator generator(*rig.model, *rig.backend, {{beam, 0.6}, 3, {40, 40}});
+    EXPECT_THROW(generator.Add({{1}, 41}), Error);
+    std::map<Generator::Ticket, size_t> open;
+    size_t finished = 0, tokens_seen = 0;
+    for (size_t next = 0; next < requests.size() || !generator.idle();) {
+      const Generator::Ticket unwanted = generator.Add({requests[0].inputs, 40});
+      if (next < requests.size()) {
+        open[generator.Add(requests[next])] = next;
+        ++next;
+      }
+      for (const auto& [ticket, hypotheses] : generator.Step()) {
+        if (ticket == unwanted) continue;
+        EXPECT_EQ(hypotheses, expected[open.at(ticket)]);
+        finished += open.erase(ticket);
+      }
+      generator.Cancel(unwanted);
+      for (const auto& [ticket, index] : open) {
+        const Tokens so_far = generator.TokensSoFar(ticket);
+        EXPECT_EQ(std::ranges::mismatch(so_far, expected[index][0].tokens).in1, so_far.end());
+        tokens_seen += so_far.size();
+      }
+    }
+    EXPECT_EQ(finished, requests.size());
+    EXPECT_GT(tokens_seen, 0);
+  }
 }
 
 void ExpectScoresOfTheirTokens(const RandomModel& rig) {

@@ -36,7 +36,13 @@ void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored)
 }
 
 std::unique_ptr<Backend> MakeBackend(const JobOptions& options) {
-  if (options.backend == "cpu") return MakeCpuBackend(options.threads);
+  if (options.backend == "cpu") {
+    return MakeCpuBackend({options.threads, !options.quantize.empty(), options.profile});
+  }
+  if (!options.quantize.empty() || !options.profile.empty()) {
+    throw InputError("{} is only for --backend cpu",
+                     options.quantize.empty() ? "--profile" : "--quantize");
+  }
   if (options.backend == "reference") {
     if (options.threads > 1) LogWarning("the reference back end uses one thread");
     return MakeReferenceBackend();

@@ -11,6 +11,7 @@
 namespace pentad::cpu {
 
 class Communicator;
+class Profile;
 
 // Where everything is during one run.
 struct Frame {
@@ -32,6 +33,7 @@ struct Frame {
   Location scratch;
   ThreadPool* pool = nullptr;
   Communicator* communicator = nullptr;
+  Profile* profile = nullptr;
 };
 
 // One call of a step's kernel. Operands taken by rows point at the tile's first row.

@@ -5,14 +5,11 @@
 
 #include "backends/cpu/call.h"
 #include "backends/cpu/memory_plan.h"
-#include "backends/cpu/packing.h"
 #include "backends/cpu/schedule.h"
 #include "backends/cpu/stage_runner.h"
 
 namespace pentad::cpu {
 namespace {
-
-float* DataOf(const Tensor& tensor) { return reinterpret_cast<float*>(tensor.bytes().data()); }
 
 class CpuExecutable : public Executable {
  public:
@@ -23,6 +20,7 @@ class CpuExecutable : public Executable {
         device_(device) {
     frame_.pool = &device.pool;
     frame_.communicator = &device.communicator;
+    frame_.profile = device.profile.get();
     frame_.locations.resize(program_.buffers.size());
     for (const int input : program_.layouts) {
       const Buffer& ids = program_.buffers[input];
@@ -48,7 +46,9 @@ class CpuExecutable : public Executable {
     for (const auto& [variable, value] : program_.assignments) {
       Copy(value, frame_.locations[variable].data);
     }
-    for (const Source& source : sources_) source.slot->version += source.assigned;
+    for (const Source& source : sources_) {
+      if (source.assigned) source.variable->MarkWritten();
+    }
     return outputs_;
   }
 
@@ -61,8 +61,7 @@ class CpuExecutable : public Executable {
   // A buffer that comes from a variable.
   struct Source {
     int buffer;
-    HostVariables::Slot* slot;
-    Device::PackedVariable* packed;
+    Variable* variable;
     bool read, assigned;
   };
 
@@ -83,12 +82,9 @@ class CpuExecutable : public Executable {
       if (buffer.kind == Buffer::kConstant) frame_.locations[index].data = DataOf(buffer.constant);
       if (buffer.kind == Buffer::kInput) inputs_.push_back(index);
       if (buffer.kind == Buffer::kVariable || buffer.kind == Buffer::kPackedVariable) {
-        Device::PackedVariable* packed =
-            buffer.kind == Buffer::kPackedVariable
-                ? &device_.packed_variables[{buffer.name, buffer.packing}]
-                : nullptr;
-        sources_.push_back(
-            {index, &device_.variables.slot(buffer.name), packed, read[index], assigned[index]});
+        Variable& variable = device_.variables[buffer.name];
+        if (buffer.kind == Buffer::kVariable) variable.KeepWhole();
+        sources_.push_back({index, &variable, read[index], assigned[index]});
       }
     }
   }
@@ -100,29 +96,10 @@ class CpuExecutable : public Executable {
     }
     for (const Source& source : sources_) {
       const Buffer& buffer = program_.buffers[source.buffer];
-      if (!source.read && !Matches(source.slot->tensor, buffer.type)) {
-        device_.variables.Set(buffer.name, Tensor(buffer.type.dtype, ShapeOf(buffer.type.dims)));
-      }
-      float* data = DataOf(CheckedVariable(*source.slot, buffer.name, buffer.type));
+      if (!source.read) source.variable->Allocate(buffer.type);
       frame_.locations[source.buffer].data =
-          source.packed == nullptr ? data : Packed(source, buffer, data);
+          source.variable->Bind(buffer, device_.pool, device_.arena);
     }
-  }
-
-  float* Packed(const Source& source, const Buffer& buffer, const float* data) {
-    Device::PackedVariable& packed = *source.packed;
-    if (packed.version == 0) {
-      packed.memory = AlignedMemory(buffer.size * sizeof(float));
-      packed.memory.PreferHugePages();
-    }
-    auto* const target = reinterpret_cast<float*>(packed.memory.data());
-    if (packed.version != source.slot->version) {
-      device_.pool.ParallelFor(PackTaskCount(buffer.packing), [&](int64_t task, int) {
-        RunPackTask(buffer.packing, task, data, target);
-      });
-      packed.version = source.slot->version;
-    }
-    return target;
   }
 
   void BindTemporaries() {

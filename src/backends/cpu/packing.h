@@ -1,28 +1,27 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 
 #include "backends/cpu/program.h"
-#include "base/arithmetic.h"
 #include "kernels/matmul.h"
 
-// Packing a right operand, as independent tasks over its columns.
+// Matrices in the form that products read fastest, whether f32 or int8. Sizes count 4-byte
+// elements.
 namespace pentad::cpu {
 
-inline constexpr int64_t kColumnsPerPackTask = 2 * kernels::kColumnMultiple;
+int64_t PackedSize(const Packing& packing);
 
-inline int64_t PackTaskCount(const Packing& packing) {
-  return CeilDiv(packing.columns, kColumnsPerPackTask);
-}
+// Packing is a set of independent tasks.
+int64_t PackTaskCount(const Packing& packing);
+void RunPackTask(const Packing& packing, int64_t task, const float* stored, float* packed);
 
-inline void RunPackTask(const Packing& packing, int64_t task, const float* stored, float* packed) {
-  const kernels::MatrixView view = packing.transposed
-                                       ? kernels::MatrixView{stored, 1, packing.depth}
-                                       : kernels::MatrixView{stored, packing.columns, 1};
-  const int64_t column = task * kColumnsPerPackTask;
-  kernels::Pack(view.From(0, column), packing.depth,
-                std::min(kColumnsPerPackTask, packing.columns - column),
-                packed + column * packing.depth);
-}
+void UnpackColumn(const Packing& packing, const float* packed, int64_t column, float* elements);
+void Unpack(const Packing& packing, const float* packed, float* stored);
+
+// The size of a row of the left operand, which is quantised if the matrix is.
+int64_t LeftRowSize(const Packing& packing);
+// Multiplies by the columns from `first_column`, a multiple of kernels::kColumnMultiple.
+void MultiplyByPacked(const kernels::Product& product, const Packing& packing, const float* packed,
+                      int64_t first_column = 0);
 
 }  // namespace pentad::cpu

@@ -14,6 +14,11 @@
 namespace pentad::cpu {
 
 class Call;
+struct Frame;
+
+inline float* DataOf(const Tensor& tensor) {
+  return reinterpret_cast<float*>(tensor.bytes().data());
+}
 
 // The units that a step's work divides into: the real tokens of a padded batch, counted at run
 // time, or a fixed number of rows.
@@ -31,6 +36,7 @@ struct Rows {
 struct Packing {
   int64_t depth = 0, columns = 0;
   bool transposed = false;  // Whether it is stored [columns, depth].
+  bool quantized = false;
 
   auto operator<=>(const Packing&) const = default;
 };
@@ -52,6 +58,13 @@ struct Access {
   int64_t row_size = 0;
 
   explicit operator bool() const { return buffer >= 0; }
+};
+
+// What a step is part of, for profiles.
+struct Origin {
+  std::string op, layer;
+
+  auto operator<=>(const Origin&) const = default;
 };
 
 struct Step {
@@ -79,7 +92,10 @@ struct Step {
   int64_t scratch_size = 0;
   // Whether each tile multiplies by a whole matrix of weights.
   bool is_product = false;
+  // The arithmetic of its matrix products in one run, if it has any.
+  std::function<double(const Frame&)> flops = {};
   std::function<void(const Call&)> run = {};
+  Origin origin = {};
 };
 
 struct Result {

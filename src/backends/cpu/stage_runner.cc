@@ -2,17 +2,29 @@
 
 #include <algorithm>
 
+#include <vector>
+#include "backends/cpu/profile.h"
+#include "base/system.h"
 #include "kernels/reduce.h"
 
 namespace pentad::cpu {
 namespace {
 
-void RunCall(const Program& program, const Step& step, const Call& call) {
-  for (size_t i = 0; i < step.sums.size(); ++i) {
-    std::fill_n(call.sum(i), program.buffers[step.sums[i]].size, 0.0F);
+// Makes a stage's calls. With `kTimed` it keeps their times, and otherwise costs nothing.
+template <bool kTimed>
+struct Caller {
+  void operator()(const Step& step, const Call& call, int thread) {
+    const double start = kTimed ? MonotonicSeconds() : 0;
+    for (size_t i = 0; i < step.sums.size(); ++i) {
+      std::fill_n(call.sum(i), program.buffers[step.sums[i]].size, 0.0F);
+    }
+    step.run(call);
+    if constexpr (kTimed) by_thread[thread].push_back({&step, thread, start, MonotonicSeconds()});
   }
-  step.run(call);
-}
+
+  const Program& program;
+  std::vector<std::vector<TimedCall>> by_thread = {};
+};
 
 void JoinSums(const Program& program, const Step& step, const Frame& frame, int64_t parts) {
   for (const int sum : step.sums) {
@@ -25,7 +37,9 @@ void JoinSums(const Program& program, const Step& step, const Frame& frame, int6
   }
 }
 
-void RunByRows(const Program& program, const Stage& stage, const Frame& frame) {
+template <bool kTimed>
+void RunByRows(Caller<kTimed>& caller, const Stage& stage, const Frame& frame) {
+  const Program& program = caller.program;
   const int64_t rows = frame.Count(stage.rows);
   const int64_t tiles = stage.TileCount(rows, frame.pool->size());
   frame.pool->ParallelFor(tiles, [&](int64_t tile, int thread) {
@@ -35,33 +49,50 @@ void RunByRows(const Program& program, const Stage& stage, const Frame& frame) {
       const Step& step = program.steps[stage.steps[i]];
       Call call(step, frame, thread, tile, begin, end - begin);
       call.upcoming = {call.AddressOf(stage.upcoming[i]), call.rows * stage.upcoming[i].row_size};
-      RunCall(program, step, call);
+      caller(step, call, thread);
     }
   });
   for (const int index : stage.steps) JoinSums(program, program.steps[index], frame, tiles);
 }
 
-void RunTasks(const Program& program, const Stage& stage, const Frame& frame) {
+template <bool kTimed>
+void RunTasks(Caller<kTimed>& caller, const Stage& stage, const Frame& frame) {
+  const Program& program = caller.program;
   int64_t tasks = 0;
   for (const int index : stage.steps) tasks += program.steps[index].tasks;
   frame.pool->ParallelFor(tasks, [&](int64_t task, int thread) {
     auto index = stage.steps.begin();
     for (; task >= program.steps[*index].tasks; ++index) task -= program.steps[*index].tasks;
     const Step& step = program.steps[*index];
-    RunCall(program, step, Call(step, frame, thread, task));
+    caller(step, Call(step, frame, thread, task), thread);
   });
   for (const int index : stage.steps) {
     JoinSums(program, program.steps[index], frame, program.steps[index].tasks);
   }
 }
 
+template <bool kTimed>
+void RunWith(Caller<kTimed>& caller, const Stage& stage, const Frame& frame) {
+  if (stage.kind == Step::kByRows) return RunByRows(caller, stage, frame);
+  if (stage.kind == Step::kTasks) return RunTasks(caller, stage, frame);
+  const Step& step = caller.program.steps[stage.steps[0]];
+  caller(step, Call(step, frame, 0, 0), 0);
+}
+
 }  // namespace
 
 void RunStage(const Program& program, const Stage& stage, const Frame& frame) {
-  if (stage.kind == Step::kByRows) return RunByRows(program, stage, frame);
-  if (stage.kind == Step::kTasks) return RunTasks(program, stage, frame);
-  const Step& step = program.steps[stage.steps[0]];
-  step.run(Call(step, frame, 0, 0));
+  if (frame.profile == nullptr) {
+    Caller<false> caller{program};
+    return RunWith(caller, stage, frame);
+  }
+  Caller<true> caller{program, std::vector<std::vector<TimedCall>>(frame.pool->size())};
+  const double start = MonotonicSeconds();
+  RunWith(caller, stage, frame);
+  const double seconds = MonotonicSeconds() - start;
+  std::vector<TimedCall> calls;
+  for (const auto& own : caller.by_thread) calls.insert(calls.end(), own.begin(), own.end());
+  frame.profile->AddStage(frame, calls, seconds);
 }
 
 }  // namespace pentad::cpu

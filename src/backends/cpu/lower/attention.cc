@@ -66,6 +66,16 @@ class AttentionWork {
     }
   }
 
+  // Of one product of queries and keys, counting those that a causal mask hides.
+  double Flops(const Frame& frame) const {
+    double pairs = 0;
+    for (const Segment& query : frame.layouts[queries_.layout].segments()) {
+      const Segment* key = frame.layouts[keys_.layout].Counterpart(query);
+      if (key != nullptr) pairs += static_cast<double>(query.size) * key->size;
+    }
+    return 2 * pairs * static_cast<double>(width());
+  }
+
   // Keys that no query sees are written by no kernel.
   void ZeroUnseenKeys(const Call& call, float* gradient) const {
     if (call.task != 0 || queries_ == keys_) return;
@@ -124,6 +134,7 @@ void LowerAttention(Builder& builder, const Site& site) {
   const AttentionWork work(builder, site, site.node.as<AttentionOp>().options);
   Step step = work.NewStep(builder, site);
   step.writes = {builder.WriteAll(site.out(), work.queries())};
+  step.flops = [work](const Frame& frame) { return 2 * work.Flops(frame); };
   step.run = [work](const Call& call) {
     work.ForEachSegment(
         call, [&](const kernels::AttentionSegment& segment, int64_t query, int64_t) {
@@ -144,6 +155,7 @@ void LowerAttentionBackward(Builder& builder, const Site& site) {
   }
   const Port bias_gradient = site.gradient_of(Slot::kBias);
   if (bias_gradient) step.sums = {builder.WriteAll(bias_gradient).buffer};
+  step.flops = [work](const Frame& frame) { return 4 * work.Flops(frame); };
   step.run = [work, for_bias = static_cast<bool>(bias_gradient)](const Call& call) {
     work.ZeroUnseenKeys(call, call.out(Slot::kKey));
     work.ZeroUnseenKeys(call, call.out(Slot::kValue));
@@ -178,7 +190,7 @@ void LowerCachedAttention(Builder& builder, const Site& site) {
                  builder.ReadAll(site.in(Op::kValues)), builder.Read(site.in(Op::kEntries), rows),
                  builder.Read(site.in(Op::kCounts), rows), builder.ReadAll(site.in(Op::kBias))},
        .writes = {builder.Write(site.out(), rows)},
-       .scratch_size = kernels::CachedAttentionScratchSize(span, shape.heads),
+       .scratch_size = kernels::CachedAttentionScratchSize(span, shape.heads, shape.features),
        .run = [=](const Call& call) {
          kernels::KeyValueCache bound = shape;
          bound.keys = call.in(Op::kKeys);

@@ -1,8 +1,10 @@
 #include "backends/cpu/lower/builder.h"
 
+#include <algorithm>
 #include "backends/cpu/lower/copies.h"
 #include "backends/cpu/packing.h"
 #include "graph/primitives/sources.h"
+#include "kernels/quantize.h"
 
 namespace pentad::cpu {
 
@@ -13,8 +15,8 @@ int LayoutOf(const Graph& graph, const Dims& dims) {
   return Rows::kFixed;
 }
 
-Builder::Builder(const Graph& graph, bool for_inference, int threads)
-    : graph_(graph), for_inference_(for_inference), threads_(threads) {
+Builder::Builder(const Graph& graph, const LoweringOptions& options)
+    : graph_(graph), options_(options) {
   for (int index = 0; index < graph.size(); ++index) {
     const Node& node = graph.node(index);
     Buffer buffer{.size = ElementCount(node.types[0].dims), .type = node.types[0]};
@@ -73,13 +75,28 @@ Access Builder::ReadRearranged(Port port, const Dims& dims, const Rows& rows) {
   return {buffer, size / rows.capacity};
 }
 
+bool Builder::KeepsPacked(Port port) const {
+  const int dense = forms_.at(port).dense;
+  if (!for_inference() || dense < 0) return false;
+  const Buffer& buffer = program_.buffers[dense];
+  return buffer.kind == Buffer::kVariable && buffer.type.dtype == DType::kF32 &&
+         std::ranges::none_of(graph_.assignments(),
+                              [&](const auto& pair) { return pair.first == buffer.name; });
+}
+
+Packing Builder::PackingFor(Port port, int64_t depth, int64_t columns, bool transposed) const {
+  // A narrower matrix, such as a router of experts, would gain nothing for the precision it lost.
+  const bool is_wide = std::min(depth, columns) >= kernels::kBlockDepth;
+  return {depth, columns, transposed, options_.quantize && is_wide && KeepsPacked(port)};
+}
+
 Access Builder::ReadPacked(Port port, const Packing& packing) {
   const auto [entry, is_new] = packed_.try_emplace({port, packing});
   if (!is_new) return {entry->second};
   const Access stored = ReadAll(port);
-  const int64_t size = kernels::PackedSize(packing.depth, packing.columns);
-  if (Buffer buffer = program_.buffers[stored.buffer];
-      for_inference_ && buffer.kind == Buffer::kVariable) {
+  const int64_t size = PackedSize(packing);
+  if (KeepsPacked(port)) {
+    Buffer buffer = program_.buffers[stored.buffer];
     buffer.kind = Buffer::kPackedVariable;
     buffer.size = size;
     buffer.packing = packing;
@@ -91,13 +108,38 @@ Access Builder::ReadPacked(Port port, const Packing& packing) {
        .timing = Step::kEarly,
        .reads = {stored},
        .writes = {packed},
-       .run = [packing](const Call& call) {
-         RunPackTask(packing, call.task, call.in(0), call.out());
-       }});
+       .run =
+           [packing](const Call& call) { RunPackTask(packing, call.task, call.in(0), call.out()); },
+       .origin = {"Pack", origin_.layer}});
   return packed;
 }
 
+Access Builder::ReadLeft(Port port, const Rows& rows, const Packing& packing) {
+  const Access plain = Read(port, rows);
+  if (!packing.quantized) return plain;
+  const int64_t depth = packing.depth, row_size = plain.row_size / depth * LeftRowSize(packing);
+  const auto [entry, is_new] = quantized_.try_emplace({plain.buffer, rows.capacity, depth});
+  if (!is_new) return {entry->second, row_size};
+  const Access quantized{entry->second = NewTemporary(rows.capacity * row_size), row_size};
+  Add({.rows = rows,
+       .reads = {plain},
+       .writes = {quantized},
+       .run =
+           [depth](const Call& call) {
+             kernels::QuantizeRows(call.in(0), call.in_size() / depth, depth,
+                                   call.out<kernels::QuantizedBlock>());
+           },
+       .origin = {"Quantize", origin_.layer}});
+  return quantized;
+}
+
+void Builder::Add(Step step) {
+  if (step.origin.op.empty()) step.origin = origin_;
+  program_.steps.push_back(std::move(step));
+}
+
 Program Builder::Finish() {
+  SetOrigin({"Output", ""});
   for (const auto& [name, port] : graph_.outputs()) {
     program_.outputs[name] = {BufferOf(port, {}), graph_.type(port)};
   }

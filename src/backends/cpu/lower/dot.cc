@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/lower/ops.h"
+#include "backends/cpu/packing.h"
 #include "base/arithmetic.h"
 #include "kernels/large_matmul.h"
 #include "kernels/reduce.h"
@@ -120,18 +121,19 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
   // and drew at 512 x 512; from 512 x 2048 up, oneDNN led by 10 to 30%.
   constexpr int64_t kLargeWeights = 1 << 19;
   // With few rows the time goes into reading the weights, so each thread reads only a share.
-  constexpr int64_t kFewRowsPerThread = 24;
+  constexpr int64_t kFewRowsPerThread = 32;
   constexpr int64_t kSmallWeights = 1 << 15;
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
   const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
   const bool large = kernels::HasOneDnn() && !builder.for_inference() && k * n >= kLargeWeights;
   const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
-  Step step{.reads = {builder.Read(dot.left, rows),
-                      large ? builder.ReadAll(dot.right)
-                            : builder.ReadPacked(dot.right, {k, n, !dot.right_leads_with_k}),
+  const Packing packing = builder.PackingFor(dot.right, k, n, !dot.right_leads_with_k);
+  Step step{.reads = {builder.ReadLeft(dot.left, rows, packing),
+                      large ? builder.ReadAll(dot.right) : builder.ReadPacked(dot.right, packing),
                       bias ? builder.ReadAll(bias) : builder.Read(addend, rows)},
-            .writes = {builder.Write(result, rows)}};
+            .writes = {builder.Write(result, rows)},
+            .flops = ProductFlops(rows, m_per_row * k * n)};
   if (!bias) step.overwrites = {{2, 0}};
   const auto product_of = [=, addend_stride = bias ? 0 : n](const Call& call, int64_t row_count) {
     return kernels::Product{
@@ -152,13 +154,13 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
     step.run = [=](const Call& call) {
       kernels::Product product = product_of(call, call.frame.Count(rows));
       const int64_t column = grid.Narrow(product, call.task);
-      kernels::MultiplyPacked(product, call.in(1) + column * k);
+      MultiplyByPacked(product, packing, call.in(1), column);
     };
   } else {
     step.rows = rows;
     step.is_product = true;
     step.run = [=](const Call& call) {
-      kernels::MultiplyPacked(product_of(call, call.rows), call.in(1));
+      MultiplyByPacked(product_of(call, call.rows), packing, call.in(1));
     };
   }
   builder.Add(std::move(step));
@@ -180,6 +182,7 @@ void LowerOverRows(Builder& builder, const DotShape& dot, Port addend, Port resu
                          builder.ReadAll(addend)},
                .writes = {builder.WriteAll(result)},
                .overwrites = {{2, 0}},
+               .flops = ProductFlops(rows, k_per_row * m * n),
                .run = [=](const Call& call) {
                  const int64_t depth = call.frame.Count(rows) * k_per_row;
                  const kernels::Product product{m,          depth, n,          {call.in(0), 1, m},
@@ -200,6 +203,7 @@ void LowerGeneral(Builder& builder, const DotShape& dot, Port result) {
                .reads = {builder.ReadRearranged(dot.left, left, rows),
                          builder.ReadRearranged(dot.right, right, rows)},
                .writes = {builder.Write(result, rows)},
+               .flops = ProductFlops(rows, m * k * n),
                .run = [=](const Call& call) {
                  for (int64_t i = 0; i < call.rows; ++i) {
                    kernels::Multiply(
@@ -214,6 +218,16 @@ void LowerGeneral(Builder& builder, const DotShape& dot, Port result) {
 bool DotTakesAddend(const Graph& graph, const Node& dot) {
   const DotForm form = DotShape(graph, dot).form;
   return form == DotForm::kByWeights || form == DotForm::kOverRows;
+}
+
+bool DotIsProjection(const Graph& graph, const Node& dot) {
+  const DotShape shape(graph, dot);
+  return shape.form == DotForm::kByWeights && shape.axes.right_only.size() == 1;
+}
+
+Packing WeightPackingOf(const Builder& builder, const Node& dot) {
+  const DotShape shape(builder.graph(), dot);
+  return builder.PackingFor(shape.right, shape.k, shape.n, !shape.right_leads_with_k);
 }
 
 void LowerDot(Builder& builder, const Node& dot, Port addend, Port result) {

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/lower/copies.h"
 #include "backends/cpu/lower/ops.h"
+#include "backends/cpu/packing.h"
 #include "kernels/reduce.h"
 
 namespace pentad::cpu {
@@ -43,18 +44,29 @@ void LowerGather(Builder& builder, const Site& site) {
   const int64_t table_rows = builder.dims(site.in(0))[0].size;
   const int64_t width = ElementCount(builder.dims(site.in(0))) / table_rows;
   const Rows rows = builder.RowsOver(builder.dims(site.in(1)));
-  builder.Add({.rows = rows,
-               .reads = {builder.ReadAll(site.in(0)), builder.Read(site.in(1), rows)},
-               .writes = {builder.Write(site.out(), rows)},
-               .run = [=](const Call& call) {
-                 const auto* indices = call.in<int32_t>(1);
-                 float* to = call.out();
-                 for (int64_t i = 0; i < call.in_size(1); ++i) {
-                   to = indices[i] >= 0 && indices[i] < table_rows
-                            ? std::copy_n(call.in(0) + indices[i] * width, width, to)
-                            : std::fill_n(to, width, 0.0F);
-                 }
-               }});
+  // An embedding table is often the output projection too, and then one packed form serves both.
+  constexpr int64_t kLeastWords = 1024;
+  const bool packed = table_rows >= kLeastWords && builder.dims(site.in(0)).size() == 2 &&
+                      builder.KeepsPacked(site.in(0));
+  const Packing packing = builder.PackingFor(site.in(0), width, table_rows, true);
+  builder.Add(
+      {.rows = rows,
+       .reads = {packed ? builder.ReadPacked(site.in(0), packing) : builder.ReadAll(site.in(0)),
+                 builder.Read(site.in(1), rows)},
+       .writes = {builder.Write(site.out(), rows)},
+       .run = [=](const Call& call) {
+         const auto* indices = call.in<int32_t>(1);
+         for (int64_t i = 0; i < call.in_size(1); ++i) {
+           float* to = call.out() + i * width;
+           if (indices[i] < 0 || indices[i] >= table_rows) {
+             std::fill_n(to, width, 0.0F);
+           } else if (packed) {
+             UnpackColumn(packing, call.in(0), indices[i], to);
+           } else {
+             std::copy_n(call.in(0) + indices[i] * width, width, to);
+           }
+         }
+       }});
 }
 
 void LowerScatter(Builder& builder, const Site& site) {

@@ -25,6 +25,11 @@ bool HasKernel(const Graph& graph, const Node& node) {
   }
 }
 
+Origin OriginOf(const Node& node) {
+  const std::string op(NameOf(ForwardKind(node)));
+  return {node.kind() == OpKind::kBackward ? op + " gradient" : op, node.layer};
+}
+
 void RequireSinglePrecision(const Node& node) {
   for (const Type& type : node.types) {
     if (type.dtype != DType::kF64) continue;
@@ -53,6 +58,7 @@ class GraphLowering {
 
   void Run() {
     PairProductsWithSums();
+    PairProjectionsWithRankings();
     const std::vector<bool> after_loss = PairLossesWithGradients();
     for (const bool late : {false, true}) {
       for (int index = 0; index < graph_.size(); ++index) {
@@ -65,6 +71,9 @@ class GraphLowering {
   }
 
  private:
+  struct RankingNodes {
+    int top_k, log_sum_exp;
+  };
   struct ProductAndSum {
     int dot;
     Port addend, result;
@@ -85,6 +94,23 @@ class GraphLowering {
         products_[at_once ? product.node : index] = {product.node, addend, {index, 0}};
         done_[at_once ? index : product.node] = true;
         break;
+      }
+    }
+  }
+
+  // Decoding wants only the best logits and their log-sum-exp.
+  void PairProjectionsWithRankings() {
+    std::map<Port, int> top_k_of;
+    for (int index = 0; index < graph_.size(); ++index) {
+      const Node& node = graph_.node(index);
+      if (!live_[index] || node.inputs.empty()) continue;
+      const Port logits = node.inputs[0];
+      if (node.kind() == OpKind::kTopK) top_k_of[logits] = index;
+      if (node.kind() == OpKind::kLogSumExp && top_k_of.contains(logits) && uses_[logits] == 2 &&
+          graph_.node(logits).kind() == OpKind::kDot &&
+          DotIsProjection(graph_, graph_.node(logits))) {
+        rankings_[logits.node] = {top_k_of[logits], index};
+        done_[top_k_of[logits]] = done_[index] = true;
       }
     }
   }
@@ -119,9 +145,16 @@ class GraphLowering {
     if (const auto fused = products_.find(index); fused != products_.end()) {
       const auto& [dot, addend, result] = fused->second;
       for (const Port input : graph_.node(dot).inputs) collectives_.Await(input);
+      builder_.SetOrigin(OriginOf(graph_.node(dot)));
       return LowerDot(builder_, graph_.node(dot), addend, result);
     }
     const Site site{graph_.node(index), index};
+    if (const auto fused = rankings_.find(index); fused != rankings_.end()) {
+      const auto [top_k, log_sum_exp] = fused->second;
+      builder_.SetOrigin({"Dot with TopK", site.node.layer});
+      return LowerRanking(builder_, site.node, {graph_.node(top_k), top_k}, {log_sum_exp, 0});
+    }
+    builder_.SetOrigin(OriginOf(site.node));
     switch (site.node.kind()) {
       case OpKind::kInput:
       case OpKind::kVariable:
@@ -202,13 +235,14 @@ class GraphLowering {
   std::map<Port, int> uses_;
   std::map<int, ProductAndSum> products_;
   std::map<int, Port> losses_;
+  std::map<int, RankingNodes> rankings_;
 };
 
 }  // namespace
 
-Program LowerGraph(const Graph& graph, const CompileOptions& options, int threads) {
+Program LowerGraph(const Graph& graph, const LoweringOptions& options) {
   const std::unique_ptr<Graph> supported = DecomposeComposites(graph, HasKernel);
-  Builder builder(*supported, options.for_inference, threads);
+  Builder builder(*supported, options);
   GraphLowering(*supported, builder).Run();
   return builder.Finish();
 }

@@ -39,6 +39,14 @@ inline kernels::DropoutMask MaskOf(const DropoutRule& rule, const uint32_t* keys
 // All but the last.
 inline Dims OuterDims(const Dims& dims) { return {dims.begin(), dims.end() - 1}; }
 
+// For Step::flops.
+inline std::function<double(const Frame&)> ProductFlops(const Rows& rows,
+                                                        int64_t multiply_adds_per_row) {
+  return [=](const Frame& frame) {
+    return 2 * static_cast<double>(frame.Count(rows)) * static_cast<double>(multiply_adds_per_row);
+  };
+}
+
 // elementwise.cc
 void LowerElementwise(Builder& builder, const Site& site);
 void LowerConvert(Builder& builder, const Site& site);
@@ -58,6 +66,12 @@ void LowerTopK(Builder& builder, const Site& site);
 // dot.cc. A product that takes an addend computes the Add after it at no cost.
 bool DotTakesAddend(const Graph& graph, const Node& dot);
 void LowerDot(Builder& builder, const Node& dot, Port addend, Port result);
+// Whether it maps rows to the last axis of its result with a matrix, and how that is packed.
+bool DotIsProjection(const Graph& graph, const Node& dot);
+Packing WeightPackingOf(const Builder& builder, const Node& dot);
+
+// ranking.cc. A projection with the TopK and the LogSumExp of its logits, which are never whole.
+void LowerRanking(Builder& builder, const Node& dot, const Site& top_k, Port log_sum_exp);
 
 // routed_dot.cc
 void LowerRoutedDot(Builder& builder, const Site& site);

@@ -31,6 +31,8 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
                   builder.WriteAll(ports.weights_gradient),
                   required({},
                            kernels::LossScratchSize(most_tokens, width, words, builder.threads()))},
+       .flops = ProductFlops(
+           rows, (ports.loss_gradients ? 3 : 1) * (most_tokens / rows.capacity) * width * words),
        .run = [=](const Call& call) {
          kernels::ComputeProjectionLoss({call.in(0),
                                          {call.in(1), by_word ? width : 1, by_word ? 1 : words},

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "backends/cpu/call.h"
 #include "backends/cpu/lower/ops.h"
 #include "base/arithmetic.h"
 #include "kernels/matmul.h"
-#include <utility>
 
 namespace pentad::cpu {
 namespace {
@@ -53,6 +53,7 @@ void LowerRoutedDot(Builder& builder, const Site& site) {
                  builder.ReadAll(site.in(Op::kIds), rows)},
        .writes = {builder.WriteAll(site.out(), rows)},
        .scratch_size = kRoutedRows * (k + n),
+       .flops = ProductFlops(rows, per_row * k * n),
        .run = [=](const Call& call) {
          const auto* ids = call.in<int32_t>(Op::kIds);
          const int64_t route = call.task / parts, count = call.frame.Count(rows) * per_row;
@@ -87,6 +88,7 @@ void LowerRoutedOuter(Builder& builder, const Site& site) {
                          builder.ReadAll(site.in(Op::kIds), rows)},
                .writes = {builder.WriteAll(site.out())},
                .scratch_size = kRoutedRows * (m + n),
+               .flops = ProductFlops(rows, per_row * m * n),
                .run = [=](const Call& call) {
                  float* const sum = call.out() + call.task * m * n;
                  std::fill_n(sum, m * n, 0.0F);

@@ -1,0 +1,69 @@
+#include "backends/cpu/variables.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/packing.h"
+#include "base/arithmetic.h"
+#include "base/error.h"
+
+namespace pentad::cpu {
+
+Tensor PackedMatrix::Unpacked() const {
+  Tensor whole(DType::kF32, shape);
+  Unpack(packing, DataOf(elements), DataOf(whole));
+  return whole;
+}
+
+Tensor MatrixArena::Take(int64_t size) {
+  constexpr size_t kBlockBytes = size_t{64} << 20;
+  const auto bytes = static_cast<size_t>(RoundUp(size * int64_t{sizeof(float)}, 64));
+  if (!block_ || used_ + bytes > block_->size()) {
+    block_ = std::make_shared<AlignedMemory>(std::max(bytes, kBlockBytes));
+    block_->PreferHugePages();
+    used_ = 0;
+  }
+  return Tensor::Over(DType::kU32, {size},
+                      {block_, block_->data() + std::exchange(used_, used_ + bytes)});
+}
+
+void Variable::Set(Tensor value) {
+  slot_.tensor = std::move(value);
+  stand_in_ = nullptr;
+  MarkWritten();
+}
+
+Tensor Variable::Get(const std::string& name) const {
+  if (slot_.version == 0) throw Error("the variable {} has no value", name);
+  return stand_in_ != nullptr ? stand_in_->Unpacked() : slot_.tensor;
+}
+
+void Variable::Allocate(const Type& type) {
+  if (!Matches(slot_.tensor, type)) Set(Tensor(type.dtype, ShapeOf(type.dims)));
+}
+
+float* Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena) {
+  if (buffer.kind != Buffer::kPackedVariable) return Whole(buffer);
+  const Packing& packing = buffer.packing;
+  Form& form = forms_[packing];
+  if (form.version > 0 && form.version == slot_.version) return DataOf(form.matrix.elements);
+
+  const float* const whole = Whole(buffer);
+  if (form.version == 0) form.matrix = {packing, slot_.tensor.shape(), arena.Take(buffer.size)};
+  float* const packed = DataOf(form.matrix.elements);
+  pool.ParallelFor(PackTaskCount(packing),
+                   [&](int64_t task, int) { RunPackTask(packing, task, whole, packed); });
+  form.version = slot_.version;
+  if (!keeps_whole_) {
+    slot_.tensor = {};
+    stand_in_ = &form.matrix;
+  }
+  return packed;
+}
+
+float* Variable::Whole(const Buffer& buffer) {
+  if (stand_in_ != nullptr) slot_.tensor = std::exchange(stand_in_, nullptr)->Unpacked();
+  return DataOf(CheckedVariable(slot_, buffer.name, buffer.type));
+}
+
+}  // namespace pentad::cpu

@@ -1,0 +1,68 @@
+#include <nlohmann/json.hpp>
+
+#include "backends/cpu/cpu_backend.h"
+#include "base/files.h"
+#include "base/random.h"
+#include "graph/primitives.h"
+#include "support/files.h"
+#include "support/tensors.h"
+
+namespace pentad::testing {
+namespace {
+
+// Looks two words up in a table, and multiplies them by it.
+struct TiedTable {
+  explicit TiedTable(const CpuOptions& options) : backend(MakeCpuBackend(options)) {
+    Random random(1);
+    for (float& element : table.elements<float>()) element = static_cast<float>(random.Normal());
+    const auto memory = std::make_shared<Tensor>(table.Clone());
+    given = memory;
+    backend->SetVariable(
+        "table", Tensor::Over(DType::kF32, table.shape(), {memory, memory->bytes().data()}));
+    const Value variable = graph.Variable("table", {DType::kF32, {{"word", 1100}, {"embed", 70}}});
+    const Value words = Gather(variable, graph.Input("ids", {DType::kI32, {{"row", 2}}}));
+    graph.Output("logits", Dot(words.In("decoder/layers_3/\"head\""), variable, {"embed"}));
+  }
+
+  Tensor Logits(bool for_inference) const {
+    const TensorMap inputs = {{"ids", Tensor::Of<int32_t>({2}, {1099, 17})}};
+    return backend->Compile(graph, {for_inference})->Run(inputs).at("logits");
+  }
+
+  Tensor table{DType::kF32, {1100, 70}};
+  std::weak_ptr<Tensor> given;
+  Graph graph;
+  std::unique_ptr<Backend> backend;
+};
+
+TEST(Inference, LetsPackedWeightsGoAndRebuildsThemExactly) {
+  const TiedTable rig({.threads = 2});
+  const Tensor packed = rig.Logits(true);
+  EXPECT_TRUE(rig.given.expired());
+  EXPECT_TRUE(SameBits(rig.backend->GetVariable("table"), rig.table));
+  EXPECT_TRUE(SameBits(rig.Logits(false), packed));
+}
+
+TEST(Inference, Int8IsCloseAndLeavesOtherProgramsInF32) {
+  const TiedTable rig({.threads = 2, .quantize = true});
+  const Tensor exact = rig.Logits(false), quantized = rig.Logits(true);
+  EXPECT_GT(Distance(quantized, exact), 0);
+  EXPECT_LT(Distance(quantized, exact), 0.025 * NormOf(exact));
+  EXPECT_TRUE(SameBits(rig.Logits(false), exact));
+}
+
+TEST(Profile, NamesOpsAndLayersAndWritesATrace) {
+  const TempDir folder;
+  ::testing::internal::CaptureStderr();
+  TiedTable({.threads = 2, .profile = folder.path() / "trace.json"}).Logits(true);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              ::testing::ContainsRegex("% +[0-9.]+  decoder/layers_\\*/\"head\""));
+  const auto events =
+      nlohmann::json::parse(ReadFile(folder.path() / "trace.json")).at("traceEvents");
+  EXPECT_EQ(events.back().at("name"), "Dot decoder/layers_3/\"head\"");
+  EXPECT_GT(events.back().at("dur"), 0);
+  EXPECT_THROW(MakeCpuBackend({.profile = folder.path() / "no/such/folder"}), InputError);
+}
+
+}  // namespace
+}  // namespace pentad::testing
