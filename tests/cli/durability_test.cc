@@ -85,6 +85,17 @@ TEST_F(Durability, AFullDiskAndThenDamageLoseOnlyTheStepsSinceTheLastGoodCheckpo
   EXPECT_EQ(ArraySums("m", 12), ArraySums("whole", 12));
 }
 
+TEST_F(Durability, AStoredModelWithChecksumsStillOpensAndResumes) {
+  const std::string model = GoldenFile("model_with_checksums");
+  EXPECT_EQ(Output({"infer", "--model", model, "--beam", "1"}, "uno dos\ntres uno\n"),
+            "one two\nthree one\n");
+  fs::copy(model, store_.directory(), fs::copy_options::recursive);
+  const Finished resumed = Run({"train", "--model-dir", "m", "--data",
+                                GoldenFile("model_format_1/pairs.tsv"), "--steps", "315"});
+  EXPECT_THAT(resumed.err,
+              AllOf(HasSubstr("Resuming from step 310"), HasSubstr("Finished at step 315")));
+}
+
 TEST_F(Durability, ResumingNamesWhatChanged) {
   Output(Train("m", 2));
   const Words resume = {"train", "--model-dir", "m", "--steps", "4"};
