@@ -17,6 +17,7 @@ option(PENTAD_BUILD_TESTS "Build the tests and the micro-benchmarks" OFF)
 option(PENTAD_WITH_ONEDNN "Use oneDNN for large matrix products" ON)
 option(PENTAD_WITH_MPI "Use Open MPI to run a job as several processes" ON)
 option(PENTAD_FUZZ "Build the fuzz targets; needs Clang" OFF)
+option(PENTAD_STATIC_LIBARCHIVE "Link only the parts of libarchive that are used" OFF)
 option(PENTAD_WERROR "Treat warnings as errors" OFF)
 set(PENTAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

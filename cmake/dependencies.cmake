@@ -17,6 +17,13 @@ if(sentencepiece_VERSION VERSION_GREATER_EQUAL 0.2.2)
 endif()
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
+if(PENTAD_STATIC_LIBARCHIVE)
+  # Its shared library needs libxml2, and through that 30 MB of ICU, for a format that is not read.
+  find_library(LIBARCHIVE_STATIC libarchive.a HINTS ${libarchive_LIBRARY_DIRS} REQUIRED)
+  list(REMOVE_ITEM libarchive_STATIC_LIBRARIES archive xml2)
+  set_target_properties(PkgConfig::libarchive PROPERTIES INTERFACE_LINK_LIBRARIES
+                        "${LIBARCHIVE_STATIC};${libarchive_STATIC_LIBRARIES}")
+endif()
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 pkg_check_modules(brotli REQUIRED IMPORTED_TARGET GLOBAL libbrotlidec)
 find_package(Snappy REQUIRED)

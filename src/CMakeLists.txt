@@ -9,7 +9,7 @@ function(pentad_library folder)
   target_link_libraries(pentad_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-pentad_library(base PRIVATE ZLIB::ZLIB PkgConfig::zstd)
+pentad_library(base PRIVATE ${CMAKE_DL_LIBS} ZLIB::ZLIB PkgConfig::zstd)
 target_link_libraries(pentad_base PUBLIC fmt::fmt Threads::Threads)
 
 pentad_library(remote USES base PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
@@ -59,6 +59,7 @@ pentad_library(backends/cpu USES runtime kernels PRIVATE nlohmann_json::nlohmann
 # These hold plain loops that only -O3 vectorises.
 set_source_files_properties(backends/cpu/lower/copies.cc backends/cpu/lower/elementwise.cc
                             PROPERTIES COMPILE_OPTIONS -O3)
+pentad_library(backends/xla USES runtime PRIVATE ${CMAKE_DL_LIBS})
 pentad_library(models USES nn)
 
 pentad_library(train USES models optim runtime data checkpoint
@@ -66,7 +67,7 @@ pentad_library(train USES models optim runtime data checkpoint
 pentad_library(decode USES models runtime data)
 pentad_library(eval USES decode metrics tasks)
 
-pentad_library(app USES train eval gin remote backends_cpu backends_reference
+pentad_library(app USES train eval gin remote backends_cpu backends_reference backends_xla
                PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/embed_presets.cmake)
 embed_presets(${CMAKE_CURRENT_BINARY_DIR}/generated/presets.inc)

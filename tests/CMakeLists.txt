@@ -54,3 +54,28 @@ add_dependencies(comm_test pentad comm_worker)
 add_test(NAME comm COMMAND comm_test --gtest_brief=1)
 # These tests have deadlines, which other tests must not eat into.
 set_tests_properties(comm PROPERTIES RUN_SERIAL ON TIMEOUT 600)
+
+# ./run test installs XLA's CPU plugin here. Without it, the tests that need it skip.
+file(GLOB pjrt_header_folder CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/.venv-xla/lib/*/site-packages/xla_plugins/xla_cpu_pjrt/include)
+add_library(planted_plugin MODULE xla/planted/plugin.cc)
+target_include_directories(planted_plugin PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(planted_plugin PRIVATE ${CMAKE_DL_LIBS})
+file(GLOB xla_tests CONFIGURE_DEPENDS xla/*.cc)
+add_executable(xla_test ${xla_tests} backends/catalogue.cc backends/case_builder.cc cli/program.cc)
+target_include_directories(xla_test SYSTEM PRIVATE ${pjrt_header_folder})
+target_link_libraries(xla_test PRIVATE pentad_test_support pentad_backends_xla
+                                       pentad_backends_reference pentad_checkpoint)
+target_compile_options(xla_test PRIVATE -O0)
+target_compile_definitions(
+  xla_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>"
+                   PENTAD_PLANTED_PLUGIN="$<TARGET_FILE:planted_plugin>"
+                   $<$<BOOL:${PENTAD_WITH_MPI}>:PENTAD_WITH_MPI>)
+add_dependencies(xla_test pentad planted_plugin)
+add_test(NAME xla COMMAND xla_test --gtest_brief=1)
+
+# Alone, it runs on four of XLA's devices.
+pentad_test(mesh app)
+if(PENTAD_WITH_MPI)
+  add_test(NAME mesh_ranks COMMAND pentad launch -n 4 -- $<TARGET_FILE:mesh_test> --gtest_brief=1)
+endif()

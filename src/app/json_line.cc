@@ -29,6 +29,10 @@ JsonLine& JsonLine::Ids(std::string_view key, const std::vector<int32_t>& ids) {
   return Add(key, Dumped(ids));
 }
 
+JsonLine& JsonLine::IdLists(std::string_view key, const std::vector<std::vector<int32_t>>& lists) {
+  return Add(key, Dumped(lists));
+}
+
 JsonLine& JsonLine::Add(std::string_view key, std::string_view value) {
   if (!fields_.empty()) fields_ += ", ";
   fields_.append(Dumped(key)).append(": ").append(value);

@@ -21,6 +21,8 @@ class JsonLine {
   JsonLine& Numbers(std::string_view key, const std::vector<double>& numbers);
   JsonLine& Ids(std::string_view key, const std::vector<int32_t>& ids);
 
+  JsonLine& IdLists(std::string_view key, const std::vector<std::vector<int32_t>>& lists);
+
   std::string ToString() const { return "{" + fields_ + "}"; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "app/interchange/model_source.h"
 #include "models/model.h"
+#include "runtime/backend.h"
 
 namespace pentad::app {
 

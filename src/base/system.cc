@@ -8,10 +8,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <thread>
+#include "base/process.h"
 
 namespace pentad {
 namespace {
@@ -77,7 +79,10 @@ int64_t PeakMemoryBytes() {
 }
 
 int TerminalColumns(std::FILE* stream) {
-  if (isatty(fileno(stream)) == 0) return 0;
+  if (isatty(fileno(stream)) == 0) {
+    const char* const behind_launcher = std::getenv(kTerminalColumnsVariable);
+    return stream == stderr && behind_launcher != nullptr ? std::atoi(behind_launcher) : 0;
+  }
   winsize size{};
   return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }

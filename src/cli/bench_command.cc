@@ -25,6 +25,7 @@ void DeclareBenchTrain(const Command& command, BenchFlags& flags) {
   command.AddSwitch("--json", flags.json, "Print one JSON object");
   AddSugar(command, kBenchFlags, flags.job);
   AddJobFlags(command, flags.job);
+  AddZero(command, flags.job);
 }
 
 int RunBenchTrain(const BenchFlags& flags) {

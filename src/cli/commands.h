@@ -12,6 +12,7 @@ void AddMetrics(const Command& root);
 void AddDataCommands(const Command& root);
 void AddConvert(const Command& root);
 void AddBench(const Command& root);
+void AddDeviceCommands(const Command& root);
 void AddSettings(const Command& root);
 
 inline void AddCommands(const Command& root) {
@@ -22,6 +23,7 @@ inline void AddCommands(const Command& root) {
   AddDataCommands(root);
   AddConvert(root);
   AddBench(root);
+  AddDeviceCommands(root);
   AddSettings(root);
 }
 

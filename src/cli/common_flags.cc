@@ -2,6 +2,7 @@
 
 #include "app/t5x/jobs.h"
 #include "base/error.h"
+#include "comm/job.h"
 
 namespace pentad::cli {
 
@@ -34,9 +35,12 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
       .OneAtATime()
       .SplitAtCommas();
   AddTfdsFolder(command, job.tfds_data_dir);
-  command.Add("--backend", job.backend, "NAME", "cpu, or reference (slow and exact)");
-  command.Add("--threads", job.threads, "N", "By default, every core that may be used")
-      .Between(1, 4096);
+  AddBackendFlags(command, job);
+  command
+      .Add("--precision", job.precision, "TYPE", "Of matrix products: f32 or, on xla, bf16 or f64")
+      .Among({"f32", "bf16", "f64"});
+  command.Add("--model-parallel", job.model_parallel, "N", "Split each layer over N devices")
+      .Between(1, 1 << 16);
   command
       .Add("--profile", job.profile, "[FILE]",
            "Show where the time goes, and write a trace for Perfetto")
@@ -46,6 +50,45 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
 void AddQuantize(const Command& command, std::string& quantize) {
   command.Add("--quantize", quantize, "TYPE", "int8, for faster decoding in less memory")
       .Among({"int8"});
+}
+
+void AddBackendFlags(const Command& command, app::JobOptions& job) {
+  command.Add("--backend", job.backend, "NAME",
+              "cpu, xla (GPUs and TPUs), or reference (slow and exact)");
+  command.Add("--threads", job.threads, "N", "By default, every core that may be used")
+      .Between(1, 4096);
+  command.Add("--dump", job.dump, "DIR", "Write each program's StableHLO here");
+  AddPluginFlags(command, job);
+  const auto choose_gpus = [&job] {
+    job.backend = "xla";
+    if (job.plugin.empty()) job.plugin = "cuda";
+  };
+  command.AddSwitch("--multiprocess_gpu", choose_gpus,
+                    "T5X's name for --backend xla --plugin cuda");
+}
+
+void AddPluginFlags(const Command& command, app::JobOptions& job) {
+  command.Add("--plugin", job.plugin, "FILE",
+              "A PJRT plugin, or cpu, cuda, rocm or tpu for the installed one");
+  command.Add("--devices", job.devices, "N", "Of the plugin, in each process").Between(1, 1 << 16);
+  command
+      .Add("--process_count", job.process_count, "N",
+           "Without a launcher: the processes of the job")
+      .Between(1, 1 << 16);
+  command.Add("--process_index", job.process_index, "I", "This one, from 0").Between(0, 1 << 16);
+  // Flags are read in the order of their declaration, so the two above are known by now.
+  const auto join = [&job](const Command::Words& words) {
+    job.coordinator_address = words[0];
+    comm::JoinByCoordinator(words[0], job.process_count, job.process_index);
+  };
+  command.AddCallback("--coordinator_address", join, "HOST:PORT", "Where process 0 listens");
+}
+
+void AddZero(const Command& command, app::JobOptions& job) {
+  command
+      .Add("--zero", job.zero, "STAGE",
+           "Spread over the devices: 1, the optimiser's state; 3, the weights too")
+      .Among({"0", "1", "3"});
 }
 
 void AddPreset(const Command& command, app::JobOptions& job) {

@@ -14,6 +14,9 @@ void AddSugar(const Command& command, std::span<const Sugar> sugars, app::JobOpt
 // Gin, and the back end. It comes after AddSugar, so that a binding overrides a flag.
 void AddJobFlags(const Command& command, app::JobOptions& job);
 void AddQuantize(const Command& command, std::string& quantize);
+void AddBackendFlags(const Command& command, app::JobOptions& job);
+void AddZero(const Command& command, app::JobOptions& job);
+void AddPluginFlags(const Command& command, app::JobOptions& job);
 void AddPreset(const Command& command, app::JobOptions& job);
 void AddTfdsFolder(const Command& command, std::filesystem::path& folder);
 

@@ -4,61 +4,20 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "base/suggest.h"
 #include "data/placement.h"
-#include "graph/autodiff.h"
-#include "graph/primitives.h"
 #include "runtime/weights.h"
 #include "tensor/feature_names.h"
 
 namespace pentad::train {
 namespace {
 
-constexpr const char* kStepKey = "train/step_key";
-constexpr const char* kLossScale = "train/loss_scale";
-constexpr const char* kExampleWeights = "train/example_weights";
-constexpr const char* kLoss = "loss";
-constexpr const char* kGradientNorm = "gradient_norm";
-
-std::string GradientOf(const std::string& name) { return "gradient/" + name; }
-
-nn::Parameters WithoutFrozen(const nn::Parameters& parameters,
-                             const std::vector<std::string>& frozen) {
-  nn::Parameters trainable = parameters;
-  for (const std::string& path : frozen) {
-    const std::string prefix = path.ends_with('/') ? path : path + '/';
-    std::vector<std::string> paths;
-    bool found = false;
-    for (const auto& [name, parameter] : parameters) {
-      if ((name + '/').starts_with(prefix)) {
-        trainable.erase(name);
-        found = true;
-      }
-      for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
-        paths.push_back(name.substr(0, end));
-      }
-    }
-    if (!found) {
-      throw InputError("cannot freeze '{}': the model has no parameter there.{}", path,
-                       DidYouMean(path, paths));
-    }
-  }
-  if (trainable.empty()) throw InputError("every parameter is frozen, so nothing can be trained");
-  return trainable;
-}
-
-double DivisorFor(const LossDivisor& divisor, const data::GlobalBatch& batch) {
-  int64_t positions = 0;
-  for (const data::Batch& part : batch.micro_batches) {
-    positions += part.features.at(feature::kDecoderLossWeights).size();
-  }
+double DivisorFor(const LossDivisor& divisor, const StepCounts& counts) {
   if (divisor.kind == LossDivisor::kConstant) return divisor.constant;
-  const int64_t count = divisor.kind == LossDivisor::kRealTokens   ? batch.target_tokens
-                        : divisor.kind == LossDivisor::kPerExample ? batch.examples
-                                                                   : positions;
+  const int64_t count = divisor.kind == LossDivisor::kRealTokens   ? counts.target_tokens
+                        : divisor.kind == LossDivisor::kPerExample ? counts.examples
+                                                                   : counts.target_positions;
   return static_cast<double>(std::max<int64_t>(count, 1));
 }
 
@@ -78,121 +37,92 @@ Tensor WeightsPerExample(const data::Batch& batch) {
 
 Trainer::Trainer(const models::Model& model, const optim::Optimizer& optimizer, Backend& backend,
                  TrainerOptions options)
-    : model_(model),
-      optimizer_(optimizer),
-      backend_(backend),
-      options_(std::move(options)),
-      parameters_(models::ParametersOf(model)),
-      trainable_(WithoutFrozen(parameters_, options_.frozen)),
+    : backend_(backend),
+      graphs_(model, optimizer, std::move(options), backend.place().mesh.data),
       programs_(backend) {
-  for (const auto& [name, parameter] : trainable_) {
-    optimizer_state_.merge(optimizer.StateFor(name, parameter.type));
-  }
+  backend.DeclareVariables(nn::TypesOf(parameters()), VariableRole::kWeights);
+  backend.DeclareVariables(graphs_.Sums(), VariableRole::kOptimizerState);
 }
 
 void Trainer::Initialize() {
-  for (const auto& [name, parameter] : parameters_) {
-    backend_.SetVariable(name, parameter.initializer.Draw(parameter.type, options_.seed, name));
+  for (const auto& [name, parameter] : parameters()) {
+    backend_.SetVariable(name,
+                         parameter.initializer.Draw(parameter.type, graphs_.options().seed, name));
   }
-  SetVariablesOrZeros(backend_, optimizer_state_, {});
+  SetVariablesOrZeros(backend_, graphs_.optimizer_state(), {}, VariableRole::kOptimizerState);
 }
 
 void Trainer::Restore(const TensorMap& weights, const TensorMap& optimizer_state) {
-  SetWeights(backend_, nn::TypesOf(parameters_), weights);
-  SetVariablesOrZeros(backend_, optimizer_state_, optimizer_state);
+  SetWeights(backend_, nn::TypesOf(parameters()), weights);
+  SetVariablesOrZeros(backend_, graphs_.optimizer_state(), optimizer_state,
+                      VariableRole::kOptimizerState);
   const auto is_stored = [&](const auto& slot) { return optimizer_state.contains(slot.first); };
-  if (!optimizer_state.empty() && std::ranges::none_of(optimizer_state_, is_stored)) {
+  if (!optimizer_state.empty() && std::ranges::none_of(graphs_.optimizer_state(), is_stored)) {
     LogWarning("the checkpoint's state is another optimiser's, so this one starts afresh");
   }
 }
 
+std::function<StepResult()> Trainer::Start(int64_t step, const data::GlobalBatch& batch,
+                                           double learning_rate) {
+  const MeshBatch spread = SpreadOverMesh(batch, backend_);
+  const std::function<double()> loss = Accumulate(step, spread);
+  TensorMap inputs;
+  SetScalar<float>(inputs, StepGraphs::kMicroBatches, spread.micro_batches.size());
+  graphs_.optimizer().FeedStep(step, learning_rate, inputs);
+  const PendingOutputs update =
+      programs_.Get({}, [&](Graph& graph) { graphs_.BuildApply(graph); }).Start(inputs);
+  return [loss, update, counts = spread.counts] {
+    StepResult result{loss(), update().at(StepGraphs::kGradientNorm).scalar<float>(), false,
+                      counts};
+    result.applied = std::isfinite(result.loss) && std::isfinite(result.gradient_norm);
+    return result;
+  };
+}
+
 double Trainer::Loss(int64_t step, const data::GlobalBatch& batch) {
+  return Accumulate(step, SpreadOverMesh(batch, backend_))();
+}
+
+TensorMap Trainer::InputsFor(int64_t step, const StepCounts& counts,
+                             const data::Batch& rows) const {
+  const TrainerOptions& options = graphs_.options();
   const uint32_t run_key =
-      FoldIn(static_cast<uint32_t>(options_.seed >> 32), static_cast<uint32_t>(options_.seed));
-  SetScalar<uint32_t>(inputs_, kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
-  SetScalar<float>(inputs_, kLossScale, 1 / DivisorFor(options_.divisor, batch));
-
-  double loss = 0;
-  for (const data::Batch& micro_batch : batch.micro_batches) {
-    for (const auto& [name, feature] : micro_batch.features) inputs_[name] = feature;
-    if (options_.divisor.kind == LossDivisor::kPerExample)
-      inputs_[kExampleWeights] = WeightsPerExample(micro_batch);
-    const auto shape = models::BatchShape::Of(micro_batch.features);
-    const bool first = &micro_batch == &batch.micro_batches.front();
-    Shape key = shape.AsKey();
-    key.push_back(first);
-    Executable& accumulate =
-        programs_.Get(key, [&](Graph& graph) { BuildAccumulate(graph, shape, first); });
-    loss += accumulate.Run(inputs_).at(kLoss).scalar<float>();
-  }
-  return loss / static_cast<double>(std::max<int64_t>(batch.target_tokens, 1));
+      FoldIn(static_cast<uint32_t>(options.seed >> 32), static_cast<uint32_t>(options.seed));
+  TensorMap inputs = rows.features;
+  SetScalar<uint32_t>(inputs, StepGraphs::kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
+  SetScalar<float>(inputs, StepGraphs::kLossScale, 1 / DivisorFor(options.divisor, counts));
+  if (options.divisor.kind == LossDivisor::kPerExample)
+    inputs[StepGraphs::kExampleWeights] = WeightsPerExample(rows);
+  return inputs;
 }
-
-StepResult Trainer::Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
-  StepResult result{Loss(step, batch)};
-  if (!std::isfinite(result.loss)) return result;
-
-  optimizer_.FeedStep(step, learning_rate, inputs_);
-  Executable& apply = programs_.Get({}, [&](Graph& graph) { BuildApply(graph); });
-  result.gradient_norm = apply.Run(inputs_).at(kGradientNorm).scalar<float>();
-  result.applied = std::isfinite(result.gradient_norm);
-  return result;
-}
-
-TensorMap Trainer::Weights() const { return GetVariables(backend_, nn::TypesOf(parameters_)); }
-
-TensorMap Trainer::OptimizerState() const { return GetVariables(backend_, optimizer_state_); }
 
 TensorMap Trainer::Gradients() const {
   TensorMap gradients;
-  for (const auto& [name, parameter] : trainable_) {
-    gradients[name] = backend_.GetVariable(GradientOf(name));
+  for (const auto& [name, parameter] : graphs_.trainable()) {
+    gradients[name] = backend_.GetVariable(StepGraphs::GradientOf(name));
   }
   return gradients;
 }
 
-// The first micro-batch of a step sets the gradients, and the others add to them.
-void Trainer::BuildAccumulate(Graph& graph, const models::BatchShape& shape, bool first) const {
-  nn::Network network{graph};
-  models::TrainingBatch batch = models::DeclareBatch(graph, shape);
-  models::AddDropoutKeys(batch, graph.Input(kStepKey, {DType::kU32, {}}));
-  const Value losses = model_.TokenLosses(nn::Scope(network), batch, models::LossKind::kObjective);
-  graph.Output(kLoss, SumAll(losses * batch.loss_weights));
-  const Value weights = options_.divisor.kind == LossDivisor::kPerExample
-                            ? graph.Input(kExampleWeights, batch.loss_weights.type())
-                            : batch.loss_weights;
-  const Value loss = SumAll(losses * (weights * graph.Input(kLossScale, {})));
-
-  Values variables;
-  for (const auto& [name, parameter] : trainable_) {
-    variables.push_back(graph.Variable(name, parameter.type));
+std::function<double()> Trainer::Accumulate(int64_t step, const MeshBatch& batch) {
+  // Letting go of a run's outputs waits for it, so all are kept.
+  std::vector<PendingOutputs> runs;
+  for (const MeshBatch::Part& part : batch.micro_batches) {
+    Shape key = part.shape.AsKey();
+    key.push_back(runs.empty());
+    Executable& program = programs_.Get(
+        key, [&](Graph& graph) { graphs_.BuildAccumulate(graph, part.shape, runs.empty()); });
+    runs.push_back(program.Start(InputsFor(step, batch.counts, part.rows)));
   }
-  const Values gradients = pentad::Gradients(loss, variables);
-  auto gradient = gradients.begin();
-  for (const auto& [name, parameter] : trainable_) {
-    const Value addition = *gradient++;
-    graph.Assign(GradientOf(name),
-                 first ? addition : graph.Variable(GradientOf(name), parameter.type) + addition);
-  }
+  return [runs, tokens = std::max<int64_t>(batch.counts.target_tokens, 1)] {
+    return runs.back()().at(StepGraphs::kLoss).scalar<float>() / static_cast<double>(tokens);
+  };
 }
 
-void Trainer::BuildApply(Graph& graph) const {
-  std::vector<optim::Trainable> trainables;
-  Values squares;
-  for (const auto& [name, parameter] : trainable_) {
-    const Value gradient = graph.Variable(GradientOf(name), parameter.type);
-    const double limit = options_.clip_value;
-    trainables.push_back({name, limit > 0 ? Minimum(Maximum(gradient, -limit), limit) : gradient,
-                          parameter.decays()});
-    squares.push_back(Dot(gradient, gradient, AxesOf(gradient.dims())));
-  }
-  Value total = ScalarLike(squares[0].In("optimizer"), 0);
-  for (const Value& square : squares) total = total + square;
-  const Value norm = Sqrt(total);
-  graph.Output(kGradientNorm, norm);
-  const Value scale =
-      options_.clip_norm > 0 ? Minimum(options_.clip_norm / (norm + 1e-6), 1) : ScalarLike(norm, 1);
-  optimizer_.BuildUpdate(trainables, scale, Less(norm, INFINITY));
+LazyTensors Trainer::LazyVariables(const NamedTypes& types) const {
+  LazyTensors lazy{{}, [this](const std::string& name) { return backend_.GetVariable(name); }};
+  for (const auto& [name, type] : types) lazy.specs[name] = {type.dtype, ShapeOf(type.dims)};
+  return lazy;
 }
 
 }  // namespace pentad::train

@@ -1,50 +1,27 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "data/batch_stream.h"
-#include "models/batch_inputs.h"
-#include "models/model.h"
-#include "optim/optimizer.h"
 #include "runtime/program_cache.h"
+#include "tensor/lazy_tensors.h"
+#include "train/mesh_batch.h"
+#include "train/step_graphs.h"
 
 namespace pentad::train {
-
-// What the sum of a step's token losses is divided by before its gradient is taken. It is one
-// number for the whole step, so the split into micro-batches changes nothing.
-struct LossDivisor {
-  enum Kind {
-    kRealTokens,
-    kConstant,
-    kAllPositions,  // Padding included.
-    kPerExample,    // The mean of the examples' means.
-  };
-
-  Kind kind = kRealTokens;
-  double constant = 1;
-};
-
-struct TrainerOptions {
-  uint64_t seed = 0;
-  // The most that the norm of all gradients together may be; 0 for no limit.
-  double clip_norm = 0;
-  // Parameters at or under these paths keep their values.
-  std::vector<std::string> frozen = {};
-  // The most that any one element of a gradient may be; 0 for no limit.
-  double clip_value = 0;
-  LossDivisor divisor = {};
-};
 
 struct StepResult {
   double loss = 0;  // For each target token of the global batch.
   double gradient_norm = 0;
   // False if either was not finite. The weights and the optimiser's state are then untouched.
   bool applied = false;
+  StepCounts counts = {};
 };
 
-// Takes training steps. The model, the optimiser and the back end must outlive it.
+// Takes training steps. The model, the optimiser and the back end must outlive it. On a mesh, every
+// process makes the same calls.
 class Trainer {
  public:
   Trainer(const models::Model& model, const optim::Optimizer& optimizer, Backend& backend,
@@ -55,30 +32,43 @@ class Trainer {
   // State that `optimizer_state` lacks, as for a parameter that was frozen, starts fresh.
   void Restore(const TensorMap& weights, const TensorMap& optimizer_state);
 
+  // Restore or, without weights, Initialize.
+  void Begin(const TensorMap& weights, const TensorMap& optimizer_state) {
+    weights.empty() ? Initialize() : Restore(weights, optimizer_state);
+  }
+
   // The first step is 1.
-  StepResult Step(int64_t step, const data::GlobalBatch& batch, double learning_rate);
+  StepResult Step(int64_t step, const data::GlobalBatch& batch, double learning_rate) {
+    return Start(step, batch, learning_rate)();
+  }
+  // As Step, but it is the result that waits for the device.
+  std::function<StepResult()> Start(int64_t step, const data::GlobalBatch& batch,
+                                    double learning_rate);
   // The first half of a step: the loss and the gradients, with no update.
   double Loss(int64_t step, const data::GlobalBatch& batch);
 
-  const nn::Parameters& parameters() const { return parameters_; }
+  Backend& backend() const { return backend_; }
+  const StepGraphs& graphs() const { return graphs_; }
+  // What the graphs of one micro-batch read.
+  TensorMap InputsFor(int64_t step, const StepCounts& counts, const data::Batch& rows) const;
+
+  const nn::Parameters& parameters() const { return graphs_.parameters(); }
   // These are valid until the next step.
-  TensorMap Weights() const;
-  TensorMap OptimizerState() const;
+  LazyTensors LazyWeights() const { return LazyVariables(nn::TypesOf(parameters())); }
+  LazyTensors LazyOptimizerState() const { return LazyVariables(graphs_.optimizer_state()); }
+  TensorMap Weights() const { return LazyWeights().FetchAll(); }
+  TensorMap OptimizerState() const { return LazyOptimizerState().FetchAll(); }
   // The last step's, before clipping, by the parameter's name.
   TensorMap Gradients() const;
 
  private:
-  void BuildAccumulate(Graph& graph, const models::BatchShape& shape, bool first) const;
-  void BuildApply(Graph& graph) const;
+  // The result gives the loss.
+  std::function<double()> Accumulate(int64_t step, const MeshBatch& batch);
+  LazyTensors LazyVariables(const NamedTypes& types) const;
 
-  const models::Model& model_;
-  const optim::Optimizer& optimizer_;
   Backend& backend_;
-  TrainerOptions options_;
-  nn::Parameters parameters_, trainable_;
-  NamedTypes optimizer_state_;
+  StepGraphs graphs_;
   ProgramCache programs_;
-  TensorMap inputs_;
 };
 
 }  // namespace pentad::train

@@ -12,6 +12,7 @@
 #include "train/best_tracker.h"
 #include "train/metrics_log.h"
 #include "train/progress_display.h"
+#include "train/step_guard.h"
 
 namespace pentad::train {
 namespace {
@@ -24,7 +25,7 @@ class RecentMean {
     amount_ = amount_ * kKept + amount;
     weight_ = weight_ * kKept + weight;
   }
-  double value() const { return amount_ / weight_; }
+  double value() const { return weight_ > 0 ? amount_ / weight_ : 0; }
 
  private:
   double amount_ = 0, weight_ = 0;
@@ -41,7 +42,9 @@ class TrainingLoop {
         progress_(state.progress),
         clock_origin_(job.start_time - state.progress.elapsed_seconds),
         resumed_step_(state.step),
-        saver_(job.store, comm::Alone(), {.keep_last = options.keep_checkpoints}),
+        processes_(job.trainer.backend().processes()),
+        saver_(job.store, processes_, {.keep_last = options.keep_checkpoints}),
+        guard_(job.trainer, saver_, job.store, job.vocabulary, options.max_skipped_steps),
         last_save_time_(MonotonicSeconds()) {}
 
   Outcome Run() {
@@ -54,24 +57,44 @@ class TrainingLoop {
   }
 
  private:
-  // The time that the last validation and save took is kept back for the final ones.
-  double ShareDone() const {
-    return options_.limits.ShareDone(state_.step,
-                                     MonotonicSeconds() - clock_origin_ + closing_seconds_);
+  // What the clock and the signals say. Every process must act on the same.
+  struct Moment {
+    double share_done;
+    bool save_is_due;
+    int signal;
+  };
+
+  // A step whose results may not be back yet.
+  struct StepUnderWay {
+    TakenStep taken;
+    std::function<StepResult()> result;
+  };
+
+  Moment Now() const {
+    const double now = MonotonicSeconds();
+    // The time that the last validation and save took is kept back for the final ones.
+    const auto all = comm::GatherNumbers(
+        processes_, {static_cast<double>(stop_.signal()), now - clock_origin_ + closing_seconds_,
+                     now - last_save_time_});
+    return {options_.limits.ShareDone(state_.step, all[0][1]),
+            options_.save_seconds && all[0][2] >= *options_.save_seconds,
+            static_cast<int>(std::ranges::max(all)[0])};
   }
 
   std::optional<Outcome> Advance() {
     saver_.Poll();
-    const double share_before = ShareDone();
-    Scalars scalars = TakeStep(share_before);
+    StartStep();
     const int64_t step = state_.step;
-    const double share = ShareDone();
-    const double closing_start = MonotonicSeconds();
+    now_ = Now();
+    const double share = now_.share_done;
+    Scalars scalars;
 
+    const double closing_start = MonotonicSeconds();
     bool is_best = false;
     const bool validating = job_.validate && (share >= 1 || IsTimeToValidate(share));
     if (validating) {
-      RequireSoundWeights();
+      SettleSteps(0);
+      guard_.RequireSoundWeights();
       const Scalars scores = job_.validate(step);
       for (const auto& [name, score] : scores) scalars["valid_" + name] = score;
       is_best = RecordValidation(progress_, step, options_.best_by, scores);
@@ -81,63 +104,60 @@ class TrainingLoop {
                                      outcome->reason == Outcome::kOutOfPatience);
 
     const bool saving = outcome || is_best || IsTimeToSave();
-    if (saving && !validating) RequireSoundWeights();
+
     const bool logging = validating || progress_.finished || step % options_.log_every == 0;
+    // A device is not waited for just to be told what it did.
+    SettleSteps(saving || logging || !job_.trainer.backend().compiles_slowly() ? 0 : 1);
+    if (saving) guard_.RequireSoundWeights();
     const double shown_loss = logging ? WriteLog(std::move(scalars)) : recent_loss_.value();
     display_.Update({step, Epoch(), share, shown_loss, recent_speed_.value(), SecondsLeft()},
                     logging);
     if (saving) Save();
     if (validating) closing_seconds_ = MonotonicSeconds() - closing_start;
+    if (saving || validating) last_settled_time_ = MonotonicSeconds();
     return outcome;
   }
 
-  Scalars TakeStep(double share_before) {
-    const double start = MonotonicSeconds();
-    const data::GlobalBatch& batch = batch_ = job_.batches.Next();
-    learning_rate_ = job_.learning_rate(state_.step + 1, share_before);
-    const StepResult result = job_.trainer.Step(state_.step + 1, batch, learning_rate_);
-    if (!result.applied) FailAsNotFinite(result);
-
-    const double seconds = MonotonicSeconds() - start;
-    const auto tokens = static_cast<double>(batch.source_tokens + batch.target_tokens);
-    const auto targets = static_cast<double>(batch.target_tokens);
+  void StartStep() {
+    TakenStep taken{state_.step + 1, job_.batches.Next(),
+                    job_.learning_rate(state_.step + 1, now_.share_done)};
+    auto result = job_.trainer.Start(taken.step, taken.batch, taken.learning_rate);
     ++state_.step;
-    progress_.examples_seen = batch.position;
-    progress_.data_state = batch.state;
-    progress_.tokens_seen += batch.source_tokens + batch.target_tokens;
-    progress_.unlogged_loss += result.loss * targets;
-    progress_.unlogged_tokens += batch.target_tokens;
+    progress_.examples_seen = taken.batch.position;
+    progress_.data_state = taken.batch.state;
+    under_way_.push_back({std::move(taken), std::move(result)});
+  }
+
+  // Takes the results of all but the last few steps.
+  void SettleSteps(size_t kept) {
+    for (; under_way_.size() > kept; under_way_.pop_front()) {
+      const StepResult result = under_way_.front().result();
+      last_scalars_ = {{"learning_rate", under_way_.front().taken.learning_rate},
+                       {"gradient_norm", result.gradient_norm}};
+      Count(result);
+      guard_.Note(std::move(under_way_.front().taken), result);
+    }
+  }
+
+  void Count(const StepResult& result) {
+    const StepCounts& counts = result.counts;
+    const double seconds = MonotonicSeconds() - last_settled_time_;
+    const auto tokens = static_cast<double>(counts.source_tokens + counts.target_tokens);
+    const auto targets = static_cast<double>(counts.target_tokens);
+    last_settled_time_ += seconds;
+    progress_.tokens_seen += counts.source_tokens + counts.target_tokens;
     unlogged_work_ += tokens;
     unlogged_seconds_ += seconds;
-    recent_loss_.Add(result.loss * targets, targets);
     recent_speed_.Add(tokens, seconds);
     recent_step_seconds_.Add(seconds, 1);
-    if (cuts_.examples == 0 && batch.cuts.examples > 0) {
+    if (cuts_.examples == 0 && counts.cuts.examples > 0) {
       LogWarning("some pairs are longer than the length limits and are being cut");
     }
-    cuts_ = batch.cuts;
-    return {{"learning_rate", learning_rate_}, {"gradient_norm", result.gradient_norm}};
-  }
-
-  // An update can ruin the weights and leave them finite. Only the next loss shows it, so one is
-  // taken before they may replace a good checkpoint.
-  void RequireSoundWeights() {
-    const double loss = job_.trainer.Loss(state_.step, batch_);
-    if (!std::isfinite(loss)) FailAsNotFinite({loss});
-  }
-
-  [[noreturn]] void FailAsNotFinite(const StepResult& result) {
-    saver_.Wait();
-    const bool in_loss = !std::isfinite(result.loss);
-    const std::optional<int64_t> saved = job_.store.Latest();
-    throw Error(
-        "the {} is {} at step {}, with a learning rate of {:.3g}. {} Run again with a lower "
-        "learning rate (--learning-rate).",
-        in_loss ? "loss" : "gradient of the loss",
-        std::isnan(in_loss ? result.loss : result.gradient_norm) ? "NaN" : "infinite",
-        state_.step + 1, learning_rate_,
-        saved ? fmt::format("The checkpoint of step {} is untouched.", *saved)
-              : "No checkpoint was written.");
+    cuts_ = counts.cuts;
+    if (!result.applied) return;
+    progress_.unlogged_loss += result.loss * targets;
+    progress_.unlogged_tokens += counts.target_tokens;
+    recent_loss_.Add(result.loss * targets, targets);
   }
 
   bool IsTimeToValidate(double share) {
@@ -150,9 +170,7 @@ class TrainingLoop {
   }
 
   bool IsTimeToSave() const {
-    return (options_.save_every && state_.step % *options_.save_every == 0) ||
-           (options_.save_seconds &&
-            MonotonicSeconds() - last_save_time_ >= *options_.save_seconds);
+    return (options_.save_every && state_.step % *options_.save_every == 0) || now_.save_is_due;
   }
 
   std::optional<Outcome> ReasonToStop(double share, bool validated) const {
@@ -160,27 +178,28 @@ class TrainingLoop {
     if (validated && options_.patience && progress_.evals_since_best >= *options_.patience) {
       return Outcome{Outcome::kOutOfPatience};
     }
-    if (stop_.signal() != 0) return Outcome{Outcome::kSignalled, stop_.signal()};
+    if (now_.signal != 0) return Outcome{Outcome::kSignalled, now_.signal};
     if (state_.step == options_.stop_after) return Outcome{Outcome::kStoppedAsPlanned};
     return std::nullopt;
   }
 
   // Returns the loss that it logged: the mean since the last line.
   double WriteLog(Scalars scalars) {
+    scalars.merge(last_scalars_);
     scalars["loss"] = std::exchange(progress_.unlogged_loss, 0) /
                       static_cast<double>(std::exchange(progress_.unlogged_tokens, 0));
     scalars["tokens_per_second"] =
         std::exchange(unlogged_work_, 0) / std::exchange(unlogged_seconds_, 0);
     if (job_.examples_per_epoch > 0) scalars["epoch"] = Epoch();
-    Log().Write(state_.step, scalars);
+    if (processes_.is_leader()) Log().Write(state_.step, scalars);
     return scalars["loss"];
   }
 
   void Save() {
-    Log().Sync();
+    if (processes_.is_leader()) Log().Sync();
     progress_.elapsed_seconds = MonotonicSeconds() - clock_origin_;
-    saver_.Save(state_, Lazy(job_.trainer.Weights()), Lazy(job_.trainer.OptimizerState()));
-    if (options_.shows_config)
+    saver_.Save(state_, job_.trainer.LazyWeights(), job_.trainer.LazyOptimizerState());
+    if (options_.shows_config && processes_.is_leader())
       WriteFileAtomically(job_.store.directory() / "config.gin", state_.config);
     last_save_time_ = MonotonicSeconds();
   }
@@ -220,14 +239,18 @@ class TrainingLoop {
   const double clock_origin_;
   const GracefulStop stop_;
   const int64_t resumed_step_;
+  comm::Group& processes_;
   checkpoint::Saver saver_;
+  StepGuard guard_;
   std::optional<MetricsLog> log_;
-  data::GlobalBatch batch_;
-  double learning_rate_ = 0;
+  std::deque<StepUnderWay> under_way_;
+  Scalars last_scalars_;
   ProgressDisplay display_;
   double last_save_time_;
   double closing_seconds_ = 0;
-  int last_tenth_ = TenthsIn(ShareDone());
+  double last_settled_time_ = MonotonicSeconds();
+  Moment now_ = Now();
+  int last_tenth_ = TenthsIn(now_.share_done);
   double unlogged_work_ = 0, unlogged_seconds_ = 0;
   RecentMean recent_loss_, recent_speed_, recent_step_seconds_;
   data::CutCounts cuts_;
@@ -235,11 +258,11 @@ class TrainingLoop {
 
 }  // namespace
 
-void SaveCheckpoint(const Trainer& trainer, checkpoint::Checkpoint state,
+void SaveCheckpoint(const Trainer& trainer, const checkpoint::Checkpoint& state,
                     checkpoint::CheckpointStore& store, std::optional<int64_t> keep_last) {
-  state.weights = trainer.Weights();
-  state.optimizer = trainer.OptimizerState();
-  store.Save(state, keep_last);
+  checkpoint::Saver saver(store, trainer.backend().processes(), {.keep_last = keep_last});
+  saver.Save(state, trainer.LazyWeights(), trainer.LazyOptimizerState());
+  saver.Wait();
 }
 
 Outcome RunTrainingLoop(const TrainingJob& job, const LoopOptions& options,

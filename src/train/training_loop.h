@@ -6,6 +6,7 @@
 
 #include "checkpoint/checkpoint_store.h"
 #include "data/batch_stream.h"
+#include "text/vocabulary.h"
 #include "train/event_file.h"
 #include "train/run_limits.h"
 #include "train/trainer.h"
@@ -26,6 +27,7 @@ struct LoopOptions {
   std::string best_by = {};
   // Whether DIR/config.gin follows the settings stored in each checkpoint.
   bool shows_config = false;
+  int64_t max_skipped_steps = 10;  // See StepGuard.
 };
 
 struct TrainingJob {
@@ -39,6 +41,8 @@ struct TrainingJob {
   checkpoint::CheckpointStore& store;
   // When the command began, on the monotonic clock. Preparation counts against a time limit.
   double start_time;
+  // For showing the examples of a skipped step.
+  const text::Vocabulary* vocabulary = nullptr;
 };
 
 struct Outcome {
@@ -49,11 +53,12 @@ struct Outcome {
 };
 
 // Saves `state` with the trainer's tensors.
-void SaveCheckpoint(const Trainer& trainer, checkpoint::Checkpoint state,
+void SaveCheckpoint(const Trainer& trainer, const checkpoint::Checkpoint& state,
                     checkpoint::CheckpointStore& store, std::optional<int64_t> keep_last);
 
 // Trains on from `state`, a checkpoint without tensors, and keeps it up to date. Unless it throws,
-// the last step taken has been saved.
+// the last step taken has been saved. On a mesh every process runs it, and the first one writes the
+// logs.
 Outcome RunTrainingLoop(const TrainingJob& job, const LoopOptions& options,
                         checkpoint::Checkpoint& state);
 

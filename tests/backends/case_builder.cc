@@ -1,4 +1,5 @@
 #include "backends/catalogue.h"
+#include "graph/autodiff.h"
 #include "graph/primitives.h"
 
 namespace pentad::testing {
@@ -56,6 +57,21 @@ Value CaseBuilder::Masked(const Value& value) {
 
 TensorMap RunOnce(Backend& backend, const CaseBuilder& builder) {
   return backend.Compile(builder.graph, {})->Run(builder.inputs);
+}
+
+void BuildCase(const OpCase& op_case, CaseBuilder& b, bool with_gradients) {
+  const Values results = op_case.build(b);
+  for (size_t i = 0; i < results.size(); ++i) {
+    b.graph.Output("result" + std::to_string(i), b.Masked(results[i]));
+  }
+  if (!op_case.differentiable) return;
+  Values wrt;
+  for (const auto& [name, value] : b.reals) wrt.push_back(value);
+  const Value objective = SumAll(b.Masked(results[0]) * b.Reals(results[0].dims(), 0.5, 1.5));
+  b.reals.pop_back();
+  if (!with_gradients) return b.graph.Output("objective", objective);
+  const Values gradients = Gradients(objective, wrt);
+  for (size_t i = 0; i < wrt.size(); ++i) b.graph.Output(b.reals[i].first, b.Masked(gradients[i]));
 }
 
 }  // namespace pentad::testing

@@ -48,4 +48,8 @@ struct OpCase {
 
 const std::vector<OpCase>& Catalogue();
 
+// Outputs the case's results and, if it has a gradient, a random sum of the first as "objective"
+// and that sum's gradient for each real input, under the input's name.
+void BuildCase(const OpCase& op_case, CaseBuilder& b, bool with_gradients = true);
+
 }  // namespace pentad::testing

@@ -12,23 +12,6 @@
 namespace pentad::testing {
 namespace {
 
-// Outputs the case's results and, if it has a gradient, a random sum of the first as "objective"
-// and that sum's gradient for each real input, under the input's name.
-void BuildCase(const OpCase& op_case, CaseBuilder& b, bool with_gradients = true) {
-  const Values results = op_case.build(b);
-  for (size_t i = 0; i < results.size(); ++i) {
-    b.graph.Output("result" + std::to_string(i), b.Masked(results[i]));
-  }
-  if (!op_case.differentiable) return;
-  Values wrt;
-  for (const auto& [name, value] : b.reals) wrt.push_back(value);
-  const Value objective = SumAll(b.Masked(results[0]) * b.Reals(results[0].dims(), 0.5, 1.5));
-  b.reals.pop_back();
-  if (!with_gradients) return b.graph.Output("objective", objective);
-  const Values gradients = Gradients(objective, wrt);
-  for (size_t i = 0; i < wrt.size(); ++i) b.graph.Output(b.reals[i].first, b.Masked(gradients[i]));
-}
-
 class CatalogueTest : public ::testing::TestWithParam<size_t> {
  protected:
   static const OpCase& Case() { return Catalogue()[GetParam()]; }

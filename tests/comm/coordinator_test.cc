@@ -26,7 +26,7 @@ class HandStartedJob {
   }
 
   const TempDir dir;
-  const int port = comm::Socket::Listen("127.0.0.1", 0).port();
+  const int port = FreePort();
   std::vector<std::unique_ptr<Program>> processes;
 };
 

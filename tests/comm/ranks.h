@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/program.h"
+#include "comm/control/socket.h"
 
 namespace pentad::testing {
 
@@ -19,6 +20,8 @@ Words Mpirun();
 std::vector<pid_t> RunningRanks(const TempDir& folder);
 // Whether they have all ended, or do within that long.
 bool AllEnd(const std::vector<pid_t>& pids, double wait_seconds = 2);
+
+inline int FreePort() { return comm::Socket::Listen("127.0.0.1", 0).port(); }
 
 // The lines that begin with "error: ".
 Words ErrorsIn(const Finished& finished);

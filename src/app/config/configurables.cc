@@ -114,6 +114,7 @@ std::vector<gin::Configurable> AllConfigurables() {
         {"batch_size", "None", "Examples in a step. Chosen if None."},
         {"micro_batches", "1", "Parts that a step is computed in, to save memory."},
         {"rematerialize", "False", "Computes each layer again for its gradient, to save memory."},
+        {"max_skipped_steps", "10", "Of any 1,000, so many may be skipped for not being finite."},
         {"seed", "0", "For the weights, the order of the data and dropout."},
         {"frozen", "[]", "Paths of parameters to leave as they are, such as 'encoder'."},
         {"log_every", "50", "Steps between lines of metrics.jsonl."},

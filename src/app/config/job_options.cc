@@ -2,11 +2,8 @@
 
 #include "app/config/configurables.h"
 #include "app/config/presets.h"
-#include "backends/cpu/cpu_backend.h"
-#include "backends/reference/reference_backend.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/suggest.h"
 #include "gin/parser.h"
 
 namespace pentad::app {
@@ -33,22 +30,6 @@ void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored)
     lines += fmt::format("\n  {} ({}){}", name, location.ToString(), suggestion);
   }
   if (!lines.empty()) LogWarning("these settings have no effect on this job:{}", lines);
-}
-
-std::unique_ptr<Backend> MakeBackend(const JobOptions& options) {
-  if (options.backend == "cpu") {
-    return MakeCpuBackend({options.threads, !options.quantize.empty(), options.profile});
-  }
-  if (!options.quantize.empty() || !options.profile.empty()) {
-    throw InputError("{} is only for --backend cpu",
-                     options.quantize.empty() ? "--profile" : "--quantize");
-  }
-  if (options.backend == "reference") {
-    if (options.threads > 1) LogWarning("the reference back end uses one thread");
-    return MakeReferenceBackend();
-  }
-  throw InputError("there is no back end '{}' in this version: it has 'cpu' and 'reference'.{}",
-                   options.backend, DidYouMean(options.backend, {"cpu", "reference"}));
 }
 
 }  // namespace pentad::app

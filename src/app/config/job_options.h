@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "gin/config.h"
-#include "runtime/backend.h"
 
 namespace pentad::app {
 
@@ -34,6 +33,7 @@ struct JobOptions {
   int devices = 0;                // Of the plugin in this process; 0 for its default.
   int model_parallel = 0;         // 0 leaves it to the gin files.
   std::optional<int> zero;
+  double memory_gib = 0;  // Of each device; 0 for what is free.
   // T5X's flags for a job on several hosts.
   std::string coordinator_address;
   int process_count = 0, process_index = 0;
@@ -51,7 +51,5 @@ gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored = {
 
 // Lists, once, the user's settings that nothing has read.
 void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored);
-
-std::unique_ptr<Backend> MakeBackend(const JobOptions& options);
 
 }  // namespace pentad::app

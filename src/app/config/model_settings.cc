@@ -93,6 +93,14 @@ double ModelSpec::dropout_rate() const {
 
 bool ModelSpec::pre_norm() const { return t5() != nullptr || std::get<0>(config).pre_norm; }
 
+bool ModelSpec::rematerialize() const {
+  return std::visit([](const auto& model) { return model.rematerialize; }, config);
+}
+
+void ModelSpec::set_rematerialize(bool on) {
+  std::visit([on](auto& model) { model.rematerialize = on; }, config);
+}
+
 double ModelSpec::TrainingFlops(double source_tokens, double target_tokens) const {
   return shape().TrainingFlops(source_tokens, target_tokens,
                                t5() != nullptr ? std::ssize(t5()->mlp_activations) : 1);
@@ -109,11 +117,7 @@ ModelSpec ReadModelSpec(const gin::Config& config, int64_t vocabulary_size) {
   ModelSpec spec = name == kT5
                        ? ModelSpec{ReadT5(config.ArgumentsOf(name), vocabulary_size)}
                        : ModelSpec{ReadTransformer(config.ArgumentsOf(name), vocabulary_size)};
-  std::visit(
-      [&](auto& model) {
-        model.rematerialize = config.ArgumentsOf(kRun).Get<bool>("rematerialize");
-      },
-      spec.config);
+  spec.set_rematerialize(config.ArgumentsOf(kRun).Get<bool>("rematerialize"));
   return spec;
 }
 

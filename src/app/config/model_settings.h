@@ -15,6 +15,8 @@ struct ModelSpec {
   const models::StackShape& shape() const;
   double dropout_rate() const;
   bool pre_norm() const;
+  bool rematerialize() const;
+  void set_rematerialize(bool on);
   double TrainingFlops(double source_tokens, double target_tokens) const;
   // Null for another architecture.
   const models::T5Config* t5() const { return std::get_if<models::T5Config>(&config); }

@@ -107,7 +107,8 @@ train::LoopOptions ReadLoopOptions(const gin::Config& config, int64_t examples) 
           .save_seconds = OptionalPositive(run["save_minutes"], 60),
           .keep_checkpoints = OptionalInt(run["keep_checkpoints"], 1),
           .patience = OptionalInt(run["patience"], 1),
-          .shows_config = true};
+          .shows_config = true,
+          .max_skipped_steps = run["max_skipped_steps"].AsInt(0, 999)};
 }
 
 decode::GeneratorOptions ReadGeneratorOptions(const gin::Config& config) {

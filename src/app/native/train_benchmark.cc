@@ -7,6 +7,7 @@
 #include "app/config/settings.h"
 #include "app/config/values.h"
 #include "app/config/vocabulary_settings.h"
+#include "app/devices.h"
 #include "app/native/starting_point.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -108,7 +109,7 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
   const ModelSpec model_config = ReadModelSpec(config, workload.vocab_size);
   const auto model = model_config.Make();
   const auto optimizer = ReadOptimizer(config);
-  const auto backend = MakeBackend(job);
+  const auto backend = MakeBackend(job, config);
   train::Trainer trainer(*model, *optimizer, *backend, ReadTrainerOptions(config));
   WarnOfUnusedSettings(config, {"", kChosenByPentad});
   trainer.Initialize();

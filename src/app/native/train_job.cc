@@ -1,20 +1,25 @@
 #include "app/native/train_job.h"
 
+#include "app/check/preflight.h"
 #include "app/config/configurables.h"
 #include "app/config/settings.h"
+#include "app/config/values.h"
 #include "app/config/vocabulary_settings.h"
-#include "app/directory_lock.h"
 #include "app/interchange/model_source.h"
 #include "app/json_line.h"
+#include "app/native/planned_run.h"
 #include "app/native/resume.h"
 #include "app/native/starting_point.h"
 #include "app/native/validation.h"
+#include "app/run_directory.h"
 #include "app/run_report.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "comm/agreement.h"
+#include "comm/world.h"
 #include "data/prefetcher.h"
-#include "kernels/machine.h"
 
 namespace pentad::app {
 namespace {
@@ -32,22 +37,15 @@ fs::path ModelDirectoryOf(const gin::Config& config) {
   return *directory;
 }
 
-// The rate that training can expect: about this share of the processor's peak.
-double ExpectedGflops(const JobOptions& options) {
-  constexpr double kShareOfPeak = 0.6;
-  ThreadPool pool(options.threads);
-  return kShareOfPeak * kernels::MeasurePeakGflops(pool, 0.1);
-}
-
 class TrainJob {
  public:
   explicit TrainJob(const JobOptions& options)
       : options_(options),
         start_time_(MonotonicSeconds()),
         config_(LoadConfig(options)),
-        store_(ModelDirectoryOf(config_)),
-        backend_(MakeBackend(options)),
-        lock_(LockDirectoryIfUsed(store_.directory())),
+        directory_(ModelDirectoryOf(config_)),
+        store_(directory_.store()),
+        opened_(OpenBackend(options, config_)),
         resuming_(store_.Latest()) {}
 
   train::Outcome Run() {
@@ -57,16 +55,18 @@ class TrainJob {
     vocabulary_ =
         text::MakeVocabulary(ReadVocabularySpec(config_, state_.vocabulary), "the vocabulary");
     const CorpusSummary summary = corpus_->Summarize(*vocabulary_, ReadLengthLimits(config_));
-    const bool chose_size =
-        ChooseRecipe(config_, summary, ReadTimeLimit(config_) ? ExpectedGflops(options_) : 0);
+    const bool chose_size = ChooseRecipe(
+        config_, summary, ReadTimeLimit(config_) ? ExpectedGflops(options_, opened_) : 0);
+    const auto optimizer = ReadOptimizer(config_);
+    const Workload workload = FitToDevices(summary, *optimizer);
 
     const ModelSpec spec = ReadModelSpec(config_, vocabulary_->size());
     const auto model = spec.Make();
-    const auto optimizer = ReadOptimizer(config_);
-    train::Trainer trainer(*model, *optimizer, *backend_, ReadTrainerOptions(config_));
+    train::Trainer trainer(*model, *optimizer, *opened_.backend, ReadTrainerOptions(config_));
     train::LoopOptions loop = ReadLoopOptions(config_, summary.examples);
     data::StreamOptions stream = ReadStreamOptions(config_);
     stream.packing.layout = eval::LayoutFor(*model);
+    std::tie(stream.shard, stream.shards) = train::StreamShardOf(*opened_.backend);
     const optim::Schedule schedule = ReadSchedule(config_);
     const decode::GeneratorOptions decoding = ReadGeneratorOptions(config_);
     eval::EvalSet valid = corpus_->Validation(*vocabulary_, stream);
@@ -75,6 +75,7 @@ class TrainJob {
     if (valid_examples > 0) loop.best_by = ReadBestBy(config_, valid);
     ForgetBestIfIncomparable(valid, loop.best_by);
     WarnOfUnusedSettings(config_, stored_);
+    RequireRanksAgree();
     if (const auto over = AlreadyOver(loop, summary.examples)) return *over;
 
     LogInfo("Data: {} examples to train on, {} to validate on, {} pieces.",
@@ -82,13 +83,15 @@ class TrainJob {
             WithCommas(summary.vocab_size));
     LogModel(spec, trainer.parameters(), chose_size);
     LogSchedule(loop.limits, stream.batch_size, schedule);
+    LogPlacement(workload, placement_, opened_);
     std::optional<Validation> validation;
     std::function<train::Scalars(int64_t)> validate;
     if (valid_examples > 0) {
       const bool keeps_predictions =
-          fine_tuning || !config_.ArgumentsOf(kData)["metrics"].Items().empty();
+          comm::World().is_leader() &&
+          (fine_tuning || !config_.ArgumentsOf(kData)["metrics"].Items().empty());
       validation.emplace(
-          *model, *vocabulary_, *backend_, decoding, std::move(valid),
+          *model, *vocabulary_, *opened_.backend, decoding, std::move(valid),
           keeps_predictions ? std::optional(store_.directory() / "predictions") : std::nullopt);
       validate = [&](int64_t step) { return validation->Run(step); };
     }
@@ -98,7 +101,7 @@ class TrainJob {
     const train::Outcome outcome = train::RunTrainingLoop(
         {trainer, batches, summary.examples,
          [&](int64_t step, double share) { return schedule.RateAt(step, share); }, validate, store_,
-         start_time_},
+         start_time_, vocabulary_.get()},
         loop, state_);
     LogOutcome(outcome, state_, store_.directory());
     return outcome;
@@ -116,7 +119,7 @@ class TrainJob {
   }
 
   void PrepareToResume() {
-    state_ = store_.Resume();
+    state_ = store_.Resume(comm::World());
     if (state_.progress.data_fingerprint.empty()) {
       throw InputError(
           "the model in {0} was not trained by this command. To train it further, give "
@@ -130,6 +133,28 @@ class TrainJob {
     if (corpus_->Fingerprint() != state_.progress.data_fingerprint) {
       RefuseChangedData(config_, stored_, store_.directory());
     }
+  }
+
+  // Binds more micro-batches, or rematerialisation, where the user left them open and memory is
+  // short.
+  Workload FitToDevices(const CorpusSummary& summary, const optim::Optimizer& optimizer) {
+    const gin::Arguments run = config_.ArgumentsOf(kRun);
+    placement_ = PlacementOf(options_, config_, opened_);
+    const Workload fitted =
+        Preflight(WorkloadOf(config_, summary, optimizer), placement_,
+                  {!run.IsBound("micro_batches"), !run.IsBound("rematerialize")});
+    Bind(config_, kRun, "micro_batches",
+         std::min(fitted.micro_batches, run["batch_size"].AsInt(1)));
+    Bind(config_, kRun, "rematerialize", GinBool(fitted.model.rematerialize()));
+    return fitted;
+  }
+
+  void RequireRanksAgree() const {
+    comm::Group& world = comm::World();
+    comm::RequireSame(world, "their configuration", config_.ToText());
+    comm::RequireSame(world, "their training data", state_.progress.data_fingerprint);
+    comm::RequireSame(world, "their validation data", state_.progress.valid_fingerprint);
+    comm::RequireSame(world, "their vocabulary", std::to_string(HashText(state_.vocabulary)));
   }
 
   void RefuseAnotherVocabulary() const {
@@ -193,24 +218,18 @@ class TrainJob {
   }
 
   void TakeOverDirectory(train::Trainer& trainer) {
-    if (state_.weights.empty()) {
-      trainer.Initialize();
-    } else {
-      trainer.Restore(std::exchange(state_.weights, {}), std::exchange(state_.optimizer, {}));
-    }
+    trainer.Begin(std::exchange(state_.weights, {}), std::exchange(state_.optimizer, {}));
     state_.config = ConfigToStore(config_);
+    directory_.TakeOver();
     if (resuming_) {
       LogInfo("Resuming from step {}.", WithCommas(state_.step));
-    } else {
-      if (!lock_) lock_ = LockDirectory(store_.directory());
-      if (store_.Latest())
-        throw InputError("another run has just trained in {}", store_.directory().string());
+    } else if (comm::World().is_leader()) {
       WriteFileAtomically(store_.directory() / "config.gin", state_.config);
     }
-    store_.RemoveLeftovers();
   }
 
   void WriteBaseline(const train::Scalars& scores) const {
+    if (!comm::World().is_leader()) return;
     JsonLine line;
     line.Integer("step", 0);
     for (const auto& [name, score] : scores) line.Number("valid_" + name, score);
@@ -220,9 +239,10 @@ class TrainJob {
   const JobOptions& options_;
   const double start_time_;
   gin::Config config_;
-  checkpoint::CheckpointStore store_;
-  std::unique_ptr<Backend> backend_;
-  std::optional<File> lock_;
+  RunDirectory directory_;
+  checkpoint::CheckpointStore& store_;
+  const OpenedBackend opened_;
+  Placement placement_;
   const bool resuming_;
   StoredConfig stored_;
   checkpoint::Checkpoint state_;

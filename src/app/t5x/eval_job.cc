@@ -2,11 +2,13 @@
 #include <sstream>
 
 #include "app/config/t5x_configurables.h"
+#include "app/devices.h"
 #include "app/t5x/evaluations.h"
 #include "app/t5x/jobs.h"
 #include "app/t5x/restore.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "comm/world.h"
 
 namespace pentad::app::t5x {
 
@@ -19,7 +21,7 @@ void Evaluate(const JobOptions& options) {
   const std::vector<std::string> locations = CheckpointsToRestore(restore);
   if (locations.empty()) restore.Fail("it names no checkpoint.");
   const bool skips_finished = restore.As<gin::Arguments>().Get<std::string>("mode") == "all";
-  const auto backend = MakeBackend(options);
+  const auto backend = MakeBackend(options, config);
   const BuiltModel model(model_settings, config);
   const Dataset dataset(settings["dataset_cfg"], config, options);
   const InferenceEval evaluation(dataset, Expect(settings["inference_evaluator_cls"], "Evaluator"),
@@ -37,13 +39,16 @@ void Evaluate(const JobOptions& options) {
   std::set<std::string> finished;
   std::istringstream lines(std::filesystem::exists(finished_list) ? ReadFile(finished_list) : "");
   for (std::string line; std::getline(lines, line);) finished.insert(line);
+  // All must have read the list before the leader adds to it.
+  comm::Barrier(comm::World());
   for (const std::string& location : locations) {
     if (skips_finished && finished.contains(location)) {
       LogInfo("{} has been evaluated already.", location);
       continue;
     }
     evaluation.Run(LoadWeights(model, location, *backend), folder);
-    if (finished.insert(location).second) File::Append(finished_list).Write(location + '\n');
+    if (finished.insert(location).second && comm::World().is_leader())
+      File::Append(finished_list).Write(location + '\n');
   }
 }
 

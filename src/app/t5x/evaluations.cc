@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "comm/world.h"
 #include "train/event_file.h"
 
 namespace pentad::app::t5x {
@@ -19,6 +20,7 @@ namespace fs = std::filesystem;
 // A file for each step, so that a step that is taken again replaces its own.
 void WriteEvents(const fs::path& folder, int64_t step, const std::string& prefix,
                  const eval::Scores& scores) {
+  if (!comm::World().is_leader()) return;
   train::Scalars scalars;
   for (const auto& [name, score] : scores) scalars[prefix + name] = score;
   MakeDirectories(folder);
@@ -131,7 +133,8 @@ eval::Scores InferenceEval::Run(int64_t step, const fs::path& folder) const {
     if (to_log_) LogInfo("{} at step {}: {}", name, step, ScoresText(result.scores));
     if (to_tensorboard_)
       WriteEvents(folder / "inference_eval" / name, step, "eval/", result.scores);
-    if (to_json_) WriteJson(set, result, step, folder / "inference_eval");
+    if (to_json_ && comm::World().is_leader())
+      WriteJson(set, result, step, folder / "inference_eval");
     for (const auto& [key, score] : result.scores) all[fmt::format("{}/{}", name, key)] = score;
   }
   return all;

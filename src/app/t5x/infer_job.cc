@@ -2,12 +2,14 @@
 
 #include "app/config/t5x_configurables.h"
 #include "app/config/values.h"
+#include "app/devices.h"
 #include "app/json_line.h"
 #include "app/t5x/evaluations.h"
 #include "app/t5x/jobs.h"
 #include "app/t5x/restore.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "comm/world.h"
 
 namespace pentad::app::t5x {
 namespace {
@@ -104,7 +106,7 @@ void Infer(const JobOptions& options) {
       CheckpointsToRestore(settings["restore_checkpoint_cfg"]);
   if (locations.size() != 1)
     settings["restore_checkpoint_cfg"].Fail("inference needs exactly one checkpoint.");
-  const auto backend = MakeBackend(options);
+  const auto backend = MakeBackend(options, config);
   const BuiltModel model(model_settings, config);
   const Dataset dataset(settings["dataset_cfg"], config, options);
   if (!dataset.lengths) dataset.settings["task_feature_lengths"].Fail("inference needs them.");
@@ -125,13 +127,20 @@ void Infer(const JobOptions& options) {
                                                settings.Get<std::string>("mode"), shard, shards);
     const fs::path partial = fs::path(path) += ".unfinished",
                    completed = fs::path(path) += ".COMPLETED";
-    if (fs::exists(completed)) {
+    // The leader alone keeps the files, and says how far they have got.
+    comm::Group& world = comm::World();
+    const int64_t own_view = !world.is_leader()      ? 0
+                             : fs::exists(completed) ? -1
+                                                     : KeepFinishedLines(partial);
+    auto to_skip =
+        static_cast<int64_t>(comm::GatherNumbers(world, {static_cast<double>(own_view)})[0][0]);
+    if (to_skip < 0) {
       LogInfo("{} is complete already. Delete {} to make it again.", path.string(),
               completed.filename().string());
       continue;
     }
-    int64_t to_skip = KeepFinishedLines(partial), cut = 0;
-    File file = File::Append(partial);
+    int64_t cut = 0;
+    File file = File::Append(world.is_leader() ? partial : "/dev/null");
     std::vector<tasks::TaskExample> chunk;
     const auto take = [&](const tasks::TaskExample& example) {
       if (example.tokens.id % shards != shard || to_skip-- > 0) return true;
@@ -146,6 +155,7 @@ void Infer(const JobOptions& options) {
     tasks::ForEachEvalExample(task, dataset.split, *model.vocabulary, dataset.lengths, take,
                               eval::LayoutFor(*model.model));
     file.Write(runner.Lines(chunk));
+    if (!world.is_leader()) continue;
     file.Sync();
     RenameDurably(partial, path);
     WriteFileAtomically(completed, "");

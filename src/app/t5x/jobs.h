@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/check/check.h"
 #include "app/config/job_options.h"
 #include "train/training_loop.h"
 
@@ -9,6 +10,7 @@ namespace pentad::app::t5x {
 // Whether the settings are for this job of T5X's: kTrain, kEvaluate or kInfer.
 bool IsConfigured(const JobOptions& options, const char* job);
 
+PlannedRun PlanTraining(const JobOptions& options);
 train::Outcome Train(const JobOptions& options);
 void Evaluate(const JobOptions& options);
 void Infer(const JobOptions& options);

@@ -7,6 +7,7 @@
 #include "app/interchange/model_source.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "comm/world.h"
 #include "graph/axes.h"
 #include "runtime/weights.h"
 
@@ -75,6 +76,7 @@ int64_t LoadWeights(const BuiltModel& model, const std::string& location, Backen
 
 void DescribeJobIn(const std::filesystem::path& folder, const gin::Config& config,
                    const BuiltModel& model) {
+  if (!comm::World().is_leader()) return;
   const nn::Parameters parameters = models::ParametersOf(*model.model);
   std::string info;
   for (const auto& [name, parameter] : parameters) {

@@ -5,6 +5,7 @@
 
 #include "app/t5x/model.h"
 #include "checkpoint/checkpoint.h"
+#include "runtime/backend.h"
 
 namespace pentad::app::t5x {
 

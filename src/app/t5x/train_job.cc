@@ -1,9 +1,10 @@
 #include <algorithm>
 
+#include "app/check/preflight.h"
 #include "app/config/t5x_configurables.h"
 #include "app/config/values.h"
-#include "app/directory_lock.h"
 #include "app/interchange/model_source.h"
+#include "app/run_directory.h"
 #include "app/run_report.h"
 #include "app/t5x/evaluations.h"
 #include "app/t5x/jobs.h"
@@ -11,6 +12,8 @@
 #include "app/t5x/resume.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "comm/agreement.h"
+#include "comm/world.h"
 #include "data/prefetcher.h"
 
 namespace pentad::app::t5x {
@@ -25,7 +28,7 @@ struct Origin {
 Origin FindOrigin(checkpoint::CheckpointStore& store, const gin::Value& restore,
                   const BuiltModel& model) {
   if (store.Latest()) {
-    Origin own{store.Resume(), true};
+    Origin own{store.Resume(comm::World()), true};
     if (own.state.progress.data_fingerprint.empty()) return own;
     throw InputError(
         "{} holds a run that was not a T5X job. To go on from it, use a new MODEL_DIR and restore "
@@ -74,7 +77,49 @@ train::LoopOptions ReadLoop(const gin::Arguments& settings, const gin::Value& sa
   return loop;
 }
 
+// What both training and its check read of the settings.
+struct TrainingParts {
+  TrainingParts(const gin::Config& config, const JobOptions& options)
+      : model(config.ArgumentsOf(kTrain).Get<gin::Arguments>("model"), config),
+        dataset(config.ArgumentsOf(kTrain)["train_dataset_cfg"], config, options),
+        stream(dataset.StreamOptions(eval::LayoutFor(*model.model), false)) {
+    const gin::Arguments settings = config.ArgumentsOf(kTrain);
+    const gin::Arguments trainer = Expect(settings["trainer_cls"], "Trainer");
+    optimization = ReadOptimization(settings.Get<gin::Arguments>("model"), trainer);
+    optimization.trainer.seed = settings.Get<std::optional<uint64_t>>("random_seed").value_or(0);
+    stream.micro_batches = std::clamp<int64_t>(
+        OptionalInt(trainer["num_microbatches"], 0).value_or(1), 1, stream.batch_size);
+  }
+
+  Workload workload() const {
+    const data::Batch rows = data::RowPacker(1, stream.limits, stream.pack, stream.layout).Finish();
+    models::BatchShape shape = models::BatchShape::Of(rows.features);
+    shape.rows = stream.batch_size;
+    return {{model.network},
+            optimization.optimizer.get(),
+            optimization.trainer,
+            shape,
+            stream.micro_batches};
+  }
+
+  BuiltModel model;
+  Dataset dataset;
+  tasks::TaskStreamOptions stream;
+  Optimization optimization;
+};
+
 }  // namespace
+
+PlannedRun PlanTraining(const JobOptions& options) {
+  gin::Config config = LoadConfig(options);
+  TrainingParts parts(config, options);
+  PlannedRun run{config, parts.workload(), std::move(parts.optimization.optimizer)};
+  run.batch_size = parts.stream.batch_size;
+  run.validates = !config.ArgumentsOf(kTrain)["infer_eval_dataset_cfg"].IsNone();
+  SampleSteps(*tasks::MakeTaskStream(parts.dataset.tasks, parts.model.vocabulary, parts.stream, ""),
+              run);
+  return run;
+}
 
 bool IsConfigured(const JobOptions& options, const char* job) {
   return LoadConfig(options).ArgumentsOf(job).IsBound("model");
@@ -85,30 +130,32 @@ train::Outcome Train(const JobOptions& options) {
   const gin::Config config = LoadConfig(options);
   const gin::Arguments settings = config.ArgumentsOf(kTrain);
   const auto model_settings = settings.Get<gin::Arguments>("model");
-  const gin::Arguments trainer_settings = Expect(settings["trainer_cls"], "Trainer");
+
   const gin::Arguments checkpoints = Expect(settings["checkpoint_cfg"], "CheckpointConfig");
-  checkpoint::CheckpointStore store(settings.Get<std::string>("model_dir"));
-  if (store.directory().string().find("://") != std::string::npos) {
+  if (settings.Get<std::string>("model_dir").find("://") != std::string::npos) {
     settings["model_dir"].Fail("Pentad writes only to local folders.");
   }
-  std::optional<File> lock = LockDirectoryIfUsed(store.directory());
-  const auto backend = MakeBackend(options);
-  const BuiltModel model(model_settings, config);
-  Optimization optimization = ReadOptimization(model_settings, trainer_settings);
-  optimization.trainer.seed = settings.Get<std::optional<uint64_t>>("random_seed").value_or(0);
-  train::Trainer trainer(*model.model, *optimization.optimizer, *backend, optimization.trainer);
+  RunDirectory directory(settings.Get<std::string>("model_dir"));
+  checkpoint::CheckpointStore& store = directory.store();
+  const OpenedBackend opened = OpenBackend(options, config);
+  Backend* const backend = opened.backend.get();
+  TrainingParts parts(config, options);
+  const BuiltModel& model = parts.model;
+  const Optimization& optimization = parts.optimization;
+  const Placement placement = PlacementOf(options, config, opened);
+  const Workload workload =
+      Preflight(parts.workload(), placement, {parts.stream.micro_batches == 1, true});
+  parts.stream.micro_batches = workload.micro_batches;
+  const auto trained = workload.model.Make();
+  train::Trainer trainer(*trained, *optimization.optimizer, *backend, optimization.trainer);
 
-  const Dataset dataset(settings["train_dataset_cfg"], config, options);
-  tasks::TaskStreamOptions stream = dataset.StreamOptions(eval::LayoutFor(*model.model), false);
-  stream.micro_batches = std::clamp<int64_t>(
-      OptionalInt(trainer_settings["num_microbatches"], 0).value_or(1), 1, stream.batch_size);
   Origin origin = FindOrigin(store, checkpoints["restore"], model);
   checkpoint::Checkpoint& state = origin.state;
   if (origin.is_own) CheckResumedJob(store.directory(), state, config, model);
   const int64_t total_steps = ReadTotalSteps(settings, origin);
   const train::LoopOptions loop = ReadLoop(settings, checkpoints["save"], total_steps);
-  data::Prefetcher batches(
-      tasks::MakeTaskStream(dataset.tasks, model.vocabulary, stream, state.progress.data_state));
+  data::Prefetcher batches(tasks::MakeTaskStream(parts.dataset.tasks, model.vocabulary,
+                                                 parts.stream, state.progress.data_state));
 
   std::optional<TrainingEval> training_eval;
   std::optional<InferenceEval> inference_eval;
@@ -131,13 +178,11 @@ train::Outcome Train(const JobOptions& options) {
   WarnOfUnusedSettings(config, {});
   LogModel({model.network}, trainer.parameters(), false);
 
-  if (state.weights.empty()) {
-    trainer.Initialize();
-  } else {
-    trainer.Restore(std::exchange(state.weights, {}), std::exchange(state.optimizer, {}));
-  }
-  if (!lock) lock = LockDirectory(store.directory());
-  store.RemoveLeftovers();
+  LogPlacement(workload, placement, opened);
+  comm::RequireSame(comm::World(), "their configuration", config.ToText());
+
+  trainer.Begin(std::exchange(state.weights, {}), std::exchange(state.optimizer, {}));
+  directory.TakeOver();
   DescribeJobIn(store.directory(), config, model);
   state.config = ImportedSettingsText(model.network, model.vocabulary_spec);
   state.vocabulary = model.vocabulary_spec.model;
@@ -149,7 +194,7 @@ train::Outcome Train(const JobOptions& options) {
   }
   const train::Outcome outcome = train::RunTrainingLoop(
       {trainer, batches, 0, [&](int64_t step, double) { return optimization.learning_rate(step); },
-       evaluate, store, start_time},
+       evaluate, store, start_time, model.vocabulary.get()},
       loop, state);
   LogOutcome(outcome, state, store.directory());
   return outcome;

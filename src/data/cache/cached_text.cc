@@ -6,6 +6,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/cache_folder.h"
 #include "base/little_endian.h"
 #include "base/log.h"
 #include "base/random.h"

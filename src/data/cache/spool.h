@@ -10,9 +10,6 @@
 
 namespace pentad::data {
 
-// $PENTAD_CACHE_DIR, or "pentad" in $XDG_CACHE_HOME or ~/.cache. Empty if none is set.
-std::filesystem::path CacheDirectory();
-
 // A file with no name, so that nothing is left however the process ends.
 struct ScratchFile {
   File writer, reader;

@@ -9,14 +9,13 @@ namespace {
 
 void RequireEachDeviceOnce(const DeviceGroups& groups) {
   if (groups.empty() || groups[0].empty()) throw Error("there must be a group of devices");
-  const int64_t devices = std::ssize(groups) * std::ssize(groups[0]);
+
   std::set<int> seen;
   for (const std::vector<int>& group : groups) {
     if (group.size() != groups[0].size()) throw Error("the groups must be of one size");
     for (const int device : group) {
-      if (device < 0 || device >= devices || !seen.insert(device).second) {
-        throw Error("the groups must list each device from 0 to {} once, but {} is out of place",
-                    devices - 1, device);
+      if (device < 0 || !seen.insert(device).second) {
+        throw Error("the groups must list each device once, but {} is out of place", device);
       }
     }
   }

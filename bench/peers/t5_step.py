@@ -1,0 +1,132 @@
+"""Times T5 1.1's training step (Adafactor, no dropout) in JAX or PyTorch, on a CPU or a GPU.
+
+Under torchrun, PyTorch shares the batch among the ranks with DistributedDataParallel.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+from allocator import keep_freed_memory
+
+VOCAB_SIZE = 32128
+# Width, heads, head size, hidden units, and layers in each stack.
+SIZES = {"tiny": (8, 4, 3, 16, 2), "small": (512, 6, 64, 1024, 8), "base": (768, 12, 64, 2048, 12)}
+
+Step = Callable[[], float]
+
+
+def jax_step(args: argparse.Namespace) -> tuple[Step, str]:
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+    import optax
+
+    from jax_t5 import T5, random_params, summed_loss
+
+    if args.gpu and jax.default_backend() == "cpu":
+        raise SystemExit("JAX finds no GPU.")
+    width, heads, head_size, mlp, layers = SIZES[args.size]
+    model = T5(VOCAB_SIZE, width, heads, head_size, mlp, layers, layers)
+    rows, source, target = args.shape
+    random = np.random.default_rng(0)
+    batch = {"decoder_loss_weights": np.ones((rows, target), np.float32)}
+    for stack, length in (("encoder", source), ("decoder", target)):
+        batch[f"{stack}_input_tokens"] = random.integers(3, VOCAB_SIZE, (rows, length), np.int32)
+        batch[f"{stack}_segment_ids"] = np.ones((rows, length), np.int32)
+    batch["decoder_target_tokens"] = batch["decoder_input_tokens"]
+    dtype = jnp.bfloat16 if args.precision == "bf16" else jnp.float32
+    optimizer = optax.adafactor(1e-4)
+
+    def update(params: Any, state: Any, batch: Any) -> Any:
+        loss, gradients = jax.value_and_grad(
+            lambda p: summed_loss(model, jax.tree.map(lambda x: x.astype(dtype), p), batch)
+        )(params)
+        updates, state = optimizer.update(gradients, state, params)
+        return optax.apply_updates(params, updates), state, loss
+
+    compiled = jax.jit(update, donate_argnums=(0, 1))
+    params = jax.device_put(random_params(model))
+    state = optimizer.init(params)
+
+    def step() -> float:
+        nonlocal params, state
+        params, state, loss = jax.block_until_ready(compiled(params, state, batch))
+        return float(loss)
+
+    return step, f"JAX {jax.__version__}"
+
+
+def torch_step(args: argparse.Namespace) -> tuple[Step, str]:
+    import torch
+    import transformers
+
+    device = "cuda" if args.gpu else "cpu"
+    torch.set_flush_denormal(True)
+    width, heads, head_size, mlp, layers = SIZES[args.size]
+    config = transformers.T5Config(
+        vocab_size=VOCAB_SIZE,
+        d_model=width,
+        num_heads=heads,
+        d_kv=head_size,
+        d_ff=mlp,
+        num_layers=layers,
+        feed_forward_proj="gated-gelu",
+        dropout_rate=0.0,
+        decoder_start_token_id=0,
+        use_cache=False,
+    )
+    model = transformers.T5ForConditionalGeneration(config)
+    model.lm_head = torch.nn.Linear(width, VOCAB_SIZE, bias=False)
+    model = model.to(device).train()
+    optimizer = torch.optim.Adafactor(model.parameters(), lr=1e-4, foreach=args.gpu)
+    ranks = int(os.environ.get("WORLD_SIZE", "1"))
+    if ranks > 1:
+        torch.distributed.init_process_group("gloo")
+        model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
+    if args.gpu:
+        model = torch.compile(model)
+    rows, source, target = args.shape
+    inputs, labels = (
+        torch.randint(3, VOCAB_SIZE, (rows // ranks, length), device=device)
+        for length in (source, target)
+    )
+
+    def step() -> float:
+        with torch.autocast(device, torch.bfloat16, enabled=args.precision == "bf16"):
+            loss = model(input_ids=inputs, labels=labels).loss
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return float(loss.detach())
+
+    return step, f"PyTorch {torch.__version__}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["jax", "torch"])
+    parser.add_argument("--size", choices=SIZES, required=True)
+    parser.add_argument("--shape", type=lambda text: [*map(int, text.split(","))], required=True)
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--steps", type=int, default=3)
+    parser.add_argument("--gpu", action="store_true")
+    args = parser.parse_args()
+    keep_freed_memory()
+    step, version = (jax_step if args.peer == "jax" else torch_step)(args)
+    warm_up = 3 if args.gpu else 1
+    seconds = []
+    for _ in range(warm_up + args.steps):
+        start = time.perf_counter()
+        step()
+        seconds.append(time.perf_counter() - start)
+    if os.environ.get("RANK", "0") == "0":
+        print(json.dumps({"step_seconds": statistics.median(seconds[warm_up:]), "name": version}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "app/check/workload.h"
+#include "text/vocabulary.h"
+
+// `pentad check`: what would go wrong in a training run, before the run.
+namespace pentad::app {
+
+struct CheckOptions {
+  std::string target;  // "cpu", "gpu" or "tpu". If empty, the back end's own.
+  // These replace the target's typical figures.
+  double tflops = 0, bandwidth = 0;
+  bool compare = false;
+};
+
+// A run that has been prepared and not started.
+struct PlannedRun {
+  gin::Config config;
+  Workload workload;
+  std::unique_ptr<optim::Optimizer> optimizer;
+  // The first steps. There are none if no data was named.
+  std::vector<data::GlobalBatch> sample = {};
+  int64_t batch_size = 0;  // In examples or, for T5X, in rows.
+  int32_t unknown_id = text::kUnknownId;
+  bool validates = false;
+  TensorMap weights = {};  // Empty for random ones.
+};
+
+// Prints its findings line by line, and returns the number of faults among them.
+int CheckTraining(const PlannedRun& run, const JobOptions& job, const CheckOptions& options,
+                  const std::function<void(std::string_view)>& print);
+
+// Takes some steps from the stream, and makes the workload's shape the largest of them.
+void SampleSteps(data::BatchStream& stream, PlannedRun& run);
+
+}  // namespace pentad::app

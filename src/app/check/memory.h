@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "app/check/workload.h"
+
+namespace pentad::app {
+
+// For one device.
+struct MemoryEstimate {
+  int64_t state_bytes;  // Weights, gradients and the optimiser's.
+  int64_t activation_bytes;
+
+  int64_t total() const { return state_bytes + activation_bytes; }
+};
+
+// On cpu it is the back end's own plan. Elsewhere it is that plus what a compiler keeps and the cpu
+// back end does not, which is rough.
+MemoryEstimate EstimateMemory(const Workload& workload, const Placement& placement,
+                              const DeviceWork& work);
+
+// The least change that makes a step fit: more micro-batches, then rematerialisation. Each is tried
+// only if it may be changed. Empty if nothing fits.
+struct Freedom {
+  bool micro_batches, rematerialize;
+};
+std::optional<Workload> FitToMemory(Workload workload, const Placement& placement, Freedom freedom);
+
+// A mesh on the same devices, and a workload on it, that fits. Empty if none does.
+std::optional<std::pair<Workload, Placement>> FitByMesh(const Workload& workload,
+                                                        Placement placement);
+
+// Why a step does not fit, and what to lower.
+std::string ExplainShortage(const Workload& workload, const Placement& placement);
+
+// "512 MiB", "1.5 GiB".
+std::string BytesText(double bytes);
+
+}  // namespace pentad::app

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "app/check/memory.h"
+#include "app/devices.h"
+
+// What training checks for itself before its first step.
+namespace pentad::app {
+
+// The devices that a job has. On the host, their memory is what is free now.
+Placement PlacementOf(const JobOptions& options, const gin::Config& config,
+                      const OpenedBackend& opened);
+
+// Refuses a step that the devices cannot run. Returns the workload, with more micro-batches or with
+// rematerialisation if it needs them to fit and `freedom` allows.
+Workload Preflight(const Workload& workload, const Placement& placement, Freedom freedom);
+
+// Says where the job runs, unless that is one cpu. Then it only points out an idle GPU.
+void LogPlacement(const Workload& workload, const Placement& placement,
+                  const OpenedBackend& opened);
+
+}  // namespace pentad::app

@@ -1,0 +1,66 @@
+#include "app/check/target_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/describe.h"
+#include "graph/passes.h"
+
+namespace pentad::app {
+namespace {
+
+using Target = Placement::Target;
+
+struct KnownLimit {
+  std::vector<Target> targets;
+  // `element` is the type that the op computes in.
+  bool (*is_broken_by)(const Node& node, const std::string& element);
+  const char* fault;
+  const char* cure;
+};
+
+const std::vector<KnownLimit>& KnownLimits() {
+  static const std::vector<KnownLimit> limits = {
+      {{Target::kTpu, Target::kCpu},
+       [](const Node&, const std::string& element) { return element == "f64"; },
+       "has no f64",
+       "Give --precision f32."},
+      {{Target::kCpu},
+       [](const Node&, const std::string& element) { return element == "bf16"; },
+       "has no bf16 products",
+       "Give --precision f32, or --backend xla."},
+      {{Target::kTpu, Target::kGpu},
+       [](const Node& node, const std::string&) {
+         return node.kind() == OpKind::kDot && ElementCount(node.types[0].dims) > INT32_MAX;
+       },
+       "counts an array's elements in 32 bits",
+       "Raise --micro-batches or --model-parallel, or lower the length limits."}};
+  return limits;
+}
+
+}  // namespace
+
+std::vector<std::string> FaultsOnTarget(const Graph& graph, const Placement& placement) {
+  const std::unique_ptr<Graph> plain =
+      DecomposeComposites(graph, [](const Graph&, const Node&) { return false; });
+  std::vector<std::string> faults;
+  for (const KnownLimit& limit : KnownLimits()) {
+    if (std::ranges::count(limit.targets, placement.target) == 0) continue;
+    std::vector<int> nodes;
+    for (int index = 0; index < plain->size(); ++index) {
+      const Node& node = plain->node(index);
+      const std::string element = node.kind() == OpKind::kDot
+                                      ? xla::ProductElement(node, placement.precision)
+                                      : std::string(NameOf(node.types[0].dtype));
+      if (limit.is_broken_by(node, element)) nodes.push_back(index);
+    }
+    if (nodes.empty()) continue;
+    faults.push_back(fmt::format(
+        "the {} target {}, which {} op(s) cannot do with. The first is {}\n{}", placement.name(),
+        limit.fault, nodes.size(), DescribeNode(*plain, nodes[0]), limit.cure));
+  }
+  return faults;
+}
+
+}  // namespace pentad::app

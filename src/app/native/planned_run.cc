@@ -1,0 +1,95 @@
+#include "app/native/planned_run.h"
+
+#include "app/config/configurables.h"
+#include "app/config/settings.h"
+#include "app/config/t5_families.h"
+#include "app/config/vocabulary_settings.h"
+#include "app/devices.h"
+#include "app/native/corpus.h"
+#include "app/native/resume.h"
+#include "app/native/starting_point.h"
+#include "checkpoint/checkpoint_store.h"
+
+namespace pentad::app {
+namespace {
+
+data::StreamOptions StreamOptionsFor(const gin::Config& config, const ModelSpec& model) {
+  data::StreamOptions stream = ReadStreamOptions(config);
+  stream.packing.layout = eval::LayoutFor(*model.Make());
+  return stream;
+}
+
+// A directory that has a checkpoint is resumed, so its settings count.
+StartingPoint StartOrResumption(const JobOptions& options) {
+  const auto directory =
+      LoadConfig(options).ArgumentsOf(kRun).Get<std::optional<std::string>>("model_dir");
+  if (!directory) return FindStartingPoint(options);
+  const checkpoint::CheckpointStore store(*directory);
+  const std::optional<int64_t> step = store.Latest();
+  if (!step) return FindStartingPoint(options);
+  checkpoint::Checkpoint saved = store.Load(*step, checkpoint::Contents::kNoOptimizer);
+  const StoredConfig stored{saved.config, (store.FolderOf(*step) / "config.gin").string()};
+  return {ResumedConfig(options, stored), stored, std::move(saved.weights),
+          std::move(saved.vocabulary)};
+}
+
+int64_t VocabularySizeWithoutData(const JobOptions& options, const StartingPoint& start) {
+  constexpr int64_t kUsualSize = 32000;
+  if (start.vocabulary_model) {
+    return text::MakeVocabulary(ReadVocabularySpec(start.config, *start.vocabulary_model),
+                                "the vocabulary")
+        ->size();
+  }
+  if (const gin::Value size = start.config.ArgumentsOf(kVocabulary)["size"]; !size.IsNone())
+    return size.AsInt(4);
+  const auto variant =
+      std::ranges::find(T5Variants(), options.preset.value_or(""), &T5Variant::preset);
+  return variant != T5Variants().end() ? variant->vocab_size : kUsualSize;
+}
+
+}  // namespace
+
+Workload WorkloadOf(const gin::Config& config, const CorpusSummary& corpus,
+                    const optim::Optimizer& optimizer) {
+  const ModelSpec model = ReadModelSpec(config, corpus.vocab_size);
+  const data::StreamOptions stream = StreamOptionsFor(config, model);
+  return {
+      model, &optimizer, ReadTrainerOptions(config),
+      TypicalShape(stream.batch_size, corpus.source_tokens, corpus.target_tokens, stream.packing),
+      stream.micro_batches};
+}
+
+PlannedRun PlanTraining(const JobOptions& options) {
+  StartingPoint start = StartOrResumption(options);
+  gin::Config& config = start.config;
+  const data::LengthLimits limits = ReadLengthLimits(config);
+  std::unique_ptr<Corpus> corpus;
+  Corpus::VocabularyPtr vocabulary;
+  CorpusSummary summary{1 << 20, 0, static_cast<double>(limits.source),
+                        static_cast<double>(limits.target)};
+  if (config.ArgumentsOf(kData)["train_files"].Items().empty()) {
+    summary.vocab_size = VocabularySizeWithoutData(options, start);
+  } else {
+    corpus = LoadCorpus(config);
+    std::string pieces = SettleVocabulary(start, *corpus);
+    vocabulary =
+        text::MakeVocabulary(ReadVocabularySpec(config, std::move(pieces)), "the vocabulary");
+    summary = corpus->Summarize(*vocabulary, limits);
+  }
+  ChooseRecipe(config, summary, ReadTimeLimit(config) ? ExpectedGflops(options, {}) : 0);
+  std::unique_ptr<optim::Optimizer> optimizer = ReadOptimizer(config);
+  const Workload workload = WorkloadOf(config, summary, *optimizer);
+  const data::StreamOptions stream = StreamOptionsFor(config, workload.model);
+  // Reading them checks them.
+  ReadLoopOptions(config, summary.examples);
+  ReadSchedule(config);
+  PlannedRun run{config, workload, std::move(optimizer)};
+  run.batch_size = stream.batch_size;
+  run.weights = std::move(start.weights);
+  if (!corpus) return run;
+  run.validates = !corpus->Validation(*vocabulary, stream).examples.empty();
+  SampleSteps(*corpus->TakeStream(vocabulary, stream, {}), run);
+  return run;
+}
+
+}  // namespace pentad::app

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/devices.h"
+
+// `pentad pod-test`: every collective, on data that says where it came from and where it should go.
+namespace pentad::app {
+
+struct PodReport {
+  // For each device, the senders of the pieces of all_to_all in the order that it got them.
+  std::vector<std::vector<int32_t>> senders;
+  // Each names a device and a collective.
+  std::vector<std::string> faults;
+  // The ranks that the others have to wait for.
+  std::vector<int32_t> slow_ranks;
+  double latency_seconds = 0;  // Of a small all_reduce.
+  // Bytes a second of one device's array, to and from the host included.
+  double all_reduce_bandwidth = 0, all_to_all_bandwidth = 0;
+};
+
+// Every process calls it, and gets the same report.
+PodReport TestPod(Devices& devices);
+
+// Takes the time that each rank usually spends in a collective. The last to arrive waits least.
+std::vector<int32_t> SlowRanks(const std::vector<double>& waits);
+
+}  // namespace pentad::app

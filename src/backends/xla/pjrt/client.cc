@@ -1,0 +1,190 @@
+#include "backends/xla/pjrt/client.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backends/xla/pjrt/key_value_callbacks.h"
+
+namespace pentad::xla {
+namespace {
+
+pjrt::ElementType ElementTypeOf(DType dtype) {
+  constexpr pjrt::ElementType kTypes[] = {pjrt::kF32, pjrt::kF64, pjrt::kS32, pjrt::kU32};
+  return kTypes[static_cast<int>(dtype)];
+}
+
+// The result points into `options`.
+std::vector<pjrt::Sized<pjrt::NamedValue>> NamedValuesOf(const ClientOptions& options) {
+  std::vector<pjrt::Sized<pjrt::NamedValue>> values;
+  for (const auto& [name, option] : options) {
+    pjrt::NamedValue& value = values.emplace_back().fields;
+    value = {name.data(), name.size(), pjrt::NamedValue::kInt64, {}, 1};
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&option)) {
+      value.type = pjrt::NamedValue::kInt64List;
+      value.integers = list->data();
+      value.value_size = list->size();
+    } else {
+      value.integer = std::get<int64_t>(option);
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+Download::Download(const Plugin& plugin, pjrt::Buffer* buffer, DType dtype, const Shape& shape)
+    : tensor_(dtype, shape) {
+  std::vector<int64_t> row_major(shape.size());
+  std::iota(row_major.rbegin(), row_major.rend(), 0);
+  pjrt::Padded<pjrt::MemoryLayout> layout{
+      .fields = {{.fields = {row_major.data(), row_major.size()}}}};
+  done_ = {plugin
+               .Call(pjrt::BufferToHostBuffer{buffer, &layout, tensor_.bytes().data(),
+                                              tensor_.bytes().size()})
+               .event,
+           {&plugin}};
+}
+
+Download::~Download() {
+  if (done_) done_.get_deleter().plugin->CallQuietly(pjrt::EventAwait{done_.get()});
+}
+
+const Tensor& Download::Wait() const {
+  done_.get_deleter().plugin->Call(pjrt::EventAwait{done_.get()});
+  return tensor_;
+}
+
+Client::Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValueStore* store)
+    : plugin_(plugin) {
+  const auto values = NamedValuesOf(options);
+  pjrt::ClientCreate create{};
+  create.create_options = values.data();
+  create.num_options = values.size();
+  if (store != nullptr) SetKeyValueCallbacks(*store, create);
+  client_ = {plugin.Call(create).client, {&plugin}};
+
+  const auto all = plugin.Call(pjrt::ClientDevices{client_.get()});
+  for (pjrt::Device* const device : std::span(all.devices, all.num_devices)) {
+    pjrt::DeviceDescription* const about =
+        plugin.Call(pjrt::DeviceGetDescription{device}).device_description;
+    const auto kind = plugin.Call(pjrt::DeviceDescriptionKind{about});
+    devices_.push_back({plugin.Call(pjrt::DeviceDescriptionId{about}).id,
+                        plugin.Call(pjrt::DeviceDescriptionProcessIndex{about}).process_index,
+                        {kind.device_kind, kind.device_kind_size},
+                        device});
+  }
+  ids_ = PutInOrder(devices_);
+  const int process = plugin.Call(pjrt::ClientProcessIndex{client_.get()}).process_index;
+  for (const PluginDevice& device : devices_) {
+    local_.first += device.process < process ? 1 : 0;
+    local_.count += device.process == process ? 1 : 0;
+  }
+  if (local_.count == 0) throw PluginError(pjrt::kNotFound, "it found no device");
+}
+
+std::string Client::platform() const {
+  const auto said = plugin_.Call(pjrt::ClientPlatformName{client_.get()});
+  return {said.platform_name, said.platform_name_size};
+}
+
+std::string Client::platform_version() const {
+  const auto said = plugin_.Call(pjrt::ClientPlatformVersion{client_.get()});
+  return {said.platform_version, said.platform_version_size};
+}
+
+std::optional<int64_t> Client::MemoryBytes(int device) const {
+  try {
+    const auto stats = plugin_.Call(pjrt::DeviceMemoryStats{devices_[device].handle});
+    return stats.bytes_limit_is_set ? std::optional(stats.bytes_limit) : std::nullopt;
+  } catch (const PluginError&) {
+    return std::nullopt;
+  }
+}
+
+BufferHandle Client::Upload(const Tensor& tensor, int device) const {
+  const auto made =
+      plugin_.Call(pjrt::ClientBufferFromHostBuffer{.client = client_.get(),
+                                                    .data = tensor.bytes().data(),
+                                                    .type = ElementTypeOf(tensor.dtype()),
+                                                    .dims = tensor.shape().data(),
+                                                    .num_dims = tensor.shape().size(),
+                                                    .device = devices_[device].handle});
+  const EventHandle done(made.done_with_host_buffer, {&plugin_});
+  return {made.buffer, {&plugin_}};
+}
+
+ExecutableHandle Client::Compile(const std::string& module, const std::string& options) const {
+  constexpr std::string_view kFormat = "mlir";
+  const pjrt::Padded<pjrt::Program> program{
+      .fields = {module.data(), module.size(), kFormat.data(), kFormat.size()}};
+  return {plugin_.Call(pjrt::ClientCompile{client_.get(), &program, options.data(), options.size()})
+              .executable,
+          {&plugin_}};
+}
+
+std::string Client::Serialize(pjrt::LoadedExecutable* executable) const {
+  const auto made = plugin_.Call(pjrt::ExecutableSerialize{Unloaded(executable).get()});
+  std::string bytes(made.serialized_bytes, made.serialized_bytes_size);
+  made.serialized_executable_deleter(made.serialized_executable);
+  return bytes;
+}
+
+ExecutableHandle Client::Deserialize(std::string_view bytes) const {
+  return {
+      plugin_.Call(pjrt::ExecutableDeserializeAndLoad{client_.get(), bytes.data(), bytes.size()})
+          .loaded_executable,
+      {&plugin_}};
+}
+
+int64_t Client::TemporaryBytes(pjrt::LoadedExecutable* executable) const {
+  try {
+    return plugin_.Call(pjrt::ExecutableGetCompiledMemoryStats{Unloaded(executable).get()})
+        .temp_size_in_bytes;
+  } catch (const PluginError&) {
+    return 0;
+  }
+}
+
+std::vector<int> Client::DevicesOf(pjrt::LoadedExecutable* executable) const {
+  const auto all = plugin_.Call(pjrt::LoadedExecutableAddressableDevices{executable});
+  std::vector<int> numbers;
+  for (pjrt::Device* const device :
+       std::span(all.addressable_devices, all.num_addressable_devices)) {
+    numbers.push_back(static_cast<int>(std::ranges::find(devices_, device, &PluginDevice::handle) -
+                                       devices_.begin()));
+  }
+  return numbers;
+}
+
+std::vector<Client::Launched> Client::Execute(
+    pjrt::LoadedExecutable* executable, const std::vector<std::vector<pjrt::Buffer*>>& arguments,
+    size_t result_count) const {
+  const size_t devices = arguments.size();
+  std::vector<pjrt::Buffer*> results(devices * result_count);
+  std::vector<pjrt::Buffer* const*> argument_lists;
+  std::vector<pjrt::Buffer**> result_lists;
+  for (size_t i = 0; i < devices; ++i) {
+    argument_lists.push_back(arguments[i].data());
+    result_lists.push_back(results.data() + i * result_count);
+  }
+  std::vector<pjrt::Event*> events(devices);
+  pjrt::Padded<pjrt::ExecuteOptions> options;
+  plugin_.Call(pjrt::LoadedExecutableExecute{executable, &options, argument_lists.data(), devices,
+                                             arguments[0].size(), result_lists.data(),
+                                             events.data()});
+  std::vector<Launched> launched(devices);
+  for (size_t i = 0; i < devices; ++i) {
+    launched[i].done = {events[i], {&plugin_}};
+    for (pjrt::Buffer* const result : std::span(result_lists[i], result_count)) {
+      launched[i].results.push_back({result, {&plugin_}});
+    }
+  }
+  return launched;
+}
+
+Handle<pjrt::Executable, pjrt::ExecutableDestroy> Client::Unloaded(
+    pjrt::LoadedExecutable* executable) const {
+  return {plugin_.Call(pjrt::LoadedExecutableGetExecutable{executable}).executable, {&plugin_}};
+}
+
+}  // namespace pentad::xla

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/xla/pjrt/device_order.h"
+#include "backends/xla/pjrt/plugin.h"
+#include "comm/key_value_store.h"
+
+namespace pentad::xla {
+
+using ClientOptions = std::map<std::string, std::variant<int64_t, std::vector<int64_t>>>;
+
+// A copy from a device that may still be under way.
+class Download {
+ public:
+  Download(const Plugin& plugin, pjrt::Buffer* buffer, DType dtype, const Shape& shape);
+  Download(Download&&) = default;
+  // The plugin writes to the tensor until the copy is over.
+  ~Download();
+
+  const Tensor& Wait() const;
+
+ private:
+  Tensor tensor_;
+  EventHandle done_;
+};
+
+// A plugin's session with its devices. Any thread may call it. Failures are PluginErrors.
+class Client {
+ public:
+  // `store` is for a job of several processes, and otherwise null.
+  Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValueStore* store);
+
+  const Plugin& plugin() const { return plugin_; }
+  // Such as "cpu", "cuda" or "tpu".
+  std::string platform() const;
+  std::string platform_version() const;
+  // Those of all processes, in Pentad's order.
+  const std::vector<PluginDevice>& devices() const { return devices_; }
+  const std::vector<DeviceId>& ids() const { return ids_; }
+  DeviceRange local() const { return local_; }
+  // Empty if the plugin does not say.
+  std::optional<int64_t> MemoryBytes(int device) const;
+
+  BufferHandle Upload(const Tensor& tensor, int device) const;
+
+  ExecutableHandle Compile(const std::string& module, const std::string& options) const;
+  std::string Serialize(pjrt::LoadedExecutable* executable) const;
+  ExecutableHandle Deserialize(std::string_view bytes) const;
+  // 0 if the plugin does not say.
+  int64_t TemporaryBytes(pjrt::LoadedExecutable* executable) const;
+  // The numbers of the devices that an execution takes arguments for, in the order that it does.
+  std::vector<int> DevicesOf(pjrt::LoadedExecutable* executable) const;
+
+  struct Launched {
+    std::vector<BufferHandle> results;
+    EventHandle done;
+  };
+  // Takes and gives one entry for each of those devices, and does not wait.
+  std::vector<Launched> Execute(pjrt::LoadedExecutable* executable,
+                                const std::vector<std::vector<pjrt::Buffer*>>& arguments,
+                                size_t result_count) const;
+
+ private:
+  Handle<pjrt::Executable, pjrt::ExecutableDestroy> Unloaded(
+      pjrt::LoadedExecutable* executable) const;
+
+  const Plugin& plugin_;
+  Handle<pjrt::Client, pjrt::ClientDestroy> client_;
+  std::vector<PluginDevice> devices_;
+  std::vector<DeviceId> ids_;
+  DeviceRange local_ = {0, 0};
+};
+
+}  // namespace pentad::xla

@@ -1,0 +1,259 @@
+#include "app/check/cost_model.h"
+#include "backends/cpu/cpu_backend.h"
+#include "comm/world.h"
+#include "decode/translator.h"
+#include "eval/scorer.h"
+#include "graph/primitives/collective.h"
+#include "mesh/four_devices.h"
+#include "optim/adafactor.h"
+#include "optim/adam.h"
+#include "support/files.h"
+#include "support/tensors.h"
+#include "support/tiny_model.h"
+#include "text/vocabulary_spec.h"
+#include "train/trainer.h"
+
+namespace pentad::testing {
+namespace {
+
+constexpr const char* kHiddenKernel = "encoder/layers_0/mlp/wi/kernel";
+constexpr int64_t kMeshVocabulary = 40;
+
+models::TransformerConfig MeshTransformer() {
+  return {.shape = {kMeshVocabulary, 16, 4, 4, 24, 1, 1},
+          .relative_buckets = 8,
+          .dropout_rate = 0.1,
+          .label_smoothing = 0.1};
+}
+
+// Eleven examples in rows of their own, so that no mesh divides them.
+std::vector<data::Example> ExamplesOfStep(int64_t step, int count = 11) {
+  Random random(step);
+  std::vector<data::Example> examples;
+  for (int i = 0; i < count; ++i) {
+    examples.push_back({step * 100 + i,
+                        RandomSentence(random, i == 0 ? 8 : 1 + random.Below(8), kMeshVocabulary),
+                        RandomSentence(random, i == 0 ? 6 : 1 + random.Below(6), kMeshVocabulary)});
+  }
+  return examples;
+}
+
+data::GlobalBatch BatchOfStep(int64_t step, int parts) {
+  data::GlobalBatch batch;
+  for (int part = 0; part < parts; ++part)
+    batch.Add(data::MakeBatch(ExamplesOfStep(step * parts + part, 6), {.pack = false}));
+  return batch;
+}
+
+struct MeshCase {
+  const char* name;
+  MeshOptions mesh;
+  app::ModelSpec model;
+  bool adafactor;
+  int micro_batches;
+  // Of the last device's variables.
+  std::map<std::string, Shape> shapes;
+};
+
+std::vector<MeshCase> MeshCases() {
+  const std::string hidden = kHiddenKernel, moment = "first_moment/" + hidden;
+  models::TransformerConfig switched = MeshTransformer(), top_two = MeshTransformer(),
+                            normalized = MeshTransformer();
+  switched.shape.experts = {4, 1, 1};
+  top_two.shape.experts = {4, 2, 1};
+  normalized.batch_norm = true;
+  const models::T5Config t5{.shape = MeshTransformer().shape,
+                            .mlp_activations = {Activation::kGeluTanh, Activation::kLinear},
+                            .dropout_rate = 0.1,
+                            .z_loss = 1e-4,
+                            .rematerialize = true};
+  return {
+      {"DataParallel",
+       {1, 0},
+       {MeshTransformer()},
+       false,
+       1,
+       {{hidden, {16, 24}}, {moment, {16, 24}}}},
+      {"ZeroOne", {1, 1}, {MeshTransformer()}, false, 1, {{hidden, {16, 24}}, {moment, {4, 24}}}},
+      {"ZeroThree", {1, 3}, {MeshTransformer()}, false, 1, {{hidden, {4, 24}}, {moment, {4, 24}}}},
+      {"TwoByTwo",
+       {2, 0},
+       {MeshTransformer()},
+       false,
+       1,
+       {{hidden, {16, 12}},
+        {"token_embedder/embedding", {20, 16}},
+        {"encoder/relpos_bias/rel_embedding", {2, 8}}}},
+      {"FourExpertShards",
+       {1, 0},
+       {switched},
+       false,
+       1,
+       {{hidden, {1, 16, 24}}, {moment, {1, 16, 24}}}},
+      {"TopTwoOnTwoByTwo",
+       {2, 1},
+       {top_two},
+       true,
+       1,
+       {{hidden, {2, 16, 12}}, {"v_col/" + hidden, {2, 12}}}},
+      {"BatchNorm", {1, 0}, {normalized}, false, 1, {{"encoder/encoder_norm/variance", {16}}}},
+      {"T5OnEveryAxis",
+       {2, 3},
+       {t5},
+       true,
+       2,
+       {{"decoder/layers_0/self_attention/out/kernel", {2, 4, 8}},
+        {"v_row/encoder/layers_0/mlp/wi_0/kernel", {8}}}}};
+}
+
+struct MeshRig {
+  MeshRig(const MeshCase& of, std::unique_ptr<Backend> on)
+      : model(of.model.Make()),
+        optimizer(of.adafactor ? optim::MakeAdafactor({.min_dim_size_to_factor = 8})
+                               : optim::MakeAdam({{0.9, 0.98, 1e-6}})),
+        backend(std::move(on)),
+        trainer(*model, *optimizer, *backend, {.clip_norm = 1}) {
+    trainer.Initialize();
+  }
+
+  std::unique_ptr<models::Model> model;
+  std::unique_ptr<optim::Optimizer> optimizer;
+  std::unique_ptr<Backend> backend;
+  train::Trainer trainer;
+};
+
+class OnAMesh : public ::testing::TestWithParam<size_t> {};
+
+TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
+  const MeshCase of = MeshCases()[GetParam()];
+  const auto devices = FourDevices();
+  MeshRig whole(of, MakeCpuBackend(1)), sharded(of, MakeMeshBackend(devices, of.mesh));
+  double worst = 0;
+  int64_t sent = 0;
+  for (int64_t step = 1; step <= 30; ++step) {
+    const data::GlobalBatch batch = BatchOfStep(step, of.micro_batches);
+    const int64_t before = comm::BytesSent();
+    const train::StepResult result = sharded.trainer.Step(step, batch, 3e-3);
+    sent = comm::BytesSent() - before;
+    const train::StepResult expected = whole.trainer.Step(step, batch, 3e-3);
+    worst = std::max(worst, std::abs(result.loss - expected.loss));
+    EXPECT_TRUE(result.applied);
+    EXPECT_NEAR(result.gradient_norm, expected.gradient_norm, 1e-3) << "step " << step;
+  }
+  fmt::print("{}: the worst loss is off by {:.1e}\n", of.name, worst);
+  EXPECT_LT(worst, 1e-4);
+  ExpectGradientsAgree(sharded.trainer.Weights(), whole.trainer.Weights(), 1e-2);
+  for (const auto& [name, shape] : of.shapes)
+    EXPECT_EQ(devices->GetVariable(devices->local().end() - 1, name).shape(), shape) << name;
+
+  int64_t held = 0, all = 0;
+  const train::StepGraphs& graphs = whole.trainer.graphs();
+  for (const NamedTypes& types :
+       {nn::TypesOf(graphs.parameters()), graphs.Sums(), graphs.optimizer_state()}) {
+    for (const auto& [name, type] : types) {
+      held += devices->GetVariable(devices->local().first, name).size();
+      all += ElementCount(type.dims);
+    }
+  }
+  const double share = static_cast<double>(held) / static_cast<double>(all);
+  fmt::print("{}: a device holds {:.3f} of the state\n", of.name, share);
+  if (of.mesh.zero == 3 && !of.adafactor) {
+    EXPECT_LE(share, 0.3);
+  }
+
+  // What MPI was handed is what the cost model says, but for padding and for the ring's repeats.
+  if (comm::World().size() == 1) return;
+  const app::Workload workload{of.model,
+                               whole.optimizer.get(),
+                               {.clip_norm = 1},
+                               {6 * of.micro_batches, 8, 6},
+                               of.micro_batches};
+  const app::Placement placement{.devices = 4, .mesh = of.mesh};
+  const double predicted = EstimateStep(workload, placement, app::DeviceWork(workload, placement),
+                                        {"", 0, 1, 1, 1, 4}, 1)
+                               .bytes_sent;
+  if (GetParam() < 3) {
+    // Each gradient is handed over once. ZeRO 3 also hands over its quarter of the weights again.
+    const auto weight_bytes = static_cast<double>(4 * models::CountElements(graphs.parameters()));
+    EXPECT_NEAR(static_cast<double>(sent) / weight_bytes, of.mesh.zero == 3 ? 1.25 : 1, 0.02);
+  }
+  
+  EXPECT_THAT(static_cast<double>(sent) / predicted,
+              ::testing::AllOf(::testing::Gt(0.5), ::testing::Lt(1.05)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Cases, OnAMesh, ::testing::Range(size_t{0}, MeshCases().size()),
+                         [](const auto& info) { return MeshCases()[info.param].name; });
+
+TEST(Partitioning, SendsWhatEachSchemeShould) {
+  const auto optimizer = optim::MakeAdam({});
+  // The bytes in the operands of each kind of collective, over a whole step.
+  const auto traffic = [&](const MeshCase& of) {
+    const app::DeviceWork work({of.model, optimizer.get(), {}, {8, 8, 6}},
+                               {.devices = 4, .mesh = of.mesh});
+    std::map<std::string_view, double> shares;
+    for (const Graph* graph : {work.accumulate.get(), work.apply.get()}) {
+      for (int index = 0; index < graph->size(); ++index) {
+        const Node& node = graph->node(index);
+        if (node.kind() != OpKind::kCollective) continue;
+        shares[node.as<CollectiveOp>().collective.name()] +=
+            static_cast<double>(ElementCount(graph->type(node.inputs[0]).dims)) /
+            static_cast<double>(work.parameters);
+      }
+    }
+    return shares;
+  };
+  const std::vector<MeshCase> cases = MeshCases();
+  auto shares = traffic(cases[0]);
+  EXPECT_NEAR(shares["all_reduce"], 1, 0.01);
+  EXPECT_EQ(shares["all_gather"] + shares["reduce_scatter"], 0);
+  shares = traffic(cases[1]);
+  EXPECT_NEAR(shares["reduce_scatter"], 1, 0.06);
+  EXPECT_NEAR(shares["all_gather"], 0.25, 0.02);
+  shares = traffic(cases[2]);
+  EXPECT_NEAR(shares["reduce_scatter"], 1, 0.06);
+  EXPECT_NEAR(shares["all_gather"], 0.5, 0.06);
+  shares = traffic(cases[4]);
+  EXPECT_GT(shares["all_to_all"], 0.3);
+  EXPECT_LT(shares["all_reduce"], 0.5);
+}
+
+TEST(Partitioning, SplitsFourHeadsOneTwoOrFourWaysButNotThree) {
+  MeshRig whole(MeshCases()[0], MakeCpuBackend(1));
+  const std::vector<double> expected =
+      eval::Scorer(*whole.model, *whole.backend).Score(ExamplesOfStep(1, 2), 4);
+  for (const int ways : {1, 2, 4}) {
+    MeshRig sharded(MeshCases()[0], MakeMeshBackend(FourDevices(), {ways}));
+    EXPECT_THAT(eval::Scorer(*sharded.model, *sharded.backend).Score(ExamplesOfStep(1, 2), 4),
+                ::testing::Pointwise(::testing::DoubleNear(1e-5), expected))
+        << ways;
+  }
+  EXPECT_THAT(MessageOf([&] {
+                app::DeviceWork({MeshCases()[0].model, whole.optimizer.get(), {}, {8, 8, 6}},
+                                {.devices = 3, .mesh = {3}});
+              }),
+              ::testing::HasSubstr("\"heads\" of size 4 cannot be split 3 ways"));
+}
+
+TEST(Partitioning, DecodesEachInputOnceWithTheLatestWeights) {
+  const MeshCase of = MeshCases()[5];
+  MeshRig whole(of, MakeCpuBackend(1)), sharded(of, MakeMeshBackend(FourDevices(), {2, 3}));
+  const auto bytes = text::MakeVocabulary({text::VocabularySpec::Kind::kBytes, "", 0, {}}, "bytes");
+  const decode::GeneratorOptions options{{.beam = 2}, 3, {8, 5}};
+  decode::Translator expected(*whole.model, *bytes, *whole.backend, options),
+      actual(*sharded.model, *bytes, *sharded.backend, options);
+  std::vector<decode::Request> requests;
+  for (const data::Example& example : ExamplesOfStep(1, 5)) requests.push_back({example.inputs, 5});
+  for (int round = 0; round < 2; ++round) {
+    const auto wanted = expected.Generate(requests), got = actual.Generate(requests);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      EXPECT_EQ(got.at(i).best().text, wanted[i].best().text);
+      EXPECT_NEAR(got.at(i).best().score, wanted[i].best().score, 1e-4);
+    }
+    whole.trainer.Step(1, BatchOfStep(1, 1), 0.3);
+    sharded.trainer.Restore(Cloned(whole.trainer.Weights()), {});
+  }
+}
+
+}  // namespace
+}  // namespace pentad::testing
