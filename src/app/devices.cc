@@ -19,38 +19,6 @@
 namespace pentad::app {
 namespace {
 
-void RefuseFlagsOfOtherBackends(const JobOptions& options) {
-  const std::vector<std::string> names = {"cpu", "xla", "reference"};
-  if (std::ranges::count(names, options.backend) == 0) {
-    throw InputError("there is no back end '{}': there are 'cpu', 'xla' and 'reference'.{}",
-                     options.backend, DidYouMean(options.backend, names));
-  }
-  if (options.process_count > 0 && options.coordinator_address.empty()) {
-    throw InputError("--process_count needs --coordinator_address HOST:PORT, where process 0 runs");
-  }
-  if (options.backend != "cpu" && (!options.quantize.empty() || !options.profile.empty())) {
-    throw InputError("{} is only for --backend cpu",
-                     options.quantize.empty() ? "--profile" : "--quantize");
-  }
-  if (options.backend == "xla") {
-    if (options.threads > 0)
-      LogWarning("--threads has no effect on xla, whose plugin chooses its own");
-    return;
-  }
-  if (options.devices > 1) {
-    throw InputError(
-        "--devices is for --backend xla. On cpu, each device is a process: pentad launch -n {} -- "
-        "...",
-        options.devices);
-  }
-  for (const auto& [flag, given] :
-       {std::pair{"--plugin", !options.plugin.empty()},
-        {"--dump", !options.dump.empty()},
-        {"that --precision", !options.precision.empty() && options.precision != "f32"}}) {
-    if (given) throw InputError("{} needs --backend xla", flag);
-  }
-}
-
 // The back end of this process alone.
 std::unique_ptr<Backend> MakeHostBackend(const JobOptions& options) {
   if (options.backend == "cpu") {
@@ -87,6 +55,40 @@ double MeasureProductGflops(Backend& backend) {
 }
 
 }  // namespace
+
+void RefuseFlagsOfOtherBackends(const JobOptions& options) {
+  const std::vector<std::string> names = {"cpu", "xla", "reference"};
+  if (std::ranges::count(names, options.backend) == 0) {
+    throw InputError("there is no back end '{}': there are 'cpu', 'xla' and 'reference'.{}",
+                     options.backend, DidYouMean(options.backend, names));
+  }
+  if (options.memory_gib < 0) throw InputError("--memory must be above 0");
+  if (options.process_count > 0 && options.coordinator_address.empty()) {
+    throw InputError("--process_count needs --coordinator_address HOST:PORT, where process 0 runs");
+  }
+  if (options.backend != "cpu" && (!options.quantize.empty() || !options.profile.empty())) {
+    throw InputError("{} is only for --backend cpu",
+                     options.quantize.empty() ? "--profile" : "--quantize");
+  }
+  if (options.backend == "xla") {
+    if (options.threads > 0)
+      LogWarning("--threads has no effect on xla, whose plugin chooses its own");
+    return;
+  }
+  if (options.devices > 1) {
+    throw InputError(
+        "--devices is for --backend xla. On cpu, each device is a process: pentad launch -n {} -- "
+        "...",
+        options.devices);
+  }
+  for (const auto& [flag, given] :
+       {std::pair{"--plugin", !options.plugin.empty()},
+        {"--dump", !options.dump.empty()},
+        {options.precision == "f64" ? "--precision f64" : "--precision bf16",
+         !options.precision.empty() && options.precision != "f32"}}) {
+    if (given) throw InputError("{} needs --backend xla", flag);
+  }
+}
 
 int ThreadsFor(const JobOptions& options) {
   return options.threads > 0 ? options.threads : comm::ThreadsForThisRank();
@@ -150,6 +152,7 @@ OpenedBackend OpenBackend(const JobOptions& options, const gin::Config& config) 
     MeshOf(1, ReadMeshOptions(options, config, 1));
     return {MakeHostBackend(options), nullptr, {}};
   }
+  comm::RequireSame(comm::World(), "their configuration", config.ToText());
   const std::shared_ptr<Devices> devices = OpenDevices(options, config);
   const MeshOptions mesh = ReadMeshOptions(options, config, devices->count());
   comm::RequireSame(comm::World(), "their back end or mesh",

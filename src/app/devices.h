@@ -9,6 +9,8 @@
 // The devices and the back end that a job's flags ask for.
 namespace pentad::app {
 
+void RefuseFlagsOfOtherBackends(const JobOptions& options);
+
 // --threads, or this process's share of the cores.
 int ThreadsFor(const JobOptions& options);
 

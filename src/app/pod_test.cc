@@ -154,11 +154,46 @@ class PodTester {
     return all;
   }
 
+  // Link p joins process p to the next. Links that share no process are timed together.
+  std::vector<double> TimeRing(const Collectives::Arrays& small) {
+    const int processes = count_ / local_.count;
+    std::vector<double> links(processes);
+    const auto turn_of = [&](int link) { return link == processes - 1 ? 2 : link % 2; };
+    const std::vector<std::vector<double>> firsts =
+        comm::GatherNumbers(devices_.processes(), {static_cast<double>(local_.first)});
+    for (int turn = 0; turn < 3; ++turn) {
+      std::vector<std::pair<int, int>> pairs;
+      for (int link = 0; link < processes; ++link) {
+        const int a = link * local_.count, b = (a + local_.count) % count_;
+        if (turn_of(link) == turn) pairs.insert(pairs.end(), {{a, b}, {b, a}});
+      }
+      const std::vector<double> seconds = Time(5, [&] { collectives_.Permute(small, pairs); });
+      for (size_t rank = 0; rank < seconds.size(); ++rank) {
+        const int link = static_cast<int>(firsts[rank][0]) / local_.count;
+        if (turn_of(link) == turn) links[link] = seconds[rank];
+      }
+    }
+    return links;
+  }
+
+  void FindSlowRanks(const Collectives::Arrays& small) {
+    constexpr double kNoticeableSeconds = 0.02, kRatio = 10;
+    if (count_ / local_.count < 3) return;
+    const std::vector<double> links = TimeRing(small);
+    std::vector<double> sorted = links;
+    std::ranges::sort(sorted);
+    const double limit = std::max(kNoticeableSeconds, kRatio * sorted[(sorted.size() - 3) / 2]);
+    for (size_t process = 0; process < links.size(); ++process) {
+      if (std::min(links[process], links[(process + links.size() - 1) % links.size()]) > limit) {
+        report_.slow_ranks.push_back(static_cast<int32_t>(process) * local_.count);
+      }
+    }
+  }
+
   void Measure() {
     const Collectives::Arrays small(local_.count, Tensor(DType::kF32, {1}));
-    const std::vector<double> waits = Time(9, [&] { collectives_.AllReduce(small); });
-    report_.latency_seconds = MedianOf(waits);
-    report_.slow_ranks = SlowRanks(waits);
+    report_.latency_seconds = MedianOf(Time(9, [&] { collectives_.AllReduce(small); }));
+    FindSlowRanks(small);
     const Collectives::Arrays large(local_.count,
                                     Tensor(DType::kF32, {count_, (1 << 20) / count_ + 1}));
     const auto bytes = static_cast<double>(large[0].bytes().size());
@@ -179,15 +214,5 @@ class PodTester {
 }  // namespace
 
 PodReport TestPod(Devices& devices) { return PodTester(devices).Run(); }
-
-std::vector<int32_t> SlowRanks(const std::vector<double>& waits) {
-  constexpr double kNoticeableSeconds = 0.02, kRatio = 10;
-  const double usual = MedianOf(waits);
-  std::vector<int32_t> slow;
-  for (int32_t rank = 0; rank < std::ssize(waits); ++rank) {
-    if (usual > kNoticeableSeconds && waits[rank] * kRatio < usual) slow.push_back(rank);
-  }
-  return slow;
-}
 
 }  // namespace pentad::app

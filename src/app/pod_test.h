@@ -13,7 +13,7 @@ struct PodReport {
   std::vector<std::vector<int32_t>> senders;
   // Each names a device and a collective.
   std::vector<std::string> faults;
-  // The ranks that the others have to wait for.
+  // Those that both their neighbours have to wait for. A process is known by its first device.
   std::vector<int32_t> slow_ranks;
   double latency_seconds = 0;  // Of a small all_reduce.
   // Bytes a second of one device's array, to and from the host included.
@@ -22,8 +22,5 @@ struct PodReport {
 
 // Every process calls it, and gets the same report.
 PodReport TestPod(Devices& devices);
-
-// Takes the time that each rank usually spends in a collective. The last to arrive waits least.
-std::vector<int32_t> SlowRanks(const std::vector<double>& waits);
 
 }  // namespace pentad::app

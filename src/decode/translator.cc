@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "runtime/fingerprint.h"
 #include "runtime/sharing_out.h"
 #include "text/unicode.h"
 
@@ -83,6 +84,9 @@ std::vector<Translation> Translator::Translate(std::span<const std::string> sour
 
 std::vector<Translation> Translator::Generate(std::span<const Request> requests) {
   std::vector<Translation> translations;
+  Fingerprint fingerprint(backend_.processes());
+  for (const Request& request : requests) fingerprint.Add(request.inputs);
+  fingerprint.RequireSame("the inputs to decode");
   const auto generate = [&](Backend&, int replica, const std::vector<int64_t>& items) {
     std::vector<Request> share;
     for (const int64_t item : items) share.push_back(requests[item]);

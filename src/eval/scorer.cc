@@ -7,6 +7,7 @@
 #include "data/placement.h"
 #include "graph/primitives.h"
 #include "models/batch_inputs.h"
+#include "runtime/fingerprint.h"
 #include "runtime/sharing_out.h"
 
 namespace pentad::eval {
@@ -56,6 +57,12 @@ std::vector<double> Scorer::ScoreOn(int replica, data::Batch batch) {
 }
 
 std::vector<double> Scorer::Score(std::span<const data::Example> examples, int64_t batch_size) {
+  Fingerprint fingerprint(backend_.processes());
+  for (const data::Example& example : examples) {
+    fingerprint.Add(example.inputs);
+    fingerprint.Add(example.targets);
+  }
+  fingerprint.RequireSame("the examples to score");
   const auto score = [&](Backend&, int replica, const std::vector<int64_t>& items) {
     std::vector<Findings> found;
     std::vector<data::Example> part;

@@ -23,10 +23,16 @@ class ProbedGraph {
                                              double tolerance) const;
 
  private:
+  struct Probed {
+    int node;  // Of `graph_`.
+    // The probe whose size this one's rounding goes by; -1 if it is not to be compared.
+    int yardstick;
+  };
+
   void Probe(const Value& value);
 
   std::unique_ptr<Graph> graph_;
-  std::vector<int> probed_;  // Nodes of `graph_`.
+  std::vector<Probed> probed_;
 };
 
 }  // namespace pentad

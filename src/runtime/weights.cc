@@ -1,6 +1,7 @@
 #include "runtime/weights.h"
 
 #include "base/error.h"
+#include "runtime/fingerprint.h"
 #include "runtime/host_variables.h"
 
 namespace pentad {
@@ -17,12 +18,18 @@ void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weig
       throw InputError("the checkpoint has {}, for which the model has no place", name);
     }
   }
-  
+
+  // The start of each array tells checkpoints apart, without reading mapped files whole.
+  Fingerprint fingerprint(backend.processes());
+  for (const auto& [name, tensor] : weights)
+    fingerprint.Add(tensor.bytes().first(std::min<size_t>(tensor.bytes().size(), 4096)));
+  fingerprint.RequireSame("their weights");
   SetVariablesOrZeros(backend, types, weights);
 }
 
-void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored, VariableRole role) {
- backend.DeclareVariables(types, role);
+void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored,
+                         VariableRole role) {
+  backend.DeclareVariables(types, role);
   for (const auto& [name, type] : types) {
     const auto found = stored.find(name);
     const Tensor tensor =

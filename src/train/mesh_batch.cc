@@ -1,6 +1,7 @@
 #include "train/mesh_batch.h"
 
 #include "data/batch_shaping.h"
+#include "runtime/fingerprint.h"
 
 namespace pentad::train {
 namespace {
@@ -37,6 +38,13 @@ data::GlobalBatch AgreedWithOtherShards(data::GlobalBatch batch, comm::Group& pr
 }  // namespace
 
 MeshBatch SpreadOverMesh(const data::GlobalBatch& batch, const Backend& backend) {
+  if (!batch.is_shard) {
+    Fingerprint fingerprint(backend.processes());
+    for (const data::Batch& part : batch.micro_batches) {
+      for (const auto& [name, array] : part.features) fingerprint.Add(array.bytes());
+    }
+    fingerprint.RequireSame("their training data");
+  }
   const MeshPlace place = backend.place();
   const int shards = batch.is_shard ? StreamShardOf(backend).second : 1;
   const data::GlobalBatch agreed =

@@ -30,8 +30,7 @@ void StepGuard::Note(TakenStep taken, const StepResult& result) {
   if (std::ssize(skipped_) >= most_skipped_) Fail(taken, result, taken.step);
   skipped_.push_back(taken.step);
   LogWarning("step {} is skipped, since {}. Its examples end at number {} of the run.{}",
-             taken.step, WhatIsNotFinite(result), taken.batch.position,
-             ExamplesToBlame(taken, result.counts.examples));
+             taken.step, WhatIsNotFinite(result), taken.batch.position, ExamplesToBlame(taken));
 }
 
 void StepGuard::RequireSoundWeights() {
@@ -41,11 +40,11 @@ void StepGuard::RequireSoundWeights() {
   unchecked_.reset();
 }
 
-std::string StepGuard::ExamplesToBlame(const TakenStep& taken, int64_t examples) const {
+std::string StepGuard::ExamplesToBlame(const TakenStep& taken) const {
   constexpr size_t kMostShown = 5, kMostTokens = 40;
   if (vocabulary_ == nullptr) return "";
   std::vector<std::vector<int32_t>> found = ExamplesNotFinite(trainer_, taken.step, taken.batch);
-  if (std::ssize(found) == examples && examples > 1) return " It is so for all of them.";
+
   found.resize(std::min(found.size(), kMostShown));
   std::string own;
   for (std::vector<int32_t>& tokens : found) {

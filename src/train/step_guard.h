@@ -35,7 +35,7 @@ class StepGuard {
   void RequireSoundWeights();
 
  private:
-  std::string ExamplesToBlame(const TakenStep& taken, int64_t examples) const;
+  std::string ExamplesToBlame(const TakenStep& taken) const;
   [[noreturn]] void Fail(const TakenStep& taken, const StepResult& result, int64_t step) const;
 
   Trainer& trainer_;

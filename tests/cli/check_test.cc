@@ -67,8 +67,10 @@ TEST_F(Check, SaysWhatWouldMakeALargeModelFit) {
                        "--gin.TrainingRun.optimizer='adam'"};
   EXPECT_THAT(Faults(model + Words{"--memory", "1"}),
               HasSubstr("too large: its 76,961,152 parameters"));
-  EXPECT_THAT(Faults(model + Words{"--memory", "2"}),
+  EXPECT_THAT(Faults(model + Words{"--memory", "2", "--micro-batches", "1"}),
               ContainsRegex("It fits with --micro-batches [248]"));
+  EXPECT_THAT(Output(Words{"check", "--memory", "2"} + model),
+              ContainsRegex("computed in [248] part"));
   const Words spread = model + Words{"--memory", "1", "--devices", "8"};
   EXPECT_THAT(Faults(spread), HasSubstr("It fits with --zero 1"));
   EXPECT_THAT(Output(Words{"check", "--zero", "1"} + spread), HasSubstr("Nothing stands"));
@@ -88,6 +90,33 @@ TEST_F(Check, IsMadeByTrainingWhichFitsItsStepToTheMemory) {
               JsonLines(Read("b/metrics.jsonl"))[0]["loss"], 1e-4);
 }
 
+TEST_F(Check, LetsAResumedRunFitAgainButNeverSplitsBatchStatistics) {
+  const Words wide = {"--gin.TransformerModel.mlp_size=2048", "--batch-size", "128"},
+              little = {"--memory", "0.04"};
+  Output(Train("a", 2) + wide + Words{"--stop-after", "1"});
+  EXPECT_THAT(Run(Train("a", 2) + wide + little).err,
+              AllOf(HasSubstr("To fit in"), HasSubstr("Finished")));
+  const Finished normalized =
+      Run(Train("b", 1) + wide + little + Words{"--gin.TransformerModel.norm='batch'"});
+  EXPECT_THAT(normalized.err, ::testing::AnyOf(HasSubstr("in 1 part(s), with rematerialisation"),
+                                               HasSubstr("It fits with --micro")));
+}
+
+TEST_F(Check, RefusesWhatTrainingRefuses) {
+  const Words check = Checking(Train("m", 5));
+  EXPECT_THAT(ErrorOf(check + Words{"--best-by", "nonsense"}), HasSubstr("nonsense"));
+  EXPECT_THAT(ErrorOf(check + Words{"--backend", "bogus"}), HasSubstr("no back end 'bogus'"));
+  EXPECT_THAT(ErrorOf(check + Words{"--memory", "-1"}), HasSubstr("--memory"));
+  EXPECT_THAT(Run(check + Words{"--gin.T5Model.embed_size=64"}).err, HasSubstr("no effect"));
+  EXPECT_THAT(Run(check).err, ::testing::Not(HasSubstr("no effect")));
+}
+
+TEST_F(Check, ComparesSumsThatCancelByTheirTerms) {
+  EXPECT_THAT(Output(Checking(Train("m", 5)) + Words{"--compare", "--batch-size", "4",
+                                                     "--gin.TransformerModel.norm='batch'"}),
+              HasSubstr("cpu and reference agree"));
+}
+
 TEST_F(Check, SkipsAFewStepsThatAreNotFiniteAndNamesTheirExamples) {
   dir_.Write("pairs.tsv", Read("pairs.tsv") + "el gato Ω\tthe cat\n");
   const Words untied = {"--gin.TransformerModel.tie_embeddings=False",
@@ -98,7 +127,9 @@ TEST_F(Check, SkipsAFewStepsThatAreNotFiniteAndNamesTheirExamples) {
   while (ids >> id) continue;
   auto damaged = checkpoint::ReadCheckpoint(dir_.path() / "good/checkpoint_1",
                                             checkpoint::Contents::kNoOptimizer);
-  std::ranges::fill(damaged.weights.at("encoder/token_embedder/embedding").elements<float>().subspan(id * 32, 32), 3e38F);
+  std::ranges::fill(
+      damaged.weights.at("encoder/token_embedder/embedding").elements<float>().subspan(id * 32, 32),
+      3e38F);
   checkpoint::WriteCheckpoint(dir_.path() / "damaged", damaged);
   const Words train = {"train",        "--data", "pairs.tsv", "--init", "damaged",
                        "--batch-size", "32",     "--epochs",  "3",      untied[1]};

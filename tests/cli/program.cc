@@ -68,7 +68,7 @@ std::string CliTest::ErrorOf(const Words& arguments, int status) const {
   EXPECT_EQ(finished.status, status) << finished.err;
   const size_t start = finished.err.find("error: ");
   if (start == std::string::npos) return "no error in: " + finished.err;
-  EXPECT_EQ(finished.err.find('\n', start), finished.err.size() - 1) << finished.err;
+  EXPECT_EQ(finished.err.find("\nerror: ", start), std::string::npos) << finished.err;
   return finished.err.substr(start);
 }
 

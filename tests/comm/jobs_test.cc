@@ -113,6 +113,29 @@ TEST_F(Jobs, RefuseRanksThatDiffer) {
   EXPECT_THAT(error_with(Read("pairs.tsv"), {}), HasSubstr("share"));
 }
 
+TEST_F(Jobs, RefuseToEvaluateOtherWeightsOrExamples) {
+  const auto error = [&] {
+    const Words in_own_folder = {"sh", "-c", "cd $OMPI_COMM_WORLD_RANK; exec \"$@\"", "sh",
+                                 PENTAD_PROGRAM};
+    return Run(On(2, in_own_folder + Words{"eval", "--model", "m", "--data", "t.tsv"})).err;
+  };
+  dir_.Write("0/t.tsv", "uno\tone\n");
+  dir_.Write("1/t.tsv", "dos\ttwo\n");
+  for (const char* folder : {"0/m", "1/m"}) Output(Training(folder, 1));
+  EXPECT_THAT(error(), HasSubstr("differ in the examples to score"));
+  Output(Training("1/m", 2));
+  EXPECT_THAT(error(), ::testing::ContainsRegex("differ in their (weights|configuration)"));
+}
+
+TEST_F(Jobs, SkipAStepTogetherWhenOneRankHasAllItsExamples) {
+  const Finished finished =
+      Run(On(2, {"train", "--data", "pairs.tsv", "--model-dir", "m", "--steps", "2", "--batch-size",
+                 "2", "--micro-batches", "2", "--gin.TrainingRun.architecture='t5'",
+                 "--gin.T5Model.z_loss=1e38", "--gin.PairData.validation_size=0"}));
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  EXPECT_THAT(finished.err, HasSubstr("step 2 is skipped"));
+}
+
 TEST_F(Jobs, FinishWithTheUnbrokenLossesAfterARankIsKilledFrozenOrTerminated) {
   const auto job = [](const std::string& folder) {
     return Training(folder, 300) + Words{"--save-every", "20"};

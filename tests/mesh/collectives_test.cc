@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "app/pod_test.h"
+#include "base/process.h"
 #include "graph/autodiff.h"
 #include "graph/passes.h"
 #include "graph/primitives.h"
@@ -98,10 +99,26 @@ TEST(Collectives, HaveTheirAdjointsAsGradients) {
   }
 }
 
-// Lists each collective's devices in the order of their names as text.
-class SortedAsText : public Devices {
+class DelayedProgram : public DeviceProgram {
  public:
-  explicit SortedAsText(std::vector<std::string> names) : names_(std::move(names)) {}
+  DelayedProgram(std::unique_ptr<DeviceProgram> real, double seconds)
+      : real_(std::move(real)), seconds_(seconds) {}
+
+  Outputs Start(std::span<const TensorMap> inputs) override {
+    SleepSeconds(seconds_);
+    return real_->Start(inputs);
+  }
+  int64_t temporary_bytes() const override { return 0; }
+
+ private:
+  std::unique_ptr<DeviceProgram> real_;
+  double seconds_;
+};
+
+// Lists each collective's devices in the order of their names as text, and may be late for it.
+class PlantedDevices : public Devices {
+ public:
+  explicit PlantedDevices(std::vector<std::string> names) : names_(std::move(names)) {}
 
   const std::vector<DeviceId>& ids() const override { return real_->ids(); }
   DeviceRange local() const override { return real_->local(); }
@@ -118,8 +135,11 @@ class SortedAsText : public Devices {
       std::ranges::sort(collective.groups[0], {}, [&](int device) { return names_[device]; });
       return Values{Communicate(inputs[0], collective)};
     };
-    return real_->Compile(*Rewrite(graph, {sort}), options, range);
+    return std::make_unique<DelayedProgram>(real_->Compile(*Rewrite(graph, {sort}), options, range),
+                                            delay_seconds);
   }
+
+  double delay_seconds = 0;
 
  private:
   std::shared_ptr<Devices> real_ = FourDevices();
@@ -127,7 +147,7 @@ class SortedAsText : public Devices {
 };
 
 TEST(PodTest, FailsWhenDevicesAreSortedAsText) {
-  SortedAsText harmless({"TPU:0", "TPU:1", "TPU:2", "TPU:3"}),
+  PlantedDevices harmless({"TPU:0", "TPU:1", "TPU:2", "TPU:3"}),
       harmful({"TPU:1", "TPU:2", "TPU:10", "TPU:11"});
   EXPECT_THAT(app::TestPod(harmless).faults, ::testing::IsEmpty());
   const app::PodReport report = app::TestPod(harmful);
@@ -137,8 +157,12 @@ TEST(PodTest, FailsWhenDevicesAreSortedAsText) {
 }
 
 TEST(PodTest, NamesTheRankThatTheOthersWaitFor) {
-  EXPECT_THAT(app::SlowRanks({0.21, 0.2, 0.001, 0.19}), ElementsAre(2));
-  EXPECT_THAT(app::SlowRanks({0.002, 0.0001, 0.002, 0.003}), ElementsAre());
+  PlantedDevices devices({"0", "1", "2", "3"});
+  if (devices.processes().size() == 1) GTEST_SKIP() << "one process has no other to wait for";
+  devices.delay_seconds = devices.local().first == 2 ? 0.1 : 0;
+  const app::PodReport report = app::TestPod(devices);
+  EXPECT_THAT(report.slow_ranks, ElementsAre(2));
+  EXPECT_THAT(report.faults, ::testing::IsEmpty());
 }
 
 }  // namespace

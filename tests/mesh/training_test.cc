@@ -177,7 +177,7 @@ TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
     const auto weight_bytes = static_cast<double>(4 * models::CountElements(graphs.parameters()));
     EXPECT_NEAR(static_cast<double>(sent) / weight_bytes, of.mesh.zero == 3 ? 1.25 : 1, 0.02);
   }
-  
+
   EXPECT_THAT(static_cast<double>(sent) / predicted,
               ::testing::AllOf(::testing::Gt(0.5), ::testing::Lt(1.05)));
 }

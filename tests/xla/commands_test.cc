@@ -115,7 +115,8 @@ TEST_F(XlaCommands, CompareNamesTheFirstLayerThatDiffers) {
   EXPECT_EQ(finished.status, 2) << finished.err;
   EXPECT_THAT(finished.out, AllOf(HasSubstr("Compiled: for cpu"),
                                   HasSubstr("first part at Activation in encoder/layers_0/mlp")));
-  EXPECT_THAT(Output(Small("check") + Words{"--compare"}), HasSubstr("cpu and reference agree"));
+  EXPECT_THAT(Output(Small("check") + OnXla() + Words{"--compare", "--precision", "bf16"}),
+              HasSubstr("xla and cpu agree"));
 }
 
 TEST_F(XlaCommands, FindInstalledPluginsButLoadTheTpusOnlyByName) {

@@ -29,11 +29,14 @@ class Checker {
 
   int Run() {
     Place();
-    for (const std::string& line : DescribeSample(run_.sample, run_.unknown_id)) print_(line);
+    for (const std::string& line : DescribeSample(run_.sample)) print_(line);
     if (run_.sample.empty())
       print_("Data:     none was named, so rows are taken to be full to the length limits.");
     std::optional<DeviceWork> work;
     try {
+      const std::optional<Workload> fitted =
+          FitToMemory(workload_, placement_, run_.freedom.HarmlessFor(workload_.model));
+      workload_ = fitted.value_or(workload_);
       work.emplace(workload_, placement_);
     } catch (const InputError& error) {
       Fault(error.what());
@@ -62,6 +65,10 @@ class Checker {
 
   // The back end is opened only if it is the target. Otherwise the devices are on paper.
   void Place() {
+    JobOptions on_paper = job_;
+    on_paper.devices = 0;
+    on_paper.precision.clear();
+    RefuseFlagsOfOtherBackends(on_paper);
     if (job_.backend == "xla") {
       try {
         xla::ChoosePlugin(job_.plugin);
@@ -84,12 +91,19 @@ class Checker {
     const bool is_other =
         !options_.target.empty() && options_.target != "cpu" && named != placement_.target;
     if (is_other) placement_.target = named;
+    if (options_.target == "cpu" && placement_.target != Target::kCpu &&
+        placement_.target != Target::kXlaCpu) {
+      throw InputError("--target cpu contradicts the plugin, which is for a {}. Give --plugin cpu.",
+                       placement_.name());
+    }
     if (placement_.target != Target::kCpu || !job_.precision.empty())
       placement_.precision = ReadPrecision(job_, run_.config);
     hardware_ = TypicalHardware(placement_);
     if (is_other) placement_.memory_bytes = hardware_.memory_bytes;
     if (job_.memory_gib > 0)
       placement_.memory_bytes = static_cast<int64_t>(job_.memory_gib * 0x1p30);
+    if (options_.tflops < 0 || options_.bandwidth < 0)
+      throw InputError("--tflops and --bandwidth must be above 0");
     if (options_.tflops > 0) hardware_.gflops = options_.tflops * 1e3;
     if (options_.bandwidth > 0) hardware_.far_bandwidth = options_.bandwidth;
   }
@@ -113,23 +127,22 @@ class Checker {
 
   void CheckMemory(const DeviceWork& work) {
     const MemoryEstimate memory = EstimateMemory(workload_, placement_, work);
-    std::string rest;
-    int64_t peak = memory.total();
-    if (placement_.target == Target::kCpu) {
-      // A save copies its share of the state, and validation keeps the weights packed.
-
-      const int64_t copies = (work.weight_bytes + work.optimizer_bytes) /
-                                 (placement_.mesh.zero == 3 ? 1 : work.mesh.data) +
-                             (run_.validates ? work.inference_bytes : 0);
-      rest = fmt::format(", copies for saving and validating {}, program and data {}",
-                         BytesText(copies), BytesText(program_bytes_));
-      peak += program_bytes_ + copies;
-    }
     Say("Memory:   about {} of each device's {}: weights {}, gradients {}, optimiser {}, "
-        "activations {}{}.",
-        BytesText(peak), BytesText(placement_.memory_bytes), BytesText(work.weight_bytes),
+        "activations {}, validation {}.",
+        BytesText(memory.total()), BytesText(placement_.memory_bytes), BytesText(work.weight_bytes),
         BytesText(work.gradient_bytes), BytesText(work.optimizer_bytes),
-        BytesText(memory.activation_bytes), rest);
+        BytesText(memory.activation_bytes), BytesText(memory.validation_bytes));
+    if (placement_.target == Target::kCpu) {
+      // Where there is room, a save copies its share of the state.
+      const int64_t copy = (work.weight_bytes + work.optimizer_bytes) /
+                           (placement_.mesh.zero == 3 ? 1 : work.mesh.data);
+      Say("Peak:     about {} for each process, with the program, its data and the copy that a "
+          "save makes.",
+          BytesText(memory.total() + program_bytes_ + copy));
+    }
+    if (const std::string change = DescribeFit(run_.workload, workload_, placement_);
+        !change.empty())
+      print_("Note:     " + change);
     if (memory.total() > placement_.memory_bytes) Fault(ExplainShortage(workload_, placement_));
   }
 
@@ -179,6 +192,8 @@ class Checker {
     if (comm::World().size() > 1) throw InputError("--compare runs in one process");
     JobOptions judge;
     judge.backend = job_.backend == "cpu" ? "reference" : "cpu";
+    if (job_.backend != "xla" && (!job_.precision.empty() && job_.precision != "f32"))
+      throw InputError("--compare runs here, so {} needs --backend xla", job_.precision);
     if (!opened_.backend) opened_ = OpenBackend(job_, run_.config);
     const std::unique_ptr<Backend> other = MakeBackend(judge, run_.config);
     const auto model = workload_.model.Make();
@@ -194,7 +209,7 @@ class Checker {
   }
 
   const PlannedRun& run_;
-  const Workload& workload_;
+  Workload workload_;
   const JobOptions& job_;
   const CheckOptions& options_;
   const std::function<void(std::string_view)>& print_;

@@ -3,9 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
-
-#include "app/check/workload.h"
-#include "text/vocabulary.h"
+#include "app/check/memory.h"
 
 // `pentad check`: what would go wrong in a training run, before the run.
 namespace pentad::app {
@@ -25,8 +23,7 @@ struct PlannedRun {
   // The first steps. There are none if no data was named.
   std::vector<data::GlobalBatch> sample = {};
   int64_t batch_size = 0;  // In examples or, for T5X, in rows.
-  int32_t unknown_id = text::kUnknownId;
-  bool validates = false;
+  Freedom freedom = {};
   TensorMap weights = {};  // Empty for random ones.
 };
 

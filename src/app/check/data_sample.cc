@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "data/placement.h"
 #include "tensor/feature_names.h"
+#include "text/vocabulary.h"
 
 namespace pentad::app {
 namespace {
@@ -23,8 +24,7 @@ double Percent(int64_t part, int64_t whole) {
 
 }  // namespace
 
-std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps,
-                                        int32_t unknown_id) {
+std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps) {
   if (steps.empty()) return {};
   std::vector<int64_t> sources, targets;
   int64_t unknown = 0, tokens = 0;
@@ -40,7 +40,8 @@ std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps
       }
       for (const char* name : {feature::kEncoderInputTokens, feature::kDecoderTargetTokens}) {
         if (batch.features.contains(name))
-          unknown += std::ranges::count(batch.features.at(name).elements<int32_t>(), unknown_id);
+          unknown +=
+              std::ranges::count(batch.features.at(name).elements<int32_t>(), text::kUnknownId);
       }
     }
   }

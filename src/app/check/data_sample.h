@@ -11,8 +11,7 @@
 namespace pentad::app {
 
 // Lengths, the share that is cut, and unknown pieces.
-std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps,
-                                        int32_t unknown_id);
+std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps);
 
 // The share of a batch of this shape that an average step's tokens fill; 1 for no steps.
 double FillOf(std::span<const data::GlobalBatch> steps, const models::BatchShape& shape);

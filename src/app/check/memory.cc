@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/config/configurables.h"
 #include "backends/cpu/cpu_backend.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -54,8 +55,36 @@ MemoryEstimate EstimateMemory(const Workload& workload, const Placement& placeme
     activations += BytesOfUnfusedOps(*work.accumulate, workload.model.rematerialize(),
                                      placement.precision == xla::Precision::kBf16 ? 2 : 4);
   }
+  const int copies = (work.inference_bytes > work.weight_bytes ? 1 : 0) +
+                     (placement.target == Placement::Target::kCpu ? 1 : 0);
   return {work.weight_bytes + work.gradient_bytes + work.optimizer_bytes,
-          std::max(activations, planner->Compile(*work.apply, {})->temporary_bytes())};
+          std::max(activations, planner->Compile(*work.apply, {})->temporary_bytes()),
+          workload.validates ? copies * work.inference_bytes : 0};
+}
+
+Freedom Freedom::Left(const gin::Config& config, const std::string& stored) {
+  const auto is_free = [&](const char* name) {
+    const auto place = config.ArgumentsOf(kRun).BoundAt(name);
+    return !place || place->source == stored;
+  };
+  return {is_free("micro_batches"), is_free("rematerialize")};
+}
+
+Freedom Freedom::HarmlessFor(const ModelSpec& model) const {
+  const auto* transformer = std::get_if<models::TransformerConfig>(&model.config);
+  const bool has_batch_statistics =
+      model.shape().experts.count > 0 || (transformer != nullptr && transformer->batch_norm);
+  return {micro_batches && !has_batch_statistics, rematerialize};
+}
+
+std::string DescribeFit(const Workload& before, const Workload& fitted,
+                        const Placement& placement) {
+  if (fitted.micro_batches == before.micro_batches &&
+      fitted.model.rematerialize() == before.model.rematerialize())
+    return "";
+  return fmt::format("To fit in {}, each step is computed in {} part(s){}.",
+                     BytesText(placement.memory_bytes), fitted.micro_batches,
+                     fitted.model.rematerialize() ? ", with rematerialisation" : "");
 }
 
 std::optional<Workload> FitToMemory(Workload workload, const Placement& placement,
@@ -63,7 +92,7 @@ std::optional<Workload> FitToMemory(Workload workload, const Placement& placemen
   const DeviceWork work(workload, placement);
   const MemoryEstimate first = EstimateMemory(workload, placement, work);
   if (first.total() <= placement.memory_bytes) return workload;
-  if (first.state_bytes >= placement.memory_bytes) return std::nullopt;
+  if (first.total() - first.activation_bytes >= placement.memory_bytes) return std::nullopt;
   const int64_t most = freedom.micro_batches ? MostMicroBatches(workload, placement) : 1;
   while (workload.micro_batches < most) {
     workload.micro_batches = std::min(2 * workload.micro_batches, most);
@@ -94,8 +123,8 @@ std::string ExplainShortage(const Workload& workload, const Placement& placement
   const DeviceWork work(workload, placement);
   const MemoryEstimate needed = EstimateMemory(workload, placement, work);
   const std::string start =
-      fmt::format("a step needs about {} on each device, which has {}", BytesText(needed.total()),
-                  BytesText(placement.memory_bytes));
+      fmt::format("a step needs about {} on each device, which has {} (--memory overrides that)",
+                  BytesText(needed.total()), BytesText(placement.memory_bytes));
   if (const auto other = FitByMesh(workload, placement)) {
     const auto& [fitted, where] = *other;
     return fmt::format(
@@ -106,6 +135,13 @@ std::string ExplainShortage(const Workload& workload, const Placement& placement
         where.mesh.zero > 0 ? fmt::format(" --zero {}", where.mesh.zero) : "",
         fitted.micro_batches > 1 ? fmt::format(" --micro-batches {}", fitted.micro_batches) : "",
         fitted.model.rematerialize() ? " --rematerialize" : "");
+  }
+  if (needed.state_bytes < placement.memory_bytes &&
+      needed.state_bytes + needed.validation_bytes >= placement.memory_bytes) {
+    return fmt::format(
+        "{}. Validation takes {} of it, for copies of the weights. Do without it "
+        "(PairData.validation_size = 0), or choose a smaller model.",
+        start, BytesText(needed.validation_bytes));
   }
   if (needed.state_bytes < placement.memory_bytes * 9 / 10) {
     return start +

@@ -10,8 +10,10 @@ namespace pentad::app {
 struct MemoryEstimate {
   int64_t state_bytes;  // Weights, gradients and the optimiser's.
   int64_t activation_bytes;
+  // Copies of the weights: gathered from the data shards and, on cpu, packed.
+  int64_t validation_bytes;
 
-  int64_t total() const { return state_bytes + activation_bytes; }
+  int64_t total() const { return state_bytes + activation_bytes + validation_bytes; }
 };
 
 // On cpu it is the back end's own plan. Elsewhere it is that plus what a compiler keeps and the cpu
@@ -19,12 +21,21 @@ struct MemoryEstimate {
 MemoryEstimate EstimateMemory(const Workload& workload, const Placement& placement,
                               const DeviceWork& work);
 
-// The least change that makes a step fit: more micro-batches, then rematerialisation. Each is tried
-// only if it may be changed. Empty if nothing fits.
+// Which settings are Pentad's to choose.
 struct Freedom {
-  bool micro_batches, rematerialize;
+  bool micro_batches = true, rematerialize = true;
+
+  // Those that the user has not given. `stored` is the source of a resumed run's settings.
+  static Freedom Left(const gin::Config& config, const std::string& stored = "");
+  // Without what would change this model's results.
+  Freedom HarmlessFor(const ModelSpec& model) const;
 };
+
+// The least change that makes a step fit: more micro-batches, then rematerialisation. Empty if
+// nothing that is free to change does.
 std::optional<Workload> FitToMemory(Workload workload, const Placement& placement, Freedom freedom);
+// Says what that changed; empty if nothing.
+std::string DescribeFit(const Workload& before, const Workload& fitted, const Placement& placement);
 
 // A mesh on the same devices, and a workload on it, that fits. Empty if none does.
 std::optional<std::pair<Workload, Placement>> FitByMesh(const Workload& workload,

@@ -12,10 +12,14 @@
 namespace pentad::app {
 namespace {
 
-int64_t HostMemoryPerProcess() {
+int64_t HostMemoryPerProcess(const checkpoint::Checkpoint& loaded) {
   const int host = comm::Places()[comm::World().rank()].host;
-  const int64_t own =
+  int64_t own =
       AvailableMemoryBytes() / std::ranges::count(comm::Places(), host, &comm::Place::host);
+  for (const TensorMap* arrays : {&loaded.weights, &loaded.optimizer}) {
+    for (const auto& [name, array] : *arrays)
+      own += std::ssize(array.bytes()) / comm::World().size();
+  }
   // All must choose alike.
   return static_cast<int64_t>(
       std::ranges::min(comm::GatherNumbers(comm::World(), {static_cast<double>(own)}))[0]);
@@ -24,11 +28,11 @@ int64_t HostMemoryPerProcess() {
 }  // namespace
 
 Placement PlacementOf(const JobOptions& options, const gin::Config& config,
-                      const OpenedBackend& opened) {
+                      const OpenedBackend& opened, const checkpoint::Checkpoint& loaded) {
   Placement placement{.devices = opened.backend->place().mesh.size(),
                       .mesh = opened.mesh,
                       .threads = ThreadsFor(options),
-                      .memory_bytes = HostMemoryPerProcess()};
+                      .memory_bytes = HostMemoryPerProcess(loaded)};
   if (opened.plugin) {
     const xla::XlaDevices::About& about = opened.plugin->about();
     using Target = Placement::Target;
@@ -45,14 +49,11 @@ Placement PlacementOf(const JobOptions& options, const gin::Config& config,
 }
 
 Workload Preflight(const Workload& workload, const Placement& placement, Freedom freedom) {
-  const std::optional<Workload> fitted = FitToMemory(workload, placement, freedom);
+  const std::optional<Workload> fitted =
+      FitToMemory(workload, placement, freedom.HarmlessFor(workload.model));
   if (!fitted) throw InputError("{}", ExplainShortage(workload, placement));
-  if (fitted->micro_batches != workload.micro_batches ||
-      fitted->model.rematerialize() != workload.model.rematerialize()) {
-    LogInfo("To fit in {}, each step is computed in {} part(s){}.",
-            BytesText(placement.memory_bytes), fitted->micro_batches,
-            fitted->model.rematerialize() ? ", with rematerialisation" : "");
-  }
+  if (const std::string change = DescribeFit(workload, *fitted, placement); !change.empty())
+    LogLine(change);
   // The cpu back end's own flags have been checked already.
   if (placement.target == Placement::Target::kCpu) return *fitted;
   const std::vector<std::string> faults =

@@ -2,13 +2,15 @@
 
 #include "app/check/memory.h"
 #include "app/devices.h"
+#include "checkpoint/checkpoint.h"
 
 // What training checks for itself before its first step.
 namespace pentad::app {
 
-// The devices that a job has. On the host, their memory is what is free now.
+// The devices that a job has. On the host, their memory is what is free now, and
+// the arrays that it has `loaded` for them.
 Placement PlacementOf(const JobOptions& options, const gin::Config& config,
-                      const OpenedBackend& opened);
+                      const OpenedBackend& opened, const checkpoint::Checkpoint& loaded = {});
 
 // Refuses a step that the devices cannot run. Returns the workload, with more micro-batches or with
 // rematerialisation if it needs them to fit and `freedom` allows.

@@ -14,28 +14,15 @@ using Target = Placement::Target;
 
 struct KnownLimit {
   std::vector<Target> targets;
-  // `element` is the type that the op computes in.
-  bool (*is_broken_by)(const Node& node, const std::string& element);
+  const char* element;  // The type that an op may not compute in.
   const char* fault;
   const char* cure;
 };
 
 const std::vector<KnownLimit>& KnownLimits() {
   static const std::vector<KnownLimit> limits = {
-      {{Target::kTpu, Target::kCpu},
-       [](const Node&, const std::string& element) { return element == "f64"; },
-       "has no f64",
-       "Give --precision f32."},
-      {{Target::kCpu},
-       [](const Node&, const std::string& element) { return element == "bf16"; },
-       "has no bf16 products",
-       "Give --precision f32, or --backend xla."},
-      {{Target::kTpu, Target::kGpu},
-       [](const Node& node, const std::string&) {
-         return node.kind() == OpKind::kDot && ElementCount(node.types[0].dims) > INT32_MAX;
-       },
-       "counts an array's elements in 32 bits",
-       "Raise --micro-batches or --model-parallel, or lower the length limits."}};
+      {{Target::kTpu, Target::kCpu}, "f64", "has no f64", "Give --precision f32."},
+      {{Target::kCpu}, "bf16", "has no bf16 products", "Give --precision f32, or --backend xla."}};
   return limits;
 }
 
@@ -53,7 +40,7 @@ std::vector<std::string> FaultsOnTarget(const Graph& graph, const Placement& pla
       const std::string element = node.kind() == OpKind::kDot
                                       ? xla::ProductElement(node, placement.precision)
                                       : std::string(NameOf(node.types[0].dtype));
-      if (limit.is_broken_by(node, element)) nodes.push_back(index);
+      if (element == limit.element) nodes.push_back(index);
     }
     if (nodes.empty()) continue;
     faults.push_back(fmt::format(

@@ -19,17 +19,18 @@ DeviceWork::DeviceWork(const Workload& workload, const Placement& placement)
     int64_t bytes = 0;
     for (const auto& [name, type] : types) {
       const Sharding sharding = VariableSharding(name, type.dims, on, placement.mesh.Spreads(role));
- shardings.emplace(name, sharding);
+      shardings.emplace(name, sharding);
       bytes += ElementCount(LocalDims(type.dims, sharding, on)) *
                static_cast<int64_t>(SizeOf(type.dtype));
     }
     return bytes;
   };
-  
+
   weight_bytes = place(nn::TypesOf(graphs.parameters()), VariableRole::kWeights, mesh);
   gradient_bytes = place(graphs.Sums(), VariableRole::kOptimizerState, mesh);
   optimizer_bytes = place(graphs.optimizer_state(), VariableRole::kOptimizerState, mesh);
- inference_bytes = place(nn::TypesOf(graphs.parameters()), VariableRole::kWeights, {1, mesh.model});
+  inference_bytes =
+      place(nn::TypesOf(graphs.parameters()), VariableRole::kWeights, {1, mesh.model});
 
   accumulate = std::make_unique<Graph>();
   apply = std::make_unique<Graph>();
@@ -58,6 +59,8 @@ std::vector<std::string> MeshNotes(const Workload& workload, const Placement& pl
     notes.push_back(fmt::format("the {}, {}, does not divide by {}, so every device holds {}", what,
                                 size, ways, kept));
   };
+  if (placement.mesh.zero > 0 && mesh.data == 1 && mesh.model > 1)
+    notes.emplace_back("--zero has no effect on one data shard");
   if (placement.mesh.zero > 0)
     check("width", shape.embed_size, mesh.data, "what ZeRO would spread");
   check("number of experts", shape.experts.count, mesh.data, "all of them");

@@ -15,6 +15,7 @@ struct Workload {
   train::TrainerOptions trainer;
   models::BatchShape shape;  // Of a whole step's rows.
   int64_t micro_batches = 1;
+  bool validates = false;
 };
 
 // Where it runs.

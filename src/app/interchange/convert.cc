@@ -67,6 +67,9 @@ void WriteModel(const std::string& location, const LazyModel& opened,
         "{} is the Transformer of Vaswani et al., but only T5 models convert to that format",
         location);
   }
+  if (spec.shape().experts.count > 0) {
+    throw InputError("{} has experts, for which that format's T5 has no place", location);
+  }
   if (const gin::Value prompt = config.ArgumentsOf(kData)["template"]; !prompt.IsNone()) {
     LogInfo("Other programs will not apply the template, so give them inputs like {}.",
             prompt.ToString());

@@ -8,6 +8,7 @@
 #include "app/native/corpus.h"
 #include "app/native/resume.h"
 #include "app/native/starting_point.h"
+#include "app/native/validation.h"
 #include "checkpoint/checkpoint_store.h"
 
 namespace pentad::app {
@@ -53,10 +54,16 @@ Workload WorkloadOf(const gin::Config& config, const CorpusSummary& corpus,
                     const optim::Optimizer& optimizer) {
   const ModelSpec model = ReadModelSpec(config, corpus.vocab_size);
   const data::StreamOptions stream = StreamOptionsFor(config, model);
+  const gin::Arguments data = config.ArgumentsOf(kData);
+  const bool validates = !data["valid_files"].Items().empty() ||
+                         (data["objective"].IsNone() && data["validation_size"].AsInt(0) > 0);
   return {
-      model, &optimizer, ReadTrainerOptions(config),
+      model,
+      &optimizer,
+      ReadTrainerOptions(config),
       TypicalShape(stream.batch_size, corpus.source_tokens, corpus.target_tokens, stream.packing),
-      stream.micro_batches};
+      stream.micro_batches,
+      validates};
 }
 
 PlannedRun PlanTraining(const JobOptions& options) {
@@ -76,18 +83,30 @@ PlannedRun PlanTraining(const JobOptions& options) {
         text::MakeVocabulary(ReadVocabularySpec(config, std::move(pieces)), "the vocabulary");
     summary = corpus->Summarize(*vocabulary, limits);
   }
-  ChooseRecipe(config, summary, ReadTimeLimit(config) ? ExpectedGflops(options, {}) : 0);
+  const Freedom freedom = Freedom::Left(config, start.inherited.source);
+  const bool is_timed = ReadTimeLimit(config).has_value();
+  ChooseRecipe(config, summary,
+               !is_timed
+                   ? 0
+                   : ExpectedGflops(options, options.backend == "xla" ? OpenBackend(options, config)
+                                                                      : OpenedBackend{}));
   std::unique_ptr<optim::Optimizer> optimizer = ReadOptimizer(config);
   const Workload workload = WorkloadOf(config, summary, *optimizer);
   const data::StreamOptions stream = StreamOptionsFor(config, workload.model);
   // Reading them checks them.
   ReadLoopOptions(config, summary.examples);
   ReadSchedule(config);
+  ReadGeneratorOptions(config);
+  config.ArgumentsOf(kRun).Get<std::optional<std::string>>("model_dir");
+  if (corpus) {
+    ReadBestBy(config, corpus->Validation(*vocabulary, stream));
+    WarnOfUnusedSettings(config, start.inherited);
+  }
   PlannedRun run{config, workload, std::move(optimizer)};
   run.batch_size = stream.batch_size;
   run.weights = std::move(start.weights);
+  run.freedom = freedom;
   if (!corpus) return run;
-  run.validates = !corpus->Validation(*vocabulary, stream).examples.empty();
   SampleSteps(*corpus->TakeStream(vocabulary, stream, {}), run);
   return run;
 }

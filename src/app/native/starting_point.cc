@@ -9,6 +9,7 @@
 #include "app/interchange/model_source.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "comm/world.h"
 #include "text/coverage.h"
 #include "text/vocabulary_trainer.h"
 
@@ -42,7 +43,9 @@ std::string TrainVocabulary(gin::Config& config, const Corpus& corpus) {
       settings["algorithm"].Choose<text::PieceModel>(
           {{"bpe", text::PieceModel::kBpe}, {"unigram", text::PieceModel::kUnigram}})};
   LogInfo("Learning a vocabulary of up to {} pieces...", WithCommas(options.size));
-  return text::TrainSentencePiece(sentences, options);
+  comm::Group& world = comm::World();
+  return comm::GatherTexts(
+      world, world.is_leader() ? text::TrainSentencePiece(sentences, options) : "")[0];
 }
 
 void AddTokens(StartingPoint& start, text::VocabularySpec spec,

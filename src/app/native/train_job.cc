@@ -71,8 +71,7 @@ class TrainJob {
     const decode::GeneratorOptions decoding = ReadGeneratorOptions(config_);
     eval::EvalSet valid = corpus_->Validation(*vocabulary_, stream);
     const int64_t valid_examples = std::ssize(valid.examples);
-    if (valid_examples == 0) RefuseSettingsThatNeedValidation();
-    if (valid_examples > 0) loop.best_by = ReadBestBy(config_, valid);
+    loop.best_by = ReadBestBy(config_, valid);
     ForgetBestIfIncomparable(valid, loop.best_by);
     WarnOfUnusedSettings(config_, stored_);
     RequireRanksAgree();
@@ -139,10 +138,9 @@ class TrainJob {
   // short.
   Workload FitToDevices(const CorpusSummary& summary, const optim::Optimizer& optimizer) {
     const gin::Arguments run = config_.ArgumentsOf(kRun);
-    placement_ = PlacementOf(options_, config_, opened_);
-    const Workload fitted =
-        Preflight(WorkloadOf(config_, summary, optimizer), placement_,
-                  {!run.IsBound("micro_batches"), !run.IsBound("rematerialize")});
+    placement_ = PlacementOf(options_, config_, opened_, state_);
+    const Workload fitted = Preflight(WorkloadOf(config_, summary, optimizer), placement_,
+                                      Freedom::Left(config_, stored_.source));
     Bind(config_, kRun, "micro_batches",
          std::min(fitted.micro_batches, run["batch_size"].AsInt(1)));
     Bind(config_, kRun, "rematerialize", GinBool(fitted.model.rematerialize()));
@@ -151,7 +149,7 @@ class TrainJob {
 
   void RequireRanksAgree() const {
     comm::Group& world = comm::World();
-    comm::RequireSame(world, "their configuration", config_.ToText());
+
     comm::RequireSame(world, "their training data", state_.progress.data_fingerprint);
     comm::RequireSame(world, "their validation data", state_.progress.valid_fingerprint);
     comm::RequireSame(world, "their vocabulary", std::to_string(HashText(state_.vocabulary)));
@@ -180,14 +178,6 @@ class TrainJob {
         *progress.best_step);
     progress.best_step.reset();
     progress.evals_since_best = 0;
-  }
-
-  void RefuseSettingsThatNeedValidation() const {
-    for (const char* name : {"patience", "eval_every", "best_by"}) {
-      const gin::Value value = config_.ArgumentsOf(kRun)[name];
-      if (!value.IsNone()) value.Fail("that needs validation data. Give --valid FILE.");
-    }
-    LogWarning("there is no validation data, so the last checkpoint counts as the best");
   }
 
   std::optional<train::Outcome> AlreadyOver(const train::LoopOptions& loop,

@@ -39,6 +39,14 @@ eval::Scores Validation::Run(int64_t step) {
 }
 
 std::string ReadBestBy(const gin::Config& config, const eval::EvalSet& set) {
+  if (set.examples.empty()) {
+    for (const char* name : {"patience", "eval_every", "best_by"}) {
+      const gin::Value value = config.ArgumentsOf(kRun)[name];
+      if (!value.IsNone()) value.Fail("that needs validation data. Give --valid FILE.");
+    }
+    LogWarning("there is no validation data, so the last checkpoint counts as the best");
+    return "";
+  }
   set.RequireDistinctKeys();
   const gin::Value wanted = config.ArgumentsOf(kRun)["best_by"];
   if (wanted.IsNone()) {

@@ -25,7 +25,8 @@ class Validation {
   std::optional<std::filesystem::path> predictions_;
 };
 
-// The score that decides which checkpoint is best.
+// The score that decides which checkpoint is best. For a set without examples it is empty, and
+// settings that need validation are refused.
 std::string ReadBestBy(const gin::Config& config, const eval::EvalSet& set);
 
 // JSON Lines of each example's input, target, prediction and log-likelihood.

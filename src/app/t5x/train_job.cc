@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/check/preflight.h"
+#include "app/config/configurables.h"
 #include "app/config/t5x_configurables.h"
 #include "app/config/values.h"
 #include "app/interchange/model_source.h"
@@ -12,7 +13,6 @@
 #include "app/t5x/resume.h"
 #include "base/log.h"
 #include "base/system.h"
-#include "comm/agreement.h"
 #include "comm/world.h"
 #include "data/prefetcher.h"
 
@@ -87,25 +87,33 @@ struct TrainingParts {
     const gin::Arguments trainer = Expect(settings["trainer_cls"], "Trainer");
     optimization = ReadOptimization(settings.Get<gin::Arguments>("model"), trainer);
     optimization.trainer.seed = settings.Get<std::optional<uint64_t>>("random_seed").value_or(0);
-    stream.micro_batches = std::clamp<int64_t>(
-        OptionalInt(trainer["num_microbatches"], 0).value_or(1), 1, stream.batch_size);
+    // Pentad's own flags for these two hold here too.
+    const gin::Arguments flags = config.ArgumentsOf(kRun);
+    const gin::Value parts =
+        flags.IsBound("micro_batches") ? flags["micro_batches"] : trainer["num_microbatches"];
+    stream.micro_batches =
+        std::clamp<int64_t>(OptionalInt(parts, 0).value_or(1), 1, stream.batch_size);
+    model.network.rematerialize |= flags.Get<bool>("rematerialize");
+    freedom = Freedom::Left(config);
+    freedom.micro_batches &= stream.micro_batches == 1;
+    validates = !settings["infer_eval_dataset_cfg"].IsNone() ||
+                !settings["train_eval_dataset_cfg"].IsNone();
   }
 
   Workload workload() const {
     const data::Batch rows = data::RowPacker(1, stream.limits, stream.pack, stream.layout).Finish();
     models::BatchShape shape = models::BatchShape::Of(rows.features);
     shape.rows = stream.batch_size;
-    return {{model.network},
-            optimization.optimizer.get(),
-            optimization.trainer,
-            shape,
-            stream.micro_batches};
+    return {{model.network}, optimization.optimizer.get(), optimization.trainer,
+            shape,           stream.micro_batches,         validates};
   }
 
   BuiltModel model;
   Dataset dataset;
   tasks::TaskStreamOptions stream;
   Optimization optimization;
+  Freedom freedom;
+  bool validates;
 };
 
 }  // namespace
@@ -115,7 +123,7 @@ PlannedRun PlanTraining(const JobOptions& options) {
   TrainingParts parts(config, options);
   PlannedRun run{config, parts.workload(), std::move(parts.optimization.optimizer)};
   run.batch_size = parts.stream.batch_size;
-  run.validates = !config.ArgumentsOf(kTrain)["infer_eval_dataset_cfg"].IsNone();
+  run.freedom = parts.freedom;
   SampleSteps(*tasks::MakeTaskStream(parts.dataset.tasks, parts.model.vocabulary, parts.stream, ""),
               run);
   return run;
@@ -143,8 +151,7 @@ train::Outcome Train(const JobOptions& options) {
   const BuiltModel& model = parts.model;
   const Optimization& optimization = parts.optimization;
   const Placement placement = PlacementOf(options, config, opened);
-  const Workload workload =
-      Preflight(parts.workload(), placement, {parts.stream.micro_batches == 1, true});
+  const Workload workload = Preflight(parts.workload(), placement, parts.freedom);
   parts.stream.micro_batches = workload.micro_batches;
   const auto trained = workload.model.Make();
   train::Trainer trainer(*trained, *optimization.optimizer, *backend, optimization.trainer);
@@ -179,7 +186,6 @@ train::Outcome Train(const JobOptions& options) {
   LogModel({model.network}, trainer.parameters(), false);
 
   LogPlacement(workload, placement, opened);
-  comm::RequireSame(comm::World(), "their configuration", config.ToText());
 
   trainer.Begin(std::exchange(state.weights, {}), std::exchange(state.optimizer, {}));
   directory.TakeOver();

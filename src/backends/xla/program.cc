@@ -74,7 +74,7 @@ class XlaProgram : public DeviceProgram {
           variables_[*device].at(slot.name).buffer = std::move(buffer);
           continue;
         }
-        run.outputs.try_emplace(slot.name, client_.plugin(), buffer.get(), slot.type.dtype,
+        run.outputs.try_emplace(slot.name, client_, buffer.get(), slot.type.dtype,
                                 ShapeOf(slot.type.dims));
         run.buffers.push_back(std::move(buffer));
       }

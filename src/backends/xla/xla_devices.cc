@@ -47,12 +47,16 @@ ClientOptions ClientOptionsFor(const XlaOptions& options) {
 CompilerFlags CompilerFlagsFor(const PluginFile& plugin) {
   // The fast forms lose a NaN.
   if (plugin.platform == "cpu") return {{"xla_cpu_enable_fast_min_max", false}};
+  CompilerFlags flags;
+  // Processes compile at their own pace and from their own caches, so none may wait for another.
+  if (plugin.platform != "tpu" && comm::World().size() > 1)
+    flags["xla_gpu_shard_autotuning"] = false;
   for (const char* toolkit : {"cu13", "cuda_nvcc"}) {
     // NVIDIA's wheels put ptxas and libdevice beside the plugin's package.
     const std::filesystem::path folder = plugin.file.parent_path() / "../../nvidia" / toolkit;
-    if (exists(folder / "nvvm")) return {{"xla_gpu_cuda_data_dir", canonical(folder).string()}};
+    if (exists(folder / "nvvm")) flags.emplace("xla_gpu_cuda_data_dir", canonical(folder).string());
   }
-  return {};
+  return flags;
 }
 
 class PluginDevices : public XlaDevices {
@@ -108,16 +112,24 @@ class PluginDevices : public XlaDevices {
     if (found == variables_[device].end() || !found->second.buffer)
       throw Error("the variable {} has no value", name);
     const DeviceArray& array = found->second;
-    return Download(client_.plugin(), array.buffer.get(), array.dtype, array.shape).Wait();
+    return Download(client_, array.buffer.get(), array.dtype, array.shape).Wait();
   }
 
   std::unique_ptr<DeviceProgram> Compile(const Graph& graph, const CompileOptions& /*options*/,
                                          const DeviceRange& range) override {
-    return CompileWith(graph, {options_.precision, cudnn_attention_, range});
+    try {
+      return CompileWith(graph, {options_.precision, cudnn_attention_, range});
+    } catch (const Error& error) {
+      // The probe tried only one shape.
+      if (!cudnn_attention_ || options_.cudnn_attention) throw;
+      LogInfo("Trying again without cuDNN's attention, since {}", error.what());
+      return CompileWith(graph, {options_.precision, false, range});
+    }
   }
 
  private:
-  std::unique_ptr<DeviceProgram> CompileWith(const Graph& graph, const ModuleOptions& options) {
+  std::unique_ptr<DeviceProgram> CompileWith(const Graph& graph, ModuleOptions options) {
+ options.flat_buffers = client_.has_flat_buffers();
     Module module = WriteModule(graph, options);
     if (!options_.dump.empty() && processes().is_leader()) {
       WriteFileAtomically(options_.dump / fmt::format("program_{:03}.mlir", dumped_++),

@@ -22,20 +22,19 @@ std::vector<int64_t> Counting(size_t first, size_t end) {
   return numbers;
 }
 
-HloValue WriteReduce(HloWriter& hlo, const HloSite& site) {
-  const bool sums = site.node.kind() == OpKind::kReduceSum;
-  const DType dtype = site.node.types[0].dtype;
+HloValue WriteReduce(HloWriter& hlo, const HloSite& site, const HloValue& x, const Axes& axes) {
+  const bool sums = site.node.kind() != OpKind::kReduceMax;
   const double start = sums ? 0 : -INFINITY;
-  const std::string element = site.result().element;
-  return hlo.Op(
-      "reduce",
-      {site.inputs[0], hlo.Constant(Tensor::FromDoubles(dtype, {}, {&start, 1}), element)},
-      site.result(),
-      "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), site.node.as<ReduceOp>().axes)),
-      HloWriter::Combiner(sums ? "add" : "maximum", element));
+  const HloValue initial = hlo.Constant(Tensor::FromDoubles(site.node.types[0].dtype, {}, {&start, 1}), x.type.element);
+  return hlo.Op("reduce", {x, initial}, site.result(), "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), axes)),
+                HloWriter::Combiner(sums ? "add" : "maximum", x.type.element));
 }
 
 HloValue WriteDot(HloWriter& hlo, const HloSite& site) {
+  if (site.dims(0) == site.dims(1) && site.node.types[0].dims.empty()) {
+    // A reduction sums in a tree. The CPU's dot sums in a line, and lost 0.2% of a gradient's norm.
+    return WriteReduce(hlo, site, hlo.Op("multiply", site.inputs, site.inputs[0].type), AxesOf(site.dims(0)));
+  }
   const DotAxes axes = site.node.as<DotOp>().Classify(site.dims(0), site.dims(1));
   const auto places = [&](int side, const Dims& dims) {
     return PlacesIn(site.dims(side), AxesOf(dims));
@@ -143,7 +142,7 @@ HloValues WritePrimitive(HloWriter& hlo, const HloSite& site) {
           hlo.Broadcast(x[0], result.shape, PlacesIn(node.types[0].dims, AxesOf(site.dims(0))))};
     case OpKind::kReduceSum:
     case OpKind::kReduceMax:
-      return {WriteReduce(hlo, site)};
+      return {WriteReduce(hlo, site, x[0], node.as<ReduceOp>().axes)};
     case OpKind::kDot:
       return {WriteDot(hlo, site)};
     case OpKind::kGather:

@@ -10,10 +10,12 @@ namespace pentad::xla {
 
 using ClientOptions = std::map<std::string, std::variant<int64_t, std::vector<int64_t>>>;
 
+class Client;
+
 // A copy from a device that may still be under way.
 class Download {
  public:
-  Download(const Plugin& plugin, pjrt::Buffer* buffer, DType dtype, const Shape& shape);
+  Download(const Client& client, pjrt::Buffer* buffer, DType dtype, const Shape& shape);
   Download(Download&&) = default;
   // The plugin writes to the tensor until the copy is over.
   ~Download();
@@ -42,6 +44,10 @@ class Client {
   // Empty if the plugin does not say.
   std::optional<int64_t> MemoryBytes(int device) const;
 
+  // The CPU plugin packs a product's right operand once if that is an argument, and goes on using
+  // that after the argument has been updated in place. It does not for a reshaped one, which costs
+  // nothing there. So its buffers have one axis.
+  bool has_flat_buffers() const { return has_flat_buffers_; }
   BufferHandle Upload(const Tensor& tensor, int device) const;
 
   ExecutableHandle Compile(const std::string& module, const std::string& options) const;
@@ -70,6 +76,7 @@ class Client {
   std::vector<PluginDevice> devices_;
   std::vector<DeviceId> ids_;
   DeviceRange local_ = {0, 0};
+ bool has_flat_buffers_;
 };
 
 }  // namespace pentad::xla
