@@ -123,8 +123,10 @@ TEST_F(Jobs, RefuseToEvaluateOtherWeightsOrExamples) {
   dir_.Write("1/t.tsv", "dos\ttwo\n");
   for (const char* folder : {"0/m", "1/m"}) Output(Training(folder, 1));
   EXPECT_THAT(error(), HasSubstr("differ in the examples to score"));
-  Output(Training("1/m", 2));
-  EXPECT_THAT(error(), ::testing::ContainsRegex("differ in their (weights|configuration)"));
+  remove_all(dir_.path() / "1/m");
+  dir_.Write("pairs.tsv", Output({"data", "demo", "--count", "300", "--seed", "1"}));
+  Output(Training("1/m", 1));
+  EXPECT_THAT(error(), HasSubstr("differ in their weights"));
 }
 
 TEST_F(Jobs, SkipAStepTogetherWhenOneRankHasAllItsExamples) {
