@@ -1,31 +1,33 @@
-"""The programs that train_step.py times, each behind one method: take_turn."""
+"""The kinds of program that compare.py times."""
 
 import contextlib
 import json
-import math
 import os
-import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from workload import Workload
-
-PEERS_DIRECTORY = Path(__file__).resolve().parent / "peers"
-PEER_COMMANDS = {
-    "torch": ["torch_worker.py"],
-    "torch-compile": ["torch_worker.py", "--compile"],
-    "jax": ["jax_worker.py"],
-}
+PENTAD = "Pentad"
 
 
 @dataclass(frozen=True)
 class Turn:
-    step_seconds: float
-    tokens_per_second: float  # Source and target, without padding.
-    gflops: float
+    seconds: float
+    tokens: float  # Made or trained on in that time, without padding. 0 if only the time counts.
     peak_mib: float
+    # The rate at which it uses whichever of the machine's limits binds it, if that is known.
+    gflops: float = 0
+    gigabytes: float = 0
+
+    def speed(self) -> float:
+        return (self.tokens or 1) / self.seconds
+
+
+def peer_command(script: str, *arguments: object) -> list[str]:
+    path = Path(__file__).resolve().parent / "peers" / script
+    return [sys.executable, str(path), *map(str, arguments)]
 
 
 def output_of(command: list[str]) -> str:
@@ -35,69 +37,79 @@ def output_of(command: list[str]) -> str:
     return process.stdout
 
 
-def torch_peak_gflops(threads: int) -> float:
-    script = PEERS_DIRECTORY / "torch_matmul.py"
-    return float(output_of([sys.executable, str(script), "--threads", str(threads)]))
+class Contender:
+    """A program that starts afresh for each turn."""
 
-
-class Pentad:
-    """Starts afresh for each turn: it has nothing to compile."""
-
-    name = "pentad"
-
-    def __init__(self, program: Path, arguments: list[str]) -> None:
-        self.command = [str(program.resolve()), "bench", "train", *arguments, "--json"]
-        self.peak_gflops = 0.0
-
-    def take_turn(self) -> Turn:
-        result = json.loads(output_of(self.command))
-        self.peak_gflops = max(self.peak_gflops, result["peak_gflops"])
-        return Turn(
-            step_seconds=result["step_seconds"],
-            tokens_per_second=result["tokens_per_second"],
-            gflops=result["gflops"],
-            peak_mib=result["peak_mib"],
-        )
-
-
-class Peer:
-    """A process that compiles during its first turn and sleeps between turns."""
-
-    def __init__(self, name: str, workload: Workload, workload_file: Path) -> None:
+    def __init__(self, name: str, take_turn: Callable[[], Turn]) -> None:
         self.name = name
-        self.version = ""
-        self.workload = workload
-        script, *flags = PEER_COMMANDS[name]
-        threads = str(workload.threads)
-        self.process = subprocess.Popen(
-            [sys.executable, PEERS_DIRECTORY / script, *flags, workload_file],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env=os.environ | {"JAX_PLATFORMS": "cpu", "NPROC": threads, "OMP_NUM_THREADS": threads},
-        )
+        self.take_turn = take_turn
 
-    def take_turn(self) -> Turn:
-        assert self.process.stdin and self.process.stdout
-        with contextlib.suppress(BrokenPipeError):  # The missing reply reports it.
-            self.process.stdin.write(b"\n")
-        reply = self.process.stdout.readline()
-        if not reply:
-            raise SystemExit(f"The {self.name} peer failed with status {self.process.wait()}.")
-        result = json.loads(reply)
-        if not math.isfinite(result["loss"]):
-            raise SystemExit(f"The {self.name} peer's loss is {result['loss']}.")
-        self.version = result["version"]
-        # A median would drop the long batches of real data, which take much of an epoch's time.
-        average = statistics.median if self.workload.is_uniform() else statistics.mean
-        seconds = average(result["seconds"])
-        return Turn(
-            step_seconds=seconds,
-            tokens_per_second=self.workload.tokens_per_step() / seconds,
-            gflops=self.workload.flops_per_step() / seconds / 1e9,
-            peak_mib=result["peak_mib"],
-        )
+    def warm_up(self) -> None:
+        pass
 
     def close(self) -> None:
-        self.process.terminate()
+        pass
+
+
+class Conversation:
+    """A process that answers each line with a line, and sleeps in between."""
+
+    def __init__(self, command: list[str], environment: dict[str, str] | None = None) -> None:
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            env=os.environ | (environment or {}),
+        )
+
+    def say(self, lines: list[str]) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(BrokenPipeError):  # The missing reply reports it.
+            self.process.stdin.write("".join(line + "\n" for line in lines))
+            self.process.stdin.flush()
+
+    def hear(self) -> str:
+        assert self.process.stdout
+        reply = self.process.stdout.readline()
+        if not reply:
+            raise SystemExit(f"{self.process.args!r} failed with status {self.process.wait()}.")
+        return reply.rstrip("\n")
+
+    def ask(self, line: str) -> str:
+        self.say([line])
+        return self.hear()
+
+    def close(self) -> float:
+        """Returns the most MiB that the process held."""
+        peak = self.peak_mib()
+        self.process.kill()
         self.process.communicate()
+        return peak
+
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status")
+        fields = status.read_text().partition("VmHWM:")[2].split() if status.exists() else []
+        return int(fields[0]) / 2**10 if fields else 0
+
+
+class TrainingPeer(Contender):
+    """A worker that compiles while it warms up."""
+
+    def __init__(self, name: str, command: list[str], tokens_per_step: float) -> None:
+        super().__init__(name, self.train)
+        self.command = command
+        self.tokens_per_step = tokens_per_step
+
+    def warm_up(self) -> None:
+        print(f"  warming up {self.name}", file=sys.stderr)
+        self.worker = Conversation(self.command)
+        self.train()
+
+    def train(self) -> Turn:
+        result = json.loads(self.worker.ask(""))
+        seconds = sum(result["seconds"]) / len(result["seconds"])
+        return Turn(seconds, self.tokens_per_step, result["peak_mib"])
+
+    def close(self) -> None:
+        self.worker.close()

@@ -28,6 +28,7 @@ void Layer(benchmark::State& state, Method method) {
   constexpr int64_t kTokens = 1152, kTileRows = 192;
   const int64_t in = state.range(0), out = state.range(1);
   const Matrix x(kTokens * in), y(kTokens * out), w(in * out), packed(PackedSize(in, out));
+  const Matrix scratch(kBlockedScratchSize);
   const Product gradient{in, kTokens, out, {x.data(), 1, in}, w.data(), out};
   for ([[maybe_unused]] auto iteration : state) {
     if (method == kOwnLayer) {
@@ -40,7 +41,9 @@ void Layer(benchmark::State& state, Method method) {
     } else if (method == kOneDnnLayer) {
       MultiplyLarge({kTokens, in, out, {x.data(), in, 1}, y.data(), out}, {w.data(), out, 1});
     } else {
-      (method == kOwnWeightGradient ? Multiply : MultiplyLarge)(gradient, {y.data(), out, 1});
+      const MatrixView right{y.data(), out, 1};
+      method == kOwnWeightGradient ? MultiplyBlocked(gradient, right, scratch.data())
+                                   : MultiplyLarge(gradient, right);
     }
   }
   state.counters["flops"] = benchmark::Counter(static_cast<double>(2 * kTokens * in * out),

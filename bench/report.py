@@ -1,66 +1,123 @@
-"""Turns the contenders' timed turns into medians, ratios and a Markdown table."""
+"""Turns the contenders' timed turns into a Markdown table and a chart."""
 
-import statistics
-from dataclasses import dataclass
+import html
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import median
 
-from contenders import Pentad, Turn
+from contenders import PENTAD, Turn
 
 
 @dataclass(frozen=True)
-class Row:
-    name: str
-    step_seconds: float
-    tokens_per_second: float
-    spread: float  # The range of the rounds' speeds, over their median.
-    speed_ratio: float  # To the fastest peer.
-    peak_mib: float
-    memory_ratio: float  # To the fastest peer.
-    gflops: float
-    share_of_peak: float
-    rounds: list[Turn]
+class Work:
+    title: str
+    turns: dict[str, list[Turn]]
+
+    def speed(self, name: str) -> float:
+        return median(turn.speed() for turn in self.turns[name])
+
+    def fastest_peer(self) -> str:
+        return max(self.turns.keys() - {PENTAD}, key=self.speed)
+
+    def ratio(self, name: str) -> float:
+        return self.speed(name) / self.speed(self.fastest_peer())
 
 
-def summarise(turns: dict[str, list[Turn]], peak_gflops: float, by_tokens: bool) -> list[Row]:
-    """Speed is tokens per second if `by_tokens`, and otherwise steps per second."""
-    speeds = {
-        name: [turn.tokens_per_second if by_tokens else 1 / turn.step_seconds for turn in rounds]
-        for name, rounds in turns.items()
-    }
-    speed = {name: statistics.median(values) for name, values in speeds.items()}
-    memory = {name: max(turn.peak_mib for turn in rounds) for name, rounds in turns.items()}
-    fastest_peer = max(turns.keys() - {Pentad.name}, key=lambda name: speed[name])
+@dataclass
+class Results:
+    limits: dict[str, float] = field(default_factory=dict)  # By the field of Turn that they bound.
+    works: dict[str, Work] = field(default_factory=dict)
 
-    def row(name: str, rounds: list[Turn]) -> Row:
-        gflops = statistics.median(turn.gflops for turn in rounds)
-        return Row(
-            name=name,
-            step_seconds=statistics.median(turn.step_seconds for turn in rounds),
-            tokens_per_second=statistics.median(turn.tokens_per_second for turn in rounds),
-            spread=(max(speeds[name]) - min(speeds[name])) / speed[name],
-            speed_ratio=speed[name] / speed[fastest_peer],
-            peak_mib=memory[name],
-            memory_ratio=memory[name] / memory[fastest_peer],
-            gflops=gflops,
-            share_of_peak=gflops / peak_gflops,
-            rounds=rounds,
-        )
+    @staticmethod
+    def read(path: Path | None) -> "Results":
+        if path is None or not path.exists():
+            return Results()
+        try:
+            stored = json.loads(path.read_text())
+            works = {
+                row: Work(
+                    work["title"],
+                    {name: [Turn(**t) for t in turns] for name, turns in work["turns"].items()},
+                )
+                for row, work in stored["works"].items()
+            }
+            return Results(stored["limits"], works)
+        except (ValueError, KeyError, TypeError):
+            raise SystemExit(f"{path} holds something else. Give --json a new file.") from None
 
-    return [row(name, rounds) for name, rounds in turns.items()]
+    def write(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self), indent=2) + "\n")
+
+    def raise_limits(self, measured: dict[str, float]) -> None:
+        self.limits = {name: max(rate, self.limits.get(name, 0)) for name, rate in measured.items()}
 
 
-def markdown_table(rows: list[Row]) -> str:
-    lines = [
-        "| | Step (s) | Tokens/s | Spread | Speed | Peak MiB | Memory | GFLOP/s | Of peak |",
-        "|---|" + "--:|" * 8,
+def table_row(work: Work, name: str, limits: dict[str, float]) -> str:
+    turns = work.turns[name]
+    speeds = [turn.speed() for turn in turns]
+    share = max(median(getattr(t, rate) for t in turns) / limit for rate, limit in limits.items())
+    ratio = f"{work.ratio(name):.2f}"
+    cells = [
+        work.title if name == next(iter(work.turns)) else "",
+        name,
+        f"{median(turn.seconds for turn in turns):.3g}",
+        f"{work.speed(name):,.0f}" if turns[0].tokens else "",
+        f"{(max(speeds) - min(speeds)) / work.speed(name):.0%}",
+        f"**{ratio}**" if name == PENTAD else ratio,
+        f"{max(turn.peak_mib for turn in turns):,.0f}",
+        f"{share:.0%}" if share else "",
     ]
-    lines += [
-        f"| {row.name} | {row.step_seconds:.3f} | {row.tokens_per_second:,.0f} | {row.spread:.0%} "
-        f"| {row.speed_ratio:.2f}x | {row.peak_mib:,.0f} | {row.memory_ratio:.2f}x "
-        f"| {row.gflops:.0f} | {row.share_of_peak:.0%} |"
-        for row in rows
-    ]
-    legend = (
-        "Medians over the rounds; the spread is their range. "
-        "Speed and memory are relative to the fastest peer."
+    return f"| {' | '.join(cells)} |"
+
+
+def markdown_table(results: Results) -> str:
+    return "\n".join(
+        [
+            "| Work | Program | Seconds | Tokens/s | Spread | Speed | Peak MiB | Of the limit |",
+            "|---|---|" + "--:|" * 6,
+            *(
+                table_row(w, name, results.limits)
+                for w in results.works.values()
+                for name in w.turns
+            ),
+            "",
+            f"The limits are {results.limits['gflops']:.0f} GFLOP/s of f32 matrix products and "
+            f"{results.limits['gigabytes']:.1f} GB/s read from memory.",
+        ]
     )
-    return "\n".join([*lines, "", legend])
+
+
+def chart(results: Results) -> str:
+    """A bar for each work, of Pentad's speed over the fastest peer's. Long ones are cut short."""
+    works = [work for work in results.works.values() if PENTAD in work.turns]
+    left, unit, longest, pitch = 350, 80, 3.5, 26
+    bottom = 40 + pitch * len(works)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="800" height="{bottom + 10}" '
+        'font-family="sans-serif" font-size="13">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        '<text x="10" y="22" font-weight="bold">Speed over that of the fastest peer</text>',
+    ]
+    for index, work in enumerate(works):
+        top, ratio = 36 + pitch * index, work.ratio(PENTAD)
+        width = round(unit * min(ratio, longest))
+        parts += [
+            f'<text x="{left - 8}" y="{top + 14}" text-anchor="end">'
+            f"{html.escape(work.title)}</text>",
+            f'<rect x="{left}" y="{top}" width="{width}" height="18" fill="#2f6fb0"/>',
+            f'<text x="{left + max(width, unit) + 6}" y="{top + 14}">'
+            f"{'… ' if ratio > longest else ''}{ratio:.2f}x {work.fastest_peer()}</text>",
+        ]
+    parts += [
+        f'<path d="M{left + unit} 30V{bottom}" stroke="black" stroke-dasharray="3"/>',
+        "</svg>",
+    ]
+    return "\n".join(parts) + "\n"
+
+
+def write_docs(results: Results, page: Path) -> None:
+    marked = re.compile(r"(?<=<!-- bench -->\n).*?(?=<!-- /bench -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda _: markdown_table(results) + "\n", page.read_text()))
+    page.with_suffix(".svg").write_text(chart(results))

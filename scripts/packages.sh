@@ -16,6 +16,7 @@ debian_packages() {
       ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
     lint) echo clang-tidy ;;
+    neon) echo g++-aarch64-linux-gnu qemu-user ;;
     fuzz) echo clang libclang-rt-dev ;;
     python) echo python3 python3-venv python3-dev ;;
   esac

@@ -1,11 +1,9 @@
-"""Runs JAX's training steps for train_step.py."""
+"""Runs JAX's training steps for compare.py."""
 
 import argparse
 import itertools
 from functools import partial
 from pathlib import Path
-
-import jax
 
 from allocator import keep_freed_memory
 from corpus import Batch
@@ -43,7 +41,7 @@ def main() -> None:
     workload = read_workload(args.workload)
     trainer = Trainer(workload.config, initial_params(workload.config), LEARNING_RATE)
     batches = pad_to_few_shapes(workload.batches)
-    serve_turns([partial(trainer.step, batch) for batch in batches], jax.__version__)
+    serve_turns([partial(trainer.step, batch) for batch in batches])
 
 
 if __name__ == "__main__":

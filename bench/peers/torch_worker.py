@@ -1,4 +1,4 @@
-"""Runs PyTorch's training steps for train_step.py."""
+"""Runs PyTorch's training steps for compare.py."""
 
 import argparse
 from functools import partial
@@ -36,7 +36,7 @@ def main() -> None:
     model = Transformer(workload.config)
     batches = [to_tensors(batch) for batch in workload.batches]
     trainer = Trainer(model, compile_loss(model, batches) if args.compile else None)
-    serve_turns([partial(trainer.step, b, LEARNING_RATE) for b in batches], torch.__version__)
+    serve_turns([partial(trainer.step, b, LEARNING_RATE) for b in batches])
 
 
 if __name__ == "__main__":

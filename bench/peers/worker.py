@@ -1,6 +1,7 @@
-"""The peer's side of train_step.py: compile once, then take timed turns on request."""
+"""The peer's side of compare.py: compile once, then take timed turns on request."""
 
 import json
+import math
 import pickle
 import resource
 import sys
@@ -25,7 +26,7 @@ def peak_mib() -> float:
     return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
 
 
-def serve_turns(steps: Sequence[Callable[[], float]], version: str) -> None:
+def serve_turns(steps: Sequence[Callable[[], float]]) -> None:
     """Answers each line of standard input by running the steps, each of which returns its loss."""
     for _ in sys.stdin:
         seconds = []
@@ -33,5 +34,6 @@ def serve_turns(steps: Sequence[Callable[[], float]], version: str) -> None:
             start = time.perf_counter()
             loss = step()
             seconds.append(time.perf_counter() - start)
-        turn = {"seconds": seconds, "loss": loss, "peak_mib": peak_mib(), "version": version}
-        print(json.dumps(turn), flush=True)
+        if not math.isfinite(loss):
+            raise SystemExit(f"The loss is {loss}.")
+        print(json.dumps({"seconds": seconds, "peak_mib": peak_mib()}), flush=True)

@@ -1,4 +1,4 @@
-"""The batches that the peers are timed on, and the work that those batches hold."""
+"""The batches that the peers are timed on."""
 
 import random
 from dataclasses import dataclass
@@ -13,33 +13,8 @@ class Workload:
     batches: list[Batch]  # One for each step of a turn.
     threads: int
 
-    def is_uniform(self) -> bool:
-        return len({(len(s), len(t)) for batch in self.batches for s, t in batch}) == 1
-
     def tokens_per_step(self) -> float:
         return sum(map(count_tokens, self.batches)) / len(self.batches)
-
-    def flops_per_step(self) -> float:
-        """Of the matrix products on real tokens; the backward pass has twice the forward's."""
-        examples = (example for batch in self.batches for example in batch)
-        forward = sum(forward_flops(self.config, len(s), len(t)) for s, t in examples)
-        return 3 * forward / len(self.batches)
-
-
-def forward_flops(config: ModelConfig, source_length: int, target_length: int) -> int:
-    size = config.embed_size
-
-    def attention(queries: int, keys: int) -> int:
-        return 2 * (queries + keys) * size * size + 2 * queries * keys * size
-
-    multiply_adds_per_layer = (
-        attention(source_length, source_length)
-        + attention(target_length, target_length)
-        + attention(target_length, source_length)
-        + 2 * (source_length + target_length) * size * config.mlp_size
-    )
-    logits = target_length * size * config.vocab_size
-    return 2 * (config.num_layers * multiply_adds_per_layer + logits)
 
 
 def random_batches(shape: tuple[int, int, int], vocab_size: int, count: int) -> list[Batch]:

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/output.h"
+#include "kernels/machine.h"
 
 namespace pentad::cli {
 namespace {
@@ -55,11 +56,34 @@ int RunBenchTrain(const BenchFlags& flags) {
   return 0;
 }
 
+void DeclareBenchMachine(const Command& command, BenchFlags& flags) {
+  AddThreads(command, flags.job);
+  command.AddSwitch("--json", flags.json, "Print one JSON object");
+}
+
+int RunBenchMachine(const BenchFlags& flags) {
+  ThreadPool pool(flags.job.threads);
+  const double gflops = kernels::MeasurePeakGflops(pool, 1);
+  const double bandwidth = kernels::MeasureBandwidth(pool, 1);
+  if (flags.json) {
+    PrintLine(app::JsonLine()
+                  .Number("peak_gflops", gflops)
+                  .Number("gigabytes_per_second", bandwidth)
+                  .Text("instruction_set", kernels::InstructionSetName()));
+  } else {
+    PrintLine(fmt::format("{:.0f} GFLOP/s of matrix products with {}, {:.1f} GB/s from memory",
+                          gflops, kernels::InstructionSetName(), bandwidth));
+  }
+  return 0;
+}
+
 }  // namespace
 
 void AddBench(const Command& root) {
-  AddCommand(root.AddCommand("bench", "Measure speed and memory"), "train",
-             "Time the training step",
+  const Command bench = root.AddCommand("bench", "Measure speed and memory");
+  AddCommand(bench, "machine", "Measure the peak matrix rate and the memory's bandwidth",
+             "bench machine", DeclareBenchMachine, RunBenchMachine);
+  AddCommand(bench, "train", "Time the training step",
              "bench train --preset transformer-tutorial --vocab-size 8000 --shape 128,16,16",
              DeclareBenchTrain, RunBenchTrain);
 }

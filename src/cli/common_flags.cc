@@ -47,6 +47,11 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
       .WithImplicitValue("pentad-trace.json");
 }
 
+void AddThreads(const Command& command, app::JobOptions& job) {
+  command.Add("--threads", job.threads, "N", "By default, every core that may be used")
+      .Between(1, 4096);
+}
+
 void AddQuantize(const Command& command, std::string& quantize) {
   command.Add("--quantize", quantize, "TYPE", "int8, for faster decoding in less memory")
       .Among({"int8"});
@@ -55,8 +60,7 @@ void AddQuantize(const Command& command, std::string& quantize) {
 void AddBackendFlags(const Command& command, app::JobOptions& job) {
   command.Add("--backend", job.backend, "NAME",
               "cpu, xla (GPUs and TPUs), or reference (slow and exact)");
-  command.Add("--threads", job.threads, "N", "By default, every core that may be used")
-      .Between(1, 4096);
+AddThreads(command, job);
   command.Add("--dump", job.dump, "DIR", "Write each program's StableHLO here");
   AddPluginFlags(command, job);
   const auto choose_gpus = [&job] {

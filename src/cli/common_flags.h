@@ -13,6 +13,7 @@ namespace pentad::cli {
 void AddSugar(const Command& command, std::span<const Sugar> sugars, app::JobOptions& job);
 // Gin, and the back end. It comes after AddSugar, so that a binding overrides a flag.
 void AddJobFlags(const Command& command, app::JobOptions& job);
+void AddThreads(const Command& command, app::JobOptions& job);
 void AddQuantize(const Command& command, std::string& quantize);
 void AddBackendFlags(const Command& command, app::JobOptions& job);
 void AddZero(const Command& command, app::JobOptions& job);

@@ -8,7 +8,8 @@ namespace {
 
 struct ConvertFlags {
   ModelChoice model;
-  std::string output, format, dtype = "f32";
+  std::string output, format, dtype = "f32", quantize;
+  int64_t average = 0;
 };
 
 void DeclareConvert(const Command& command, ConvertFlags& flags) {
@@ -19,6 +20,9 @@ void DeclareConvert(const Command& command, ConvertFlags& flags) {
       .Among({"pentad", "hf", "t5x"});
   command.Add("--dtype", flags.dtype, "TYPE", "f32 or, for hf, bf16 or f16")
       .Among({"f32", "bf16", "f16"});
+  AddQuantize(command, flags.quantize);
+  command.Add("--average", flags.average, "N", "Take the mean of the last N checkpoints")
+      .Between(1, 1000);
 }
 
 int RunConvert(const ConvertFlags& flags) {
@@ -29,7 +33,8 @@ int RunConvert(const ConvertFlags& flags) {
                                             : app::ModelFormat::kPentad,
                     flags.dtype == "bf16"  ? StoredFloat::kBf16
                     : flags.dtype == "f16" ? StoredFloat::kF16
-                                           : StoredFloat::kF32);
+                                           : StoredFloat::kF32,
+                    {flags.average, !flags.quantize.empty()});
   LogInfo("Wrote {}", flags.output);
   return 0;
 }

@@ -34,7 +34,49 @@ std::span<int32_t> IntsOf(const TensorMap& tensors, std::string_view name) {
   return tensors.find(name)->second.elements<int32_t>();
 }
 
+void BuildEncode(Graph& graph, const models::Model& model, const CacheShape& shape, int64_t rows,
+                 int64_t length) {
+  nn::Network network{graph};
+  const nn::Tokens source = models::DeclareSource(graph, rows, length);
+  model.EncodeIntoCache(nn::Scope(network), source,
+                        {shape.joined ? shape.target_capacity() : shape.source_capacity(),
+                         graph.Input(kNewEntries, source.ids.type())});
+}
+
+// Returns the caches that the step uses.
+NamedTypes BuildStep(Graph& graph, const models::Model& model, const CacheShape& shape,
+                     const StepShape& step, int64_t candidates) {
+  nn::Network network{graph};
+  const nn::Tokens tokens = models::DeclareTarget(graph, step.rows, 1);
+  const Type per_row = tokens.ids.type();
+  const auto entry_list = [&](const char* name, int64_t span) {
+    return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
+  };
+  const Value logits = model.NextLogits(
+      nn::Scope(network),
+      {.tokens = tokens,
+       .position_limit = shape.history_length(),
+       .write = {shape.target_capacity(), graph.Input(kNewEntries, per_row)},
+       .history = {entry_list(kHistory, step.history_span), tokens.places.positions + 1},
+       .source = {
+           shape.source_capacity(),
+           {entry_list(kSourceEntries, step.source_span), graph.Input(kSourceLengths, per_row)}}});
+  Ranking best{logits, {}};
+  if (candidates > 0) {
+    best = TopK(logits, {axis::kCandidate, std::min(candidates, logits.dims().back().size)});
+    graph.Output(kBestTokens, best.indices);
+  }
+  graph.Output(kLogProbabilities, best.values - LogSumExp(logits));
+  return network.caches;
+}
+
 }  // namespace
+
+void BuildSampleGraphs(const models::Model& model, Graph& encode, Graph& step) {
+  const CacheShape shape{1, 1, 1, 1, !model.has_encoder()};
+  BuildEncode(encode, model, shape, 1, 1);
+  BuildStep(step, model, shape, {1, 1, 1}, 1);
+}
 
 CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
                              int64_t candidates)
@@ -54,7 +96,7 @@ CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const
         shape.slots, shape.beam, std::max(shape.source_length, shape.target_length));
   }
   Graph graph;
-  SetVariablesOrZeros(backend, BuildStep(graph, {1, 1, 1}), {});
+  SetVariablesOrZeros(backend, BuildStep(graph, model, shape, {1, 1, 1}, candidates), {});
 }
 
 void CachedDecoder::Encode(std::span<const Source> sources) {
@@ -90,7 +132,9 @@ void CachedDecoder::EncodeBatch(std::span<const Source> sources) {
   batch.features[kNewEntries] = entries;
   programs_
       .Get(entries.shape(),
-           [&](Graph& graph) { BuildEncode(graph, shape.rows, shape.source_length); })
+           [&](Graph& graph) {
+             BuildEncode(graph, model_, shape_, shape.rows, shape.source_length);
+           })
       .Run(batch.features);
 }
 
@@ -117,7 +161,10 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
     std::ranges::copy(row.source_entries, source_entries.begin() + i * step.source_span);
   }
   const TensorMap& outputs =
-      programs_.Get(step.AsKey(), [&](Graph& graph) { BuildStep(graph, step); }).Run(inputs);
+      programs_
+          .Get(step.AsKey(),
+               [&](Graph& graph) { BuildStep(graph, model_, shape_, step, candidates_); })
+          .Run(inputs);
   const Tensor& scores = outputs.at(kLogProbabilities);
   const Candidates all{scores.shape().back(),
                        candidates_ > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
@@ -130,15 +177,7 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
   return all;
 }
 
-void CachedDecoder::BuildEncode(Graph& graph, int64_t rows, int64_t length) const {
-  nn::Network network{graph};
-  const nn::Tokens source = models::DeclareSource(graph, rows, length);
-  model_.EncodeIntoCache(nn::Scope(network), source,
-                         {shape_.joined ? shape_.target_capacity() : shape_.source_capacity(),
-                          graph.Input(kNewEntries, source.ids.type())});
-}
-
-CachedDecoder::StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
+StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
   const int64_t most_rows = shape_.slots * shape_.beam;
   if (!few_shapes_) {
     return {std::min(Rung(std::ssize(rows), 1, 4), most_rows), shape_.history_length(),
@@ -151,31 +190,6 @@ CachedDecoder::StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) cons
   span = Rung(span, 32, 4);
   return {std::min(Rung(std::ssize(rows), 8, 8), most_rows),
           std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};
-}
-
-NamedTypes CachedDecoder::BuildStep(Graph& graph, const StepShape& step) const {
-  nn::Network network{graph};
-  const nn::Tokens tokens = models::DeclareTarget(graph, step.rows, 1);
-  const Type per_row = tokens.ids.type();
-  const auto entry_list = [&](const char* name, int64_t span) {
-    return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
-  };
-  const Value logits = model_.NextLogits(
-      nn::Scope(network),
-      {.tokens = tokens,
-       .position_limit = shape_.history_length(),
-       .write = {shape_.target_capacity(), graph.Input(kNewEntries, per_row)},
-       .history = {entry_list(kHistory, step.history_span), tokens.places.positions + 1},
-       .source = {
-           shape_.source_capacity(),
-           {entry_list(kSourceEntries, step.source_span), graph.Input(kSourceLengths, per_row)}}});
-  Ranking best{logits, {}};
-  if (candidates_ > 0) {
-    best = TopK(logits, {axis::kCandidate, std::min(candidates_, logits.dims().back().size)});
-    graph.Output(kBestTokens, best.indices);
-  }
-  graph.Output(kLogProbabilities, best.values - LogSumExp(logits));
-  return network.caches;
 }
 
 TensorMap& CachedDecoder::StepInputs(const StepShape& step) {

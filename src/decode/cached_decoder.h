@@ -25,6 +25,15 @@ struct CacheShape {
   int64_t history_length() const { return target_length + (joined ? source_length : 0); }
 };
 
+struct StepShape {
+  int64_t rows, history_span, source_span;
+
+  Shape AsKey() const { return {rows, history_span, source_span}; }
+};
+
+// The least graphs of the two kinds that a CachedDecoder runs.
+void BuildSampleGraphs(const models::Model& model, Graph& encode, Graph& step);
+
 // Runs a model's encoder and its one-token step over caches on a back end. Every row has its own
 // position, so rows may join and leave at any step.
 class CachedDecoder {
@@ -51,16 +60,7 @@ class CachedDecoder {
   Candidates Step(std::span<const Row> rows);
 
  private:
-  struct StepShape {
-    int64_t rows, history_span, source_span;
-
-    Shape AsKey() const { return {rows, history_span, source_span}; }
-  };
-
   void EncodeBatch(std::span<const Source> sources);
-  void BuildEncode(Graph& graph, int64_t rows, int64_t length) const;
-  // Returns the caches that the step uses.
-  NamedTypes BuildStep(Graph& graph, const StepShape& step) const;
   StepShape ShapeFor(std::span<const Row> rows) const;
   TensorMap& StepInputs(const StepShape& step);
 

@@ -1,5 +1,7 @@
 #include "kernels/large_matmul.h"
 
+#include <hwy/targets.h>
+
 #ifdef PENTAD_WITH_ONEDNN
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
@@ -61,5 +63,7 @@ bool HasOneDnn() { return false; }
 
 void MultiplyLarge(const Product& product, MatrixView right) { Multiply(product, right); }
 #endif
+
+bool PrefersOneDnn() { return HasOneDnn() && (hwy::SupportedTargets() & HWY_AVX3) != 0; }
 
 }  // namespace pentad::kernels

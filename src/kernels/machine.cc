@@ -8,8 +8,26 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "kernels/matmul.h"
+#include "kernels/reduce.h"
 
 namespace pentad::kernels {
+
+namespace {
+
+// The best rate, in billions a second, at which the pool's threads each do `amount` of `work`.
+template <typename Work>
+double BestRate(ThreadPool& pool, double seconds, double amount, const Work& work) {
+  double best = 0;
+  const double deadline = MonotonicSeconds() + seconds;
+  do {
+    const double start = MonotonicSeconds();
+    pool.ParallelFor(pool.size(), [&](int64_t task, int) { work(task); });
+    best = std::max(best, amount * pool.size() / (MonotonicSeconds() - start) / 1e9);
+  } while (MonotonicSeconds() < deadline);
+  return best;
+}
+
+}  // namespace
 
 std::string InstructionSetName() { return hwy::TargetName(hwy::SupportedAndGeneratedTargets()[0]); }
 
@@ -26,22 +44,24 @@ double MeasurePeakGflops(ThreadPool& pool, double seconds) {
   constexpr int64_t kFloats = (2 * kRows + kSide) * kSide;
   const AlignedMemory memory(pool.size() * kFloats * sizeof(float));
   std::fill_n(reinterpret_cast<float*>(memory.data()), pool.size() * kFloats, 0.37F);
-  double best = 0;
-  const double deadline = MonotonicSeconds() + seconds;
-  do {
-    const double start = MonotonicSeconds();
-    pool.ParallelFor(pool.size(), [&](int64_t task, int) {
-      float* left = reinterpret_cast<float*>(memory.data()) + task * kFloats;
-      float* result = left + kRows * kSide;
-      for (int repeat = 0; repeat < kRepeats; ++repeat) {
-        MultiplyPacked({kRows, kSide, kSide, {left, kSide, 1}, result, kSide},
-                       result + kRows * kSide);
-      }
-    });
-    const double flops = 2.0 * kRows * kSide * kSide * kRepeats * pool.size();
-    best = std::max(best, flops / (MonotonicSeconds() - start) / 1e9);
-  } while (MonotonicSeconds() < deadline);
-  return best;
+  return BestRate(pool, seconds, 2.0 * kRows * kSide * kSide * kRepeats, [&](int64_t task) {
+    float* left = reinterpret_cast<float*>(memory.data()) + task * kFloats;
+    float* result = left + kRows * kSide;
+    for (int repeat = 0; repeat < kRepeats; ++repeat) {
+      MultiplyPacked({kRows, kSide, kSide, {left, kSide, 1}, result, kSide},
+                     result + kRows * kSide);
+    }
+  });
+}
+
+double MeasureBandwidth(ThreadPool& pool, double seconds) {
+  const int64_t share = (int64_t{1} << 27) / pool.size();  // Half a gigabyte is beyond any cache.
+  AlignedMemory memory(pool.size() * share * sizeof(float));
+  memory.PreferHugePages();
+  auto* const floats = reinterpret_cast<float*>(memory.data());
+  std::fill_n(floats, pool.size() * share, 1.0F);
+  return BestRate(pool, seconds, static_cast<double>(share * sizeof(float)),
+                  [&](int64_t task) { Sum(floats + task * share, share); });
 }
 
 }  // namespace pentad::kernels

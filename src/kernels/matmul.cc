@@ -1,5 +1,6 @@
 #include "kernels/matmul.h"
 
+#include <cstring>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -20,7 +21,7 @@ constexpr int64_t kPanelWidth = kBlockVectors * kLanes;
 // A block one vector wide needs 8 rows to hide the latency of its multiply-adds.
 constexpr int kNarrowBlockRows = 8;
 // The slice of a panel that stays in the first-level cache while all rows pass.
-constexpr int64_t kSliceDepth = kLanes == 16 ? 128 : 256;
+constexpr int64_t kSliceDepth = kLanes == 16 ? 128 : kMostSliceDepth;
 constexpr int64_t kLineFloats = 16;
 
 // A block prefetches one address for each step of depth, `stride` floats apart.
@@ -78,11 +79,12 @@ HWY_NOINLINE void MultiplyBlock(const Product& product, int64_t row, const float
                             v == kVectors - 1 ? last_lanes : kLanes);
     }
   }
-  if (product.addend != product.result) {
+  // A block that has just read its result fetches the next block's.
+  const float* const wanted =
+      result + (product.addend == product.result ? kRows * result_stride : 0);
 #pragma GCC unroll 32
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      __builtin_prefetch(result + i / kVectors * result_stride + i % kVectors * kLanes, 1, 2);
-    }
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    __builtin_prefetch(wanted + i / kVectors * result_stride + i % kVectors * kLanes, 1, 2);
   }
 
   const int64_t left_stride = product.left.row_stride;
@@ -154,12 +156,56 @@ HWY_INLINE Product SliceOf(const Product& product, int64_t step, int64_t column)
   return slice;
 }
 
+// Copies a transposed matrix into strips of kRowMultiple rows, each [depth, kRowMultiple], which a
+// block reads in order. Read in place, 512 x 512 gradients ran at 50 GFLOP/s on Zen 2, not 76.
+void PackStrips(MatrixView left, int64_t rows, int64_t depth, float* strips) {
+  constexpr int64_t kStepsAtOnce = 8;
+  const int64_t stride = left.column_stride;
+  for (int64_t first = 0; first < depth; first += kStepsAtOnce) {
+    const int64_t end = std::min(depth, first + kStepsAtOnce);
+    for (int64_t row = 0; row < rows; row += kRowMultiple) {
+      for (int64_t step = first; step < end; ++step) {
+        const float* from = left.data + step * stride + row;
+        float* to = strips + row * depth + step * kRowMultiple;
+        __builtin_prefetch(from + kStepsAtOnce * stride, 0, 2);
+        if (row + kRowMultiple <= rows) {
+          std::memcpy(to, from, kRowMultiple * sizeof(float));
+        } else {
+          std::copy_n(from, rows - row, to);
+        }
+      }
+    }
+  }
+}
+
+// The part of a product that one slice of depth contributes to a band of its rows and columns.
+void MultiplyBand(const Product& band, int64_t step, const float* strips, const float* packed) {
+  for (int64_t column = 0; column < band.columns; column += kPanelWidth) {
+    Product strip = SliceOf(band, step, column);
+    const float* const panel = packed + column * strip.depth;
+    const int64_t panel_size = kPanelWidth * strip.depth;
+    Lookahead lookahead({panel + panel_size, panel_size}, {}, band.rows, strip.depth);
+    for (int64_t row = 0; row < band.rows; row += kRowMultiple) {
+      strip.rows = std::min(kRowMultiple, band.rows - row);
+      strip.left = {strips + row * strip.depth, 1, kRowMultiple};
+      MultiplyPanel(strip, panel, kPanelWidth, lookahead);
+      strip.result += kRowMultiple * strip.result_stride;
+      if (strip.addend != nullptr) strip.addend += kRowMultiple * strip.addend_stride;
+    }
+  }
+}
+
 }  // namespace
 
 void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
-  for (int64_t column = 0; column < columns; column += kPanelWidth) {
-    CopyPadded(right.From(0, column), depth, std::min(kPanelWidth, columns - column),
-               packed + column * depth, kPanelWidth);
+  // A few rows are read from end to end before the next, which suits the prefetchers.
+  const int64_t steps_at_once = right.column_stride == 1 ? 4 : depth;
+  for (int64_t step = 0; step < depth; step += steps_at_once) {
+    for (int64_t column = 0; column < columns; column += kPanelWidth) {
+      CopyPadded(right.From(step, column), std::min(steps_at_once, depth - step),
+                 std::min(kPanelWidth, columns - column),
+                 packed + column * depth + step * kPanelWidth, kPanelWidth);
+    }
   }
 }
 
@@ -209,6 +255,34 @@ void Multiply(const Product& product, MatrixView right) {
   }
 }
 
+void MultiplyBlocked(const Product& product, MatrixView right, float* scratch) {
+  if (product.depth == 0 || product.rows == 0 || product.left.row_stride != 1)
+    return HWY_NAMESPACE::Multiply(product, right);
+  const int64_t band_rows =
+      RoundUp(CeilDiv(product.rows, CeilDiv(product.rows, kBandRows)), kRowMultiple);
+  float* const packed = scratch + kBandRows * kSliceDepth;
+  for (int64_t column = 0; column < product.columns; column += kBandColumns) {
+    const int64_t columns = std::min(kBandColumns, product.columns - column);
+    for (int64_t step = 0; step < product.depth; step += kSliceDepth) {
+      const int64_t depth = std::min(kSliceDepth, product.depth - step);
+      HWY_NAMESPACE::Pack(right.From(step, column), depth, columns, packed);
+      for (int64_t row = 0; row < product.rows; row += band_rows) {
+        Product band = product;
+        band.rows = std::min(band_rows, product.rows - row);
+        band.columns = columns;
+        band.result += row * band.result_stride + column;
+        if (band.addend != nullptr) band.addend += row * band.addend_stride + column;
+        PackStrips(product.left.From(row, step), band.rows, depth, scratch);
+        MultiplyBand(band, step, scratch, packed);
+      }
+    }
+  }
+}
+
+void CopyMatrix(MatrixView from, int64_t rows, int64_t columns, float* to, int64_t to_stride) {
+  CopyPadded(from, rows, columns, to, to_stride);
+}
+
 void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride) {
   if (product.columns % kLanes != 0)
     return HWY_NAMESPACE::Multiply(product, {right, right_stride, 1});
@@ -234,6 +308,8 @@ HWY_EXPORT(Pack);
 HWY_EXPORT(UnpackColumn);
 HWY_EXPORT(MultiplyPacked);
 HWY_EXPORT(Multiply);
+HWY_EXPORT(MultiplyBlocked);
+HWY_EXPORT(CopyMatrix);
 HWY_EXPORT(MultiplyInPlace);
 
 int64_t PackedSize(int64_t depth, int64_t columns) {
@@ -254,6 +330,14 @@ void MultiplyPacked(const Product& product, const float* packed_right) {
 
 void Multiply(const Product& product, MatrixView right) {
   HWY_DYNAMIC_DISPATCH(Multiply)(product, right);
+}
+
+void MultiplyBlocked(const Product& product, MatrixView right, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(MultiplyBlocked)(product, right, scratch);
+}
+
+void CopyMatrix(MatrixView from, int64_t rows, int64_t columns, float* to, int64_t to_stride) {
+  HWY_DYNAMIC_DISPATCH(CopyMatrix)(from, rows, columns, to, to_stride);
 }
 
 void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride) {

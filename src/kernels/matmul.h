@@ -50,6 +50,15 @@ void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* ele
 // For operands that come from memory and are used once.
 void Multiply(const Product& product, MatrixView right);
 
+// For a left operand that is stored transposed, as in the gradient of weights: both operands are
+// copied to `scratch` a block at a time.
+inline constexpr int64_t kBandRows = 44 * kRowMultiple, kBandColumns = 1024, kMostSliceDepth = 256;
+inline constexpr int64_t kBlockedScratchSize = (kBandRows + kBandColumns) * kMostSliceDepth;
+void MultiplyBlocked(const Product& product, MatrixView right, float* scratch);
+
+// Copies `from` into rows of `to`, each padded with zeros to at most a multiple of 16.
+void CopyMatrix(MatrixView from, int64_t rows, int64_t columns, float* to, int64_t to_stride);
+
 // For a small row-major right operand that is already in cache.
 void MultiplyInPlace(const Product& product, const float* right, int64_t right_stride);
 

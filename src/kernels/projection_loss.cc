@@ -14,8 +14,10 @@ namespace {
 
 // On Ice Lake with 8,000 words, chunks of 384 tokens and more were about 10% slower.
 constexpr int64_t kChunkTokens = 192;
+// A wide model's weights do not stay in cache, and each chunk reads them again.
+constexpr int64_t kWideChunkTokens = 320, kWideModel = 256;
 // A block of logits stays in the second-level cache from its product to its exponentials.
-constexpr int64_t kBlockWords = 21 * kRowMultiple;
+constexpr int64_t kBlockWords = 24 * kRowMultiple;
 // A task prefetches the weights of its next block.
 constexpr int64_t kBlocksPerTask = 4;
 constexpr int64_t kTokenMultiple = 16;
@@ -25,8 +27,10 @@ struct LossLayout {
   LossLayout(int64_t most_tokens, int64_t width, int64_t words, int threads)
       : blocks(CeilDiv(words, kBlockWords)),
         lanes(std::min<int64_t>(threads, blocks)),
+        chunk(width > kWideModel ? kWideChunkTokens : kChunkTokens),
         // The extra line keeps a column of logits out of a single cache set.
-        stride(RoundUp(std::min(most_tokens, kChunkTokens), kTokenMultiple) + kTokenMultiple) {
+        stride(RoundUp(std::min(most_tokens, chunk), kTokenMultiple) + kTokenMultiple),
+        word_stride(RoundUp(width, 16) + 16) {
     const auto take = [&](int64_t floats) {
       return std::exchange(size, RoundUp(size + floats, 16));
     };
@@ -35,11 +39,12 @@ struct LossLayout {
     per_token = take(3 * stride);
     packed_columns = take(PackedSize(width, stride));
     packed_rows = take(PackedSize(stride, width));
+    block_weights = take(threads * kBlockWords * word_stride);
     x_gradients = take(lanes * stride * width);
   }
 
-  int64_t blocks, lanes, stride;
-  int64_t logits, statistics, per_token, packed_columns, packed_rows, x_gradients;
+  int64_t blocks, lanes, chunk, stride, word_stride;
+  int64_t logits, statistics, per_token, packed_columns, packed_rows, block_weights, x_gradients;
   int64_t size = 0;
 };
 
@@ -53,7 +58,7 @@ class LossChunk {
         layout_(layout),
         scratch_(scratch),
         first_(first),
-        tokens_(std::min(kChunkTokens, problem.tokens - first)),
+        tokens_(std::min(layout.chunk, problem.tokens - first)),
         x_{problem.x + first * problem.width, problem.width, 1},
         labels_(problem.labels + first),
         label_logits_(scratch + layout.per_token),
@@ -64,23 +69,29 @@ class LossChunk {
     const bool backward = results_.loss_gradients != nullptr;
     std::fill_n(label_logits_, 3 * layout_.stride, 0.0F);
     pool.ParallelFor(backward ? 2 : 1, [&](int64_t task, int) {
-      if (task == 0)
+      float* const rows = scratch_ + layout_.packed_rows;
+      if (task == 0) {
         Pack(x_.Transposed(), problem_.width, tokens_, scratch_ + layout_.packed_columns);
-      if (task == 1) Pack(x_, tokens_, problem_.width, scratch_ + layout_.packed_rows);
+      } else if (StoredByWord()) {
+        Pack(x_, tokens_, problem_.width, rows);
+      } else {
+        CopyMatrix(x_.Transposed(), problem_.width, tokens_, rows, layout_.stride);
+      }
     });
-    pool.ParallelFor(CeilDiv(layout_.blocks, kBlocksPerTask), [&](int64_t task, int) {
+    pool.ParallelFor(CeilDiv(layout_.blocks, kBlocksPerTask), [&](int64_t task, int thread) {
       const int64_t end = std::min((task + 1) * kBlocksPerTask, layout_.blocks);
-      for (int64_t block = task * kBlocksPerTask; block < end; ++block) Project(block);
+      for (int64_t block = task * kBlocksPerTask; block < end; ++block) Project(block, thread);
     });
     pool.ParallelFor(CeilDiv(tokens_, kTokenMultiple),
                      [&](int64_t group, int) { FinishLosses(group * kTokenMultiple); });
     if (!backward) return;
 
     // A lane takes fixed blocks, so that the sum for x's gradient has a fixed order.
-    pool.ParallelFor(layout_.lanes, [&](int64_t lane, int) {
+    pool.ParallelFor(layout_.lanes, [&](int64_t lane, int thread) {
       const int64_t begin = lane * layout_.blocks / layout_.lanes;
       const int64_t end = (lane + 1) * layout_.blocks / layout_.lanes;
-      for (int64_t block = begin; block < end; ++block) Backpropagate(block, lane, block > begin);
+      for (int64_t block = begin; block < end; ++block)
+        Backpropagate(block, thread, lane, block > begin);
     });
     for (int64_t lane = 1; lane < layout_.lanes; ++lane) {
       AddRows(XGradient(lane), 1, tokens_ * problem_.width, XGradient(0));
@@ -124,12 +135,22 @@ class LossChunk {
     }
   }
 
-  void Project(int64_t block) {
+  // A block's weights, word by word. Read in place, those stored the other way round would take a
+  // line and a page for each step of depth.
+  MatrixView WeightsOf(int64_t block, int thread) const {
+    const MatrixView stored = problem_.weights.From(block * kBlockWords, 0);
+    if (StoredByWord()) return stored;
+    float* const copy =
+        scratch_ + layout_.block_weights + thread * kBlockWords * layout_.word_stride;
+    CopyMatrix(stored, Logits(block).words, problem_.width, copy, layout_.word_stride);
+    return {copy, layout_.word_stride, 1};
+  }
+
+  void Project(int64_t block, int thread) {
     const LogitBlock logits = Logits(block);
-    MultiplyPacked(
-        {logits.words, problem_.width, tokens_, problem_.weights.From(block * kBlockWords, 0),
-         logits.logits, logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
-        scratch_ + layout_.packed_columns);
+    MultiplyPacked({logits.words, problem_.width, tokens_, WeightsOf(block, thread), logits.logits,
+                    logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
+                   scratch_ + layout_.packed_columns);
     for (int64_t word = 0; word < logits.words; ++word) {
       float* row = logits.logits + word * logits.stride;
       std::fill(row + tokens_, row + logits.tokens, 0.0F);
@@ -171,7 +192,7 @@ class LossChunk {
     }
   }
 
-  void Backpropagate(int64_t block, int64_t lane, bool lane_has_sum) {
+  void Backpropagate(int64_t block, int thread, int64_t lane, bool lane_has_sum) {
     const LogitBlock logits = Logits(block);
     float* factors = Statistics(block).largest;
     Combine(Arithmetic::kMultiply, factors, factors_, logits.tokens, factors);
@@ -189,7 +210,7 @@ class LossChunk {
     float* x_gradient = XGradient(lane);
     Multiply({tokens_, logits.words, width, gradients.Transposed(), x_gradient, width,
               lane_has_sum ? x_gradient : nullptr, width, RowsOf(results_.weights_gradient, block)},
-             weights);
+             WeightsOf(block, thread));
     if (weights_gradient == nullptr) return;
 
     const float* so_far = first_ > 0 ? weights_gradient : nullptr;
@@ -200,8 +221,15 @@ class LossChunk {
                       width, next_logits},
                      scratch_ + layout_.packed_rows);
     } else {
-      Multiply({width, tokens_, logits.words, x_.Transposed(), weights_gradient, problem_.words,
-                so_far, problem_.words, next_logits},
+      Multiply({width,
+                tokens_,
+                logits.words,
+                {scratch_ + layout_.packed_rows, layout_.stride, 1},
+                weights_gradient,
+                problem_.words,
+                so_far,
+                problem_.words,
+                next_logits},
                gradients.Transposed());
     }
   }
@@ -228,7 +256,7 @@ void ComputeProjectionLoss(const LossProblem& problem, const LossResults& result
     std::fill_n(results.weights_gradient, problem.words * problem.width, 0.0F);
   }
   const LossLayout layout(problem.tokens, problem.width, problem.words, pool.size());
-  for (int64_t first = 0; first < problem.tokens; first += kChunkTokens) {
+  for (int64_t first = 0; first < problem.tokens; first += layout.chunk) {
     LossChunk(problem, results, layout, scratch, first).Run(pool);
   }
 }

@@ -25,8 +25,10 @@ MatrixView ViewOf(const std::vector<float>& data, int64_t rows, int64_t columns,
 
 void CheckRandomProduct(uint64_t seed) {
   Random random(seed);
-  const int64_t m = 1 + random.Below(20), k = 1 + random.Below(seed % 4 == 0 ? 600 : 40);
-  const int64_t n = seed % 5 == 0 ? 16 * (1 + random.Below(9)) : 1 + random.Below(150);
+  const int64_t m = 1 + random.Below(20) + (seed % 50 == 7 ? kBandRows : 0),
+                k = 1 + random.Below(seed % 4 == 0 ? 600 : 40);
+  const int64_t n = seed % 5 == 0 ? 16 * (1 + random.Below(9))
+                                  : 1 + random.Below(150) + (seed % 50 == 9 ? kBandColumns : 0);
   const int64_t stride = n + 3;  // The gap shows a write past a row's end.
   const std::vector<float> a = RandomFloats(random, m * k), b = RandomFloats(random, k * n);
   const std::vector<float> before = RandomFloats(random, m * stride);
@@ -63,6 +65,8 @@ void CheckRandomProduct(uint64_t seed) {
                 if (accumulate) p.addend = p.result;
               }
             }));
+  std::vector<float> scratch(kBlockedScratchSize);
+  ASSERT_EQ(result, run([&](const Product& p) { MultiplyBlocked(p, right, scratch.data()); }));
   if (seed % 2 != 0) {
     ASSERT_EQ(result, run([&](const Product& p) { MultiplyInPlace(p, b.data(), n); }));
   }

@@ -6,6 +6,7 @@
 #include "app/config/model_settings.h"
 #include "app/config/vocabulary_settings.h"
 #include "app/interchange/hf_model.h"
+#include "app/interchange/weight_changes.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "checkpoint/checkpoint_store.h"
@@ -55,13 +56,17 @@ void WriteAsPentad(const std::filesystem::path& out, checkpoint::LazyCheckpoint 
 
 void WriteModel(const std::string& location, const LazyModel& opened,
                 const std::filesystem::path& out, ModelFormat format,
-                checkpoint::StoredFloat precision) {
+                checkpoint::StoredFloat precision, bool quantize) {
   const checkpoint::LazyCheckpoint& source = opened.checkpoint;
-  if (format == ModelFormat::kPentad) return WriteAsPentad(out, source);
+  if (format == ModelFormat::kPentad && !quantize) return WriteAsPentad(out, source);
 
   const gin::Config config = LoadConfig({}, opened.stored);
   const text::VocabularySpec vocabulary = ReadVocabularySpec(config, source.state.vocabulary);
   const ModelSpec spec = ReadModelSpec(config, text::MakeVocabulary(vocabulary, location)->size());
+  if (quantize) {
+    const cpu::PackedShapes shapes = DecodingShapesOf(*spec.Make(), true);
+    return WriteAsPentad(out, {source.state, cpu::Quantized(source.weights, shapes), {}});
+  }
   if (spec.t5() == nullptr) {
     throw InputError(
         "{} is the Transformer of Vaswani et al., but only T5 models convert to that format",
@@ -84,7 +89,7 @@ void WriteModel(const std::string& location, const LazyModel& opened,
 
 void ConvertModel(const std::string& location, OpenOptions options,
                   const std::filesystem::path& out, ModelFormat format,
-                  checkpoint::StoredFloat precision) {
+                  checkpoint::StoredFloat precision, const WeightChanges& changes) {
   std::error_code ignored;
   if (std::filesystem::exists(out, ignored) &&
       !(std::filesystem::is_directory(out) && std::filesystem::is_empty(out))) {
@@ -94,11 +99,14 @@ void ConvertModel(const std::string& location, OpenOptions options,
   if (precision != checkpoint::StoredFloat::kF32 && format != ModelFormat::kHf) {
     throw InputError("--dtype applies only to --to hf; the other formats hold f32");
   }
-  options.with_optimizer = format != ModelFormat::kHf;
-  const LazyModel opened = OpenLazyModel(location, options);
+  if (changes.quantize && format != ModelFormat::kPentad)
+    throw InputError("--quantize applies only to --to pentad");
+  options.with_optimizer = format != ModelFormat::kHf && !changes.quantize;
+  const LazyModel opened = changes.average > 0 ? OpenAverage(location, options, changes.average)
+                                               : OpenLazyModel(location, options);
   const bool existed = std::filesystem::exists(out, ignored);
   try {
-    WriteModel(location, opened, out, format, precision);
+    WriteModel(location, opened, out, format, precision, changes.quantize);
   } catch (const std::exception&) {
     // A fault in an array shows only once others are written. All that is in `out` is ours.
     for (const auto& entry : std::filesystem::directory_iterator(out, ignored))

@@ -8,6 +8,7 @@
 #include "app/config/t5_families.h"
 #include "app/config/vocabulary_settings.h"
 #include "app/interchange/hf_model.h"
+#include "backends/cpu/packed_weights.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "checkpoint/checkpoint_store.h"
@@ -134,11 +135,15 @@ checkpoint::LazyCheckpoint ImportHf(const fs::path& folder) {
 
 }  // namespace
 
-OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
+int ConvertingThreads() {
   // Each thread holds an array twice while it converts it.
   constexpr int kMostThreads = 8;
+  return std::min(AvailableCores(), kMostThreads);
+}
+
+OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
   const LazyModel model = OpenLazyModel(location, options);
-  return {model.checkpoint.Fetched(std::min(AvailableCores(), kMostThreads)), model.stored};
+  return {model.checkpoint.Fetched(ConvertingThreads()), model.stored};
 }
 
 LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options) {
@@ -156,6 +161,8 @@ LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options)
     opened = {found, {"", (folder / "config.gin").string()}};
   }
   opened.stored.text = opened.checkpoint.state.config;
+  opened.stored_weights = opened.checkpoint.weights;
+  opened.checkpoint.weights = cpu::Dequantized(opened.stored_weights);
   if (options.step && opened.checkpoint.state.step != *options.step) {
     throw InputError("{} has no checkpoint of step {}", location, *options.step);
   }

@@ -36,9 +36,14 @@ OpenedModel OpenModel(const std::string& location, const OpenOptions& options = 
 struct LazyModel {
   checkpoint::LazyCheckpoint checkpoint;
   StoredConfig stored;
+  // The weights as they are in the file, where some may be int8. Those of `checkpoint` are f32.
+  LazyTensors stored_weights = {};
 };
 
 LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options = {});
+
+// How many threads should fetch its arrays.
+int ConvertingThreads();
 
 // The checkpoints of a Pentad or T5X directory, by rising step; none for anything else.
 std::vector<std::pair<int64_t, std::filesystem::path>> CheckpointsIn(

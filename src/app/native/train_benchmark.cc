@@ -18,7 +18,9 @@
 namespace pentad::app {
 namespace {
 
+// Warming up ends with whichever comes first, unless ranks must agree or a compiler takes the time.
 constexpr int64_t kWarmupSteps = 3;
+constexpr double kWarmupSeconds = 1;
 
 class RandomTokenStream : public data::BatchStream {
  public:
@@ -116,12 +118,14 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
 
   std::vector<double> times;
   double seconds = 0, tokens = 0, flops = 0;
-  for (int64_t step = 1; step <= kWarmupSteps + options.steps; ++step) {
+  const bool by_steps_alone = backend->processes().size() > 1 || backend->compiles_slowly();
+const double warm_at = MonotonicSeconds() + kWarmupSeconds;
+  for (int64_t step = 1; std::ssize(times) < options.steps; ++step) {
     const double begun = MonotonicSeconds();
     const data::GlobalBatch batch = batches.Next();
     if (!trainer.Step(step, batch, 1e-4).applied)
       throw Error("the loss of step {} is not finite", step);
-    if (step <= kWarmupSteps) continue;
+    if (step <= kWarmupSteps && (by_steps_alone || begun < warm_at)) continue;
     seconds += times.emplace_back(MonotonicSeconds() - begun);
     tokens += static_cast<double>(batch.source_tokens + batch.target_tokens);
     const auto examples = static_cast<double>(batch.examples);

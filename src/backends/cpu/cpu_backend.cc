@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "backends/cpu/device.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/lower/lower_graph.h"
+#include "backends/cpu/packing.h"
 
 namespace pentad {
 namespace {
@@ -32,6 +34,40 @@ class CpuBackend : public Backend {
     return cpu::MakeExecutable(cpu::LowerGraph(graph, lowering), device_);
   }
 
+  std::vector<std::string> SetPacked(const cpu::PackedShapes& shapes, const LazyTensors& stored) {
+    struct Load {
+      std::string name, stored_name;
+      cpu::PackedMatrix matrix;
+    };
+    std::vector<Load> loads;
+    for (const auto& [name, form] : shapes) {
+      const std::string quantized = cpu::QuantizedName(name, form);
+      const bool is_ready = form.packing.quantized && stored.contains(quantized);
+      if (!is_ready && !(stored.contains(name) && stored.specs.at(name).shape == form.shape &&
+                         stored.specs.at(name).dtype == DType::kF32))
+        continue;
+      const Tensor elements = device_.arena.Take(DType::kU32, {cpu::PackedSize(form.packing)});
+      loads.push_back({name, is_ready ? quantized : name, {form.packing, form.shape, elements}});
+    }
+    // The largest go first, while there is most room for their originals.
+    std::ranges::stable_sort(loads, std::greater(),
+                             [](const Load& load) { return load.matrix.elements.size(); });
+    device_.pool.ParallelFor(std::ssize(loads), [&](int64_t task, int) {
+      const auto& [name, stored_name, matrix] = loads[task];
+      const Tensor tensor = stored.Fetch(stored_name);
+      if (stored_name == name) {
+        cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements));
+      } else {
+        std::ranges::copy(tensor.bytes().first(matrix.elements.bytes().size()),
+                          matrix.elements.bytes().begin());
+      }
+    });
+    std::vector<std::string> names;
+    for (Load& load : loads)
+      device_.variables[names.emplace_back(load.name)].Set(std::move(load.matrix));
+    return names;
+  }
+
  private:
   const bool quantize_;
   cpu::Device device_;
@@ -41,6 +77,12 @@ class CpuBackend : public Backend {
 
 std::unique_ptr<Backend> MakeCpuBackend(const CpuOptions& options, comm::Group& processes) {
   return std::make_unique<CpuBackend>(options, processes);
+}
+
+std::vector<std::string> SetPackedWeights(Backend& backend, const cpu::PackedShapes& shapes,
+                                          const LazyTensors& stored) {
+  auto* const own = dynamic_cast<CpuBackend*>(&backend);
+  return own != nullptr ? own->SetPacked(shapes, stored) : std::vector<std::string>();
 }
 
 }  // namespace pentad

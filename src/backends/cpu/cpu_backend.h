@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "backends/cpu/packed_weights.h"
 #include "runtime/backend.h"
 
 namespace pentad {
@@ -20,6 +21,12 @@ struct CpuOptions {
 // `processes`, each of which has such a back end.
 std::unique_ptr<Backend> MakeCpuBackend(const CpuOptions& options,
                                         comm::Group& processes = comm::Alone());
+
+// Sets weights straight in the forms of `shapes`, several at a time, so that their originals are
+// never in memory together. `stored` may be quantised already. Returns the names of those it set:
+// none, unless `backend` came from MakeCpuBackend.
+std::vector<std::string> SetPackedWeights(Backend& backend, const cpu::PackedShapes& shapes,
+                                          const LazyTensors& stored);
 
 inline std::unique_ptr<Backend> MakeCpuBackend(int threads,
                                                comm::Group& processes = comm::Alone()) {

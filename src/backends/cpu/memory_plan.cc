@@ -172,7 +172,7 @@ class Planner {
       if (StaysInTile(buffer)) {
         const int stage = life.written.at.stage;
         place.area = Place::kPerThread;
-        per_stage[stage].push_back({life.written.row_size * stages_[stage].tile_rows,
+        per_stage[stage].push_back({life.written.row_size * stages_[stage].strip_rows,
                                     Start(buffer).order, life.end().order, &place.offset});
       } else {
         place.area = Place::kShared;

@@ -35,6 +35,11 @@ void RunPackTask(const Packing& packing, int64_t task, const float* stored, floa
       packed + column * ColumnSize(packing));
 }
 
+void Pack(const Packing& packing, const float* stored, float* packed) {
+  for (int64_t task = 0; task < PackTaskCount(packing); ++task)
+    RunPackTask(packing, task, stored, packed);
+}
+
 void UnpackColumn(const Packing& packing, const float* packed, int64_t column, float* elements) {
   (packing.quantized ? kernels::DequantizeColumn : kernels::UnpackColumn)(packed, packing.depth,
                                                                           column, elements);

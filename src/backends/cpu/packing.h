@@ -15,6 +15,8 @@ int64_t PackedSize(const Packing& packing);
 int64_t PackTaskCount(const Packing& packing);
 void RunPackTask(const Packing& packing, int64_t task, const float* stored, float* packed);
 
+void Pack(const Packing& packing, const float* stored, float* packed);
+
 void UnpackColumn(const Packing& packing, const float* packed, int64_t column, float* elements);
 void Unpack(const Packing& packing, const float* packed, float* stored);
 

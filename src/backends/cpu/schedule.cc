@@ -11,7 +11,7 @@
 namespace pentad::cpu {
 namespace {
 
-// Without a product, a tile is sized so that a few operands fit in the first-level cache.
+// Without a product, a strip is sized so that a few operands fit in the first-level cache.
 constexpr int64_t kStreamingTileElements = 4096;
 // A tile of a product reads all the weights, so many rows must share them. In
 // transformer-tutorial's step on Ice Lake, 48 to 144 rows were about 5% slower.
@@ -100,6 +100,9 @@ class OpenStage {
     }
     stage_.tile_rows =
         std::min(stage_.tile_rows, RoundUp(stage_.rows.capacity, stage_.row_multiple));
+    stage_.strip_rows =
+        has_product ? stage_.tile_rows
+                    : std::min(stage_.tile_rows, CeilDiv(kStreamingTileElements, widest_row));
   }
 
   // Each product takes the widest operand that comes from memory before the next product.

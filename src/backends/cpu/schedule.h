@@ -15,6 +15,8 @@ struct Stage {
   // For steps by rows: each tile goes through all of them before the next begins.
   Rows rows;
   int64_t tile_rows = 1;  // At most.
+  // A tall tile goes through the steps this many rows at a time, at most.
+  int64_t strip_rows = 1;
   int64_t row_multiple = 1;
   // For each step that is a product, an operand of the steps after it to prefetch meanwhile.
   std::vector<Access> upcoming;

@@ -15,9 +15,6 @@ template <bool kTimed>
 struct Caller {
   void operator()(const Step& step, const Call& call, int thread) {
     const double start = kTimed ? MonotonicSeconds() : 0;
-    for (size_t i = 0; i < step.sums.size(); ++i) {
-      std::fill_n(call.sum(i), program.buffers[step.sums[i]].size, 0.0F);
-    }
     step.run(call);
     if constexpr (kTimed) by_thread[thread].push_back({&step, thread, start, MonotonicSeconds()});
   }
@@ -25,6 +22,12 @@ struct Caller {
   const Program& program;
   std::vector<std::vector<TimedCall>> by_thread = {};
 };
+
+void ClearSums(const Program& program, const Step& step, const Call& call) {
+  for (size_t i = 0; i < step.sums.size(); ++i) {
+    std::fill_n(call.sum(i), program.buffers[step.sums[i]].size, 0.0F);
+  }
+}
 
 void JoinSums(const Program& program, const Step& step, const Frame& frame, int64_t parts) {
   for (const int sum : step.sums) {
@@ -45,11 +48,14 @@ void RunByRows(Caller<kTimed>& caller, const Stage& stage, const Frame& frame) {
   frame.pool->ParallelFor(tiles, [&](int64_t tile, int thread) {
     const int64_t begin = stage.TileStart(tile, tiles, rows);
     const int64_t end = stage.TileStart(tile + 1, tiles, rows);
-    for (size_t i = 0; i < stage.steps.size(); ++i) {
-      const Step& step = program.steps[stage.steps[i]];
-      Call call(step, frame, thread, tile, begin, end - begin);
-      call.upcoming = {call.AddressOf(stage.upcoming[i]), call.rows * stage.upcoming[i].row_size};
-      caller(step, call, thread);
+    for (int64_t row = begin; row < end; row += stage.strip_rows) {
+      for (size_t i = 0; i < stage.steps.size(); ++i) {
+        const Step& step = program.steps[stage.steps[i]];
+        Call call(step, frame, thread, tile, row, std::min(stage.strip_rows, end - row));
+        call.upcoming = {call.AddressOf(stage.upcoming[i]), call.rows * stage.upcoming[i].row_size};
+        if (row == begin) ClearSums(program, step, call);
+        caller(step, call, thread);
+      }
     }
   });
   for (const int index : stage.steps) JoinSums(program, program.steps[index], frame, tiles);
@@ -64,7 +70,9 @@ void RunTasks(Caller<kTimed>& caller, const Stage& stage, const Frame& frame) {
     auto index = stage.steps.begin();
     for (; task >= program.steps[*index].tasks; ++index) task -= program.steps[*index].tasks;
     const Step& step = program.steps[*index];
-    caller(step, Call(step, frame, thread, task), thread);
+    const Call call(step, frame, thread, task);
+    ClearSums(program, step, call);
+    caller(step, call, thread);
   });
   for (const int index : stage.steps) {
     JoinSums(program, program.steps[index], frame, program.steps[index].tasks);

@@ -15,16 +15,15 @@ Tensor PackedMatrix::Unpacked() const {
   return whole;
 }
 
-Tensor MatrixArena::Take(int64_t size) {
+Tensor MatrixArena::Take(DType dtype, const Shape& shape) {
   constexpr size_t kBlockBytes = size_t{64} << 20;
-  const auto bytes = static_cast<size_t>(RoundUp(size * int64_t{sizeof(float)}, 64));
+  const auto bytes = static_cast<size_t>(RoundUp(ElementCount(shape) * int64_t{sizeof(float)}, 64));
   if (!block_ || used_ + bytes > block_->size()) {
     block_ = std::make_shared<AlignedMemory>(std::max(bytes, kBlockBytes));
     block_->PreferHugePages();
     used_ = 0;
   }
-  return Tensor::Over(DType::kU32, {size},
-                      {block_, block_->data() + std::exchange(used_, used_ + bytes)});
+  return Tensor::Over(dtype, shape, {block_, block_->data() + std::exchange(used_, used_ + bytes)});
 }
 
 void Variable::Set(Tensor value) {
@@ -33,13 +32,25 @@ void Variable::Set(Tensor value) {
   MarkWritten();
 }
 
+void Variable::Set(PackedMatrix matrix) {
+  Set(Tensor());
+  Form& form = forms_[matrix.packing];
+  form = {std::move(matrix), slot_.version};
+  stand_in_ = &form.matrix;
+}
+
 Tensor Variable::Get(const std::string& name) const {
   if (slot_.version == 0) throw Error("the variable {} has no value", name);
   return stand_in_ != nullptr ? stand_in_->Unpacked() : slot_.tensor;
 }
 
-void Variable::Allocate(const Type& type) {
-  if (!Matches(slot_.tensor, type)) Set(Tensor(type.dtype, ShapeOf(type.dims)));
+void Variable::Allocate(const Type& type, MatrixArena& arena) {
+  constexpr int64_t kLeastMatrix = 1 << 16;
+  if (Matches(slot_.tensor, type)) return;
+  // The arena takes nothing back, so it is not for a variable whose shape keeps changing.
+  const bool is_matrix = slot_.version == 0 && ElementCount(type.dims) >= kLeastMatrix;
+  Set(is_matrix ? arena.Take(type.dtype, ShapeOf(type.dims))
+                : Tensor(type.dtype, ShapeOf(type.dims)));
 }
 
 float* Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena) {
@@ -49,7 +60,8 @@ float* Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena
   if (form.version > 0 && form.version == slot_.version) return DataOf(form.matrix.elements);
 
   const float* const whole = Whole(buffer);
-  if (form.version == 0) form.matrix = {packing, slot_.tensor.shape(), arena.Take(buffer.size)};
+  if (form.version == 0)
+    form.matrix = {packing, slot_.tensor.shape(), arena.Take(DType::kU32, {buffer.size})};
   float* const packed = DataOf(form.matrix.elements);
   pool.ParallelFor(PackTaskCount(packing),
                    [&](int64_t task, int) { RunPackTask(packing, task, whole, packed); });

@@ -24,7 +24,7 @@ struct PackedMatrix {
 // Hands out parts of large blocks, since a matrix alone is too small for huge pages.
 class MatrixArena {
  public:
-  Tensor Take(int64_t size);
+  Tensor Take(DType dtype, const Shape& shape);
 
  private:
   std::shared_ptr<AlignedMemory> block_;
@@ -36,12 +36,13 @@ class MatrixArena {
 class Variable {
  public:
   void Set(Tensor value);
+  void Set(PackedMatrix matrix);
   Tensor Get(const std::string& name) const;
 
   // A program reads or writes it as it is.
   void KeepWhole() { keeps_whole_ = true; }
   // For a program that only writes it.
-  void Allocate(const Type& type);
+  void Allocate(const Type& type, MatrixArena& arena);
   void MarkWritten() { ++slot_.version; }
 
   // Its elements in the form that `buffer` asks for.

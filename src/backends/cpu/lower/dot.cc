@@ -79,17 +79,9 @@ struct TileGrid {
   int64_t down = 1, across = 1;
 };
 
-void MultiplyTile(const TileGrid& grid, int64_t tile, kernels::Product product, MatrixView right) {
-  const int64_t column = grid.Narrow(product, tile);
-  if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
-}
-
-// oneDNN blocks a large tile itself; our kernel needs tiles that fit in the second-level cache.
-int64_t TilesWanted(int64_t rows, int64_t columns, int threads) {
-  const int64_t for_threads = threads == 1                       ? 1
-                              : threads % 2 == 0 && threads <= 4 ? threads
-                                                                 : 3 * threads;
-  return kernels::HasOneDnn() ? for_threads : std::max(for_threads, rows * columns >> 16);
+// The kernels block a large tile themselves.
+int64_t TilesWanted(int threads) {
+  return threads == 1 || (threads % 2 == 0 && threads <= 4) ? threads : 3 * threads;
 }
 
 void LowerInner(Builder& builder, const DotShape& dot, Port result) {
@@ -98,7 +90,7 @@ void LowerInner(Builder& builder, const DotShape& dot, Port result) {
                .reads = {builder.Read(dot.left, rows), builder.Read(dot.right, rows)},
                .sums = {builder.WriteAll(result).buffer},
                .run = [](const Call& call) {
-                 *call.sum() = kernels::SumOfProducts(call.in(0), call.in(1), call.in_size());
+                 *call.sum() += kernels::SumOfProducts(call.in(0), call.in(1), call.in_size());
                }});
 }
 
@@ -126,7 +118,7 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
   const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
-  const bool large = kernels::HasOneDnn() && !builder.for_inference() && k * n >= kLargeWeights;
+  const bool large = !builder.for_inference() && kernels::PrefersOneDnn() && k * n >= kLargeWeights;
   const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
   const Packing packing = builder.PackingFor(dot.right, k, n, !dot.right_leads_with_k);
   Step step{.reads = {builder.ReadLeft(dot.left, rows, packing),
@@ -142,11 +134,13 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
   };
 
   if (large) {
-    const TileGrid grid(dot.m, n, TilesWanted(dot.m, n, builder.threads()));
+    const TileGrid grid(dot.m, n, TilesWanted(builder.threads()));
     MakeTasks(step, grid.count());
     step.run = [=, by_depth = dot.right_leads_with_k](const Call& call) {
-      MultiplyTile(grid, call.task, product_of(call, call.frame.Count(rows)),
-                   {call.in(1), by_depth ? n : 1, by_depth ? 1 : k});
+      kernels::Product product = product_of(call, call.frame.Count(rows));
+      const int64_t column = grid.Narrow(product, call.task);
+      const MatrixView right{call.in(1), by_depth ? n : 1, by_depth ? 1 : k};
+      if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
     };
   } else if (dot.m <= kFewRowsPerThread * builder.threads() && k * n > kSmallWeights) {
     const TileGrid grid(1, n, builder.threads());
@@ -174,23 +168,27 @@ void LowerOverRows(Builder& builder, const DotShape& dot, Port addend, Port resu
   const Rows rows = builder.RowsOver(dot.axes.contracted);
   const int64_t m = dot.m, n = dot.n, k_per_row = dot.k / rows.capacity;
   const bool whole = m * n <= kSmallResult && builder.threads() <= 2;
-  const TileGrid grid(m, n, whole ? 1 : TilesWanted(m, n, builder.threads()));
-  builder.Add({.kind = Step::kTasks,
-               .tasks = grid.count(),
-               .timing = Step::kLate,
-               .reads = {builder.ReadAll(dot.left, rows), builder.ReadAll(dot.right, rows),
-                         builder.ReadAll(addend)},
-               .writes = {builder.WriteAll(result)},
-               .overwrites = {{2, 0}},
-               .flops = ProductFlops(rows, k_per_row * m * n),
-               .run = [=](const Call& call) {
-                 const int64_t depth = call.frame.Count(rows) * k_per_row;
-                 const kernels::Product product{m,          depth, n,          {call.in(0), 1, m},
-                                                call.out(), n,     call.in(2), n};
-                 const MatrixView right{call.in(1), n, 1};
-                 whole ? kernels::Multiply(product, right)
-                       : MultiplyTile(grid, call.task, product, right);
-               }});
+  const bool by_library = !whole && kernels::PrefersOneDnn();
+  const TileGrid grid(m, n, whole ? 1 : TilesWanted(builder.threads()));
+  builder.Add(
+      {.kind = Step::kTasks,
+       .tasks = grid.count(),
+       .timing = Step::kLate,
+       .reads = {builder.ReadAll(dot.left, rows), builder.ReadAll(dot.right, rows),
+                 builder.ReadAll(addend)},
+       .writes = {builder.WriteAll(result)},
+       .overwrites = {{2, 0}},
+       .scratch_size = whole || by_library ? 0 : kernels::kBlockedScratchSize,
+       .flops = ProductFlops(rows, k_per_row * m * n),
+       .run = [=](const Call& call) {
+         const int64_t depth = call.frame.Count(rows) * k_per_row;
+         kernels::Product product{m, depth, n, {call.in(0), 1, m}, call.out(), n, call.in(2), n};
+         const MatrixView right{call.in(1) + grid.Narrow(product, call.task), n, 1};
+         if (whole) return kernels::Multiply(product, right);
+         if (product.columns == 0) return;
+         by_library ? kernels::MultiplyLarge(product, right)
+                    : kernels::MultiplyBlocked(product, right, call.scratch());
+       }});
 }
 
 void LowerGeneral(Builder& builder, const DotShape& dot, Port result) {

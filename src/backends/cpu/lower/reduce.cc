@@ -44,7 +44,7 @@ void SumLeadingAxes(Builder& builder, const Site& site) {
                .sums = {builder.WriteAll(site.out()).buffer},
                .run = [width](const Call& call) {
                  if (width == 1) {
-                   *call.sum() = kernels::Sum(call.in(0), call.in_size());
+                   *call.sum() += kernels::Sum(call.in(0), call.in_size());
                  } else {
                    kernels::AddRows(call.in(0), call.in_size() / width, width, call.sum());
                  }
