@@ -8,9 +8,16 @@
 namespace pentad {
 namespace {
 
-// Longer than the gaps between the loops of a step, since waking a thread costs tens of
-// microseconds and a step has hundreds of loops.
-constexpr double kSpinSeconds = 0.002;
+// Longer than most gaps between the loops of a step, since waking a thread costs tens of
+// microseconds and a step has hundreds of loops. Spinning never yields: that would hand a whole
+// time slice to any other process, however low its priority.
+constexpr double kSpinSeconds = 0.0003;
+
+void PauseSpinning() {
+#if defined(__x86_64__)
+  _mm_pause();
+#endif
+}
 
 }  // namespace
 
@@ -31,10 +38,10 @@ template <typename Condition>
 void ThreadPool::Await(const Condition& ready) {
   const double deadline = MonotonicSeconds() + kSpinSeconds;
   do {
-    for (int spin = 0; spin < 1000; ++spin) {
+    for (int spin = 0; spin < 32; ++spin) {
       if (ready()) return;
+      PauseSpinning();
     }
-    std::this_thread::yield();
   } while (MonotonicSeconds() < deadline);
   std::unique_lock lock(mutex_);
   ++sleepers_;

@@ -60,7 +60,7 @@ void AddQuantize(const Command& command, std::string& quantize) {
 void AddBackendFlags(const Command& command, app::JobOptions& job) {
   command.Add("--backend", job.backend, "NAME",
               "cpu, xla (GPUs and TPUs), or reference (slow and exact)");
-AddThreads(command, job);
+  AddThreads(command, job);
   command.Add("--dump", job.dump, "DIR", "Write each program's StableHLO here");
   AddPluginFlags(command, job);
   const auto choose_gpus = [&job] {

@@ -8,11 +8,15 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
+namespace {
 
-void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
+// `b` gives the second operand for an offset and a count.
+template <typename Second>
+HWY_INLINE void CombineWith(Arithmetic arithmetic, const float* a, const Second& b, int64_t size,
+                            float* result) {
   const auto apply = [&](const auto& operation) HWY_ATTR {
     ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
-      StoreSome(operation(LoadSome(a + i, n), LoadSome(b + i, n)), result + i, n);
+      StoreSome(operation(LoadSome(a + i, n), b(i, n)), result + i, n);
     });
   };
   switch (arithmetic) {
@@ -25,6 +29,20 @@ void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size
     case Arithmetic::kDivide:
       return apply([](Floats x, Floats y) HWY_ATTR { return hn::Div(x, y); });
   }
+}
+
+}  // namespace
+
+void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
+  CombineWith(
+      arithmetic, a, [b](int64_t i, int64_t n) HWY_ATTR { return LoadSome(b + i, n); }, size,
+      result);
+}
+
+void CombineWithScalar(Arithmetic arithmetic, const float* a, float b, int64_t size,
+                       float* result) {
+  CombineWith(
+      arithmetic, a, [b](int64_t, int64_t) HWY_ATTR { return Splat(b); }, size, result);
 }
 
 void Exponentiate(const float* x, int64_t size, float* result) {
@@ -44,11 +62,17 @@ HWY_AFTER_NAMESPACE();
 namespace pentad::kernels {
 
 HWY_EXPORT(Combine);
+HWY_EXPORT(CombineWithScalar);
 HWY_EXPORT(Exponentiate);
 HWY_EXPORT(SquareRoot);
 
 void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
   HWY_DYNAMIC_DISPATCH(Combine)(arithmetic, a, b, size, result);
+}
+
+void CombineWithScalar(Arithmetic arithmetic, const float* a, float b, int64_t size,
+                       float* result) {
+  HWY_DYNAMIC_DISPATCH(CombineWithScalar)(arithmetic, a, b, size, result);
 }
 
 void Exponentiate(const float* x, int64_t size, float* result) {

@@ -37,6 +37,17 @@ void AddElementwiseCases(Cases& cases) {
                      const Value x = b.Reals({kA, kB, kC}), y = b.Reals({kC, kA}, 1, 2);
                      return {(x - y) / y * b.Reals({kB}) + Maximum(x, y - 1.5) + Minimum(0.1, x)};
                    }});
+  cases.push_back({"RepeatedOperands",
+                   [](CaseBuilder& b) -> Values {
+                     // Tall enough that a tile has several strips.
+                     const Dim tall{"tall", 3600};
+                     const Value x =
+                         b.Reals({tall, kWide}) * b.Reals({tall}) / b.Reals({kWide}, 1, 2) -
+                         b.Reals({});
+                     return {ReduceSum(Select(Less(b.Reals({}), 2), x, x * x), {"tall"}),
+                             Dot(x, x, {"tall", "wide"})};
+                   },
+                   false});
   cases.push_back({"SelectAndCompare", [](CaseBuilder& b) -> Values {
                      const Value x = b.Reals({kB, kC}), y = b.Reals({kB, kC});
                      const Value i = b.Integers({kB, kC}, -3, 3);

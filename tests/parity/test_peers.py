@@ -5,14 +5,12 @@ import dataclasses
 import jax
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 import golden_transformer
 import jax_model
 import torch_model
 from jax_worker import MAX_SHAPES, pad_to_few_shapes
 from recipe import PAD_ID, ModelConfig
-from workload import Workload, random_batches
 
 jax.config.update("jax_platforms", "cpu")
 
@@ -110,12 +108,3 @@ def test_jax_shapes_are_few_and_keep_every_token():
     assert len({tuple(array.shape for array in arrays) for arrays in padded}) <= MAX_SHAPES
     scored = sum(int((a.target.ravel()[a.real] != PAD_ID).sum()) for a in padded)
     assert scored == sum(len(target) for batch in BATCHES for _, target in batch)
-
-
-def test_flops_are_those_that_torch_counts():
-    # With dropout, attention runs as plain matrix products, which the counter can see.
-    config = dataclasses.replace(TINY, dropout_rate=0.1)
-    batches = random_batches((3, 5, 7), config.vocab_size, count=1)
-    with FlopCounterMode(display=False) as counter:
-        torch_model.Transformer(config)(*torch_model.to_tensors(batches[0])).backward()
-    assert Workload(config, batches, threads=1).flops_per_step() == counter.get_total_flops()

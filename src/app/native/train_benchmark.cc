@@ -119,7 +119,7 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
   std::vector<double> times;
   double seconds = 0, tokens = 0, flops = 0;
   const bool by_steps_alone = backend->processes().size() > 1 || backend->compiles_slowly();
-const double warm_at = MonotonicSeconds() + kWarmupSeconds;
+  const double warm_at = MonotonicSeconds() + kWarmupSeconds;
   for (int64_t step = 1; std::ssize(times) < options.steps; ++step) {
     const double begun = MonotonicSeconds();
     const data::GlobalBatch batch = batches.Next();

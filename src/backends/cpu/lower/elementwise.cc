@@ -121,6 +121,7 @@ void AddElementwiseStep(Builder& builder, const Site& site, Kernel kernel) {
 }  // namespace
 
 void LowerElementwise(Builder& builder, const Site& site) {
+  if (TryLowerWithRepeatedOperand(builder, site)) return;
   AddElementwiseStep(builder, site,
                      KernelFor(site.node.kind(), builder.graph().type(site.in(0)).dtype));
 }

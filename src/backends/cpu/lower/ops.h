@@ -51,6 +51,10 @@ inline std::function<double(const Frame&)> ProductFlops(const Rows& rows,
 void LowerElementwise(Builder& builder, const Site& site);
 void LowerConvert(Builder& builder, const Site& site);
 
+// repeated_operands.cc. Lowers an elementwise node without making the Broadcast that it reads, if
+// it can.
+bool TryLowerWithRepeatedOperand(Builder& builder, const Site& site);
+
 // indexing.cc
 void LowerIota(Builder& builder, const Site& site);
 void LowerBroadcast(Builder& builder, const Site& site);
