@@ -84,9 +84,12 @@ class Translator(Contender):
 
     def warm_up(self) -> None:
         processes = [start() for start in self.settings]
+        short = [[PROMPT + "Hello."]]
         for process in processes:
-            self.translate(process, [PROMPT + "Hello."])
-        speeds = [self.timed(process, self.sample).speed() for process in processes]
+            self.timed(process, short)
+        speeds = [self.timed(process, short).speed() for process in processes]
+        if sum(speed > max(speeds) / 3 for speed in speeds) > 1:  # Close enough to try properly.
+            speeds = [self.timed(process, self.sample).speed() for process in processes]
         print(f"  {self.name}'s settings: {[round(s) for s in speeds]} tokens/s", file=sys.stderr)
         self.process = processes.pop(speeds.index(max(speeds)))
         for process in processes:
