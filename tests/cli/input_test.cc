@@ -56,6 +56,9 @@ TEST_F(Input, InferResumesItsOutputAfterAKill) {
   EXPECT_THAT(Run(Infer() + flags + Words{"--batch-size", "1"}, all).err, HasSubstr("after row 3"));
   EXPECT_EQ(Read("out"), Output(Infer() + sampling, all));
   EXPECT_FALSE(std::filesystem::exists(dir_.path() / "out.progress"));
+  const Finished to_stream =
+      Run(Infer() + Words{"--input", "pairs.tsv", "--max-length", "2", "--output", "/dev/stderr"});
+  EXPECT_THAT(to_stream.err, HasSubstr("each whole line of pairs.tsv is one input"));
   EXPECT_THAT(ErrorOf(Infer() + Words{"--input", "out", "--output", "./out"}),
               HasSubstr("also the input"));
 }

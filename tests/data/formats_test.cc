@@ -95,6 +95,8 @@ TEST_F(Formats, FlagsSettleWhatATableLeavesOpen) {
   EXPECT_THAT(Log(), AllOf(HasSubstr("comma-separated"), HasSubstr("--header yes")));
   EXPECT_EQ(Named("a.csv", "foo,bar\na,b\n", "", "", {.header = "yes"}), "a|b;");
   EXPECT_EQ(Named("a.csv", "es,en\na,b\n", "", "", {.header = "no"}), "es|en;a|b;");
+  EXPECT_EQ(Named("a", "1\tuno\tone\n2\tdos\ttwo\n"), "1|uno;2|dos;");
+  EXPECT_THAT(Log(), HasSubstr("only numbers the rows, give --source-column"));
   EXPECT_EQ(Named("a", "a;b,c\n", "", "", {.format = "csv"}), "a;b|c;");
   EXPECT_EQ(Named("a", "\"a\"\t\"b\"\n", "", "", {.quotes = "text"}), "\"a\"|\"b\";");
   EXPECT_EQ(Named("a", "\"a\"\tb\n", "", "", {.quotes = "csv"}), "a|b;");
@@ -241,7 +243,8 @@ TEST_F(Formats, WhatPassesALimitIsRefused) {
       {"{\"a\":\"" + long_text, "limit of 16 MiB"},
       {"{\"a\":[" + Repeated("1,", kMostRecordValues), "1,000,000 values"},
       {"{\"" + std::string(kMostFieldNameBytes + 1, 'a') + "\":1}", "1,024 bytes"},
-      {TmxOf(Repeated("<a>", kDeepestNesting)), "nested deeper"},
+      {TmxOf("<!--" + long_text), "tag or comment is longer"},
+{TmxOf(Repeated("<a>", kDeepestNesting)), "nested deeper"},
       {TmxOf("<tu><tuv lang='a'><seg>" + long_text), "unit is longer"}};
   for (const auto& [bytes, message] : cases)
     EXPECT_THAT(NamedError("a", bytes), HasSubstr(message));

@@ -87,11 +87,15 @@ std::string JsonResult(const InferRow& row, const decode::Translation& translati
       .ToString();
 }
 
-ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded,
+ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded, const JobOptions& job,
                                             const InferOptions& options) {
+  // Two models that were tuned from one may have the same step and settings.
+  std::error_code ignored;
+  const auto origin = std::filesystem::weakly_canonical(loaded.stored.source, ignored);
   ResumableOutput::Settings settings = {
-      {"model", fmt::format("step {} of {:016x}", loaded.step,
+      {"model", fmt::format("step {} of {} ({:016x})", loaded.step, gin::Quote(origin.string()),
                             HashText(loaded.stored.text, loaded.vocabulary->fingerprint()))},
+      {"quantize", gin::Quote(job.quantize)},
       {"layout", options.json ? "JSON" : "plain"}};
   // On a copy, so that looking does not count as using.
   const gin::Config config = loaded.config;
@@ -105,8 +109,8 @@ ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded,
 // The leader's part of the job.
 class InferJob {
  public:
-  InferJob(const LoadedModel& loaded, const InferOptions& options, const Prompt& prompt,
-           int64_t n_best, const std::function<void(std::string_view)>& print)
+  InferJob(const InferOptions& options, const ResumableOutput::Settings& settings,
+           const Prompt& prompt, int64_t n_best, const std::function<void(std::string_view)>& print)
       : options_(options),
         n_best_(n_best),
         print_(print),
@@ -121,7 +125,7 @@ class InferJob {
                          options.output.string());
       }
     }
-    output_.emplace(options.output, SettingsOfResults(loaded, options));
+    output_.emplace(options.output, settings);
   }
 
   void Run(decode::Translator& translator, const decode::GeneratorOptions& decoding) {
@@ -180,7 +184,7 @@ class InferJob {
 
 }  // namespace
 
-void Infer(const LoadedModel& loaded, const InferOptions& options,
+void Infer(const LoadedModel& loaded, const JobOptions& job, const InferOptions& options,
            const std::function<void(std::string_view)>& print) {
   const decode::GeneratorOptions decoding = ReadGeneratorOptions(loaded.config);
   const auto n_best = loaded.config.ArgumentsOf(kDecoding).Get<int64_t>("n_best");
@@ -188,7 +192,8 @@ void Infer(const LoadedModel& loaded, const InferOptions& options,
   WarnOfUnusedSettings(loaded.config, loaded.stored);
   decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend, decoding);
   if (comm::World().is_leader()) {
-    return InferJob(loaded, options, prompt, n_best, print).Run(translator, decoding);
+    return InferJob(options, SettingsOfResults(loaded, job, options), prompt, n_best, print)
+        .Run(translator, decoding);
   }
   for (SharedWindow window; !(window = LeadersWindow({})).inputs.empty();) {
     translator.Translate(window.inputs, window.first_id);

@@ -26,7 +26,7 @@ struct InferOptions {
 
 // Writes one line for each row of the input, in constant memory. Without an output file, `print`
 // gets whole lines as they are ready. Every rank calls it, but only the leader reads and writes.
-void Infer(const LoadedModel& loaded, const InferOptions& options,
+void Infer(const LoadedModel& loaded, const JobOptions& job, const InferOptions& options,
            const std::function<void(std::string_view)>& print);
 
 }  // namespace pentad::app

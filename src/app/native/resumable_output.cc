@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "data/input/file_patterns.h"
 
 namespace pentad::app {
 namespace {
@@ -17,9 +18,10 @@ constexpr std::string_view kProgressFormat = "pentad-progress-1";
 
 ResumableOutput::ResumableOutput(const std::filesystem::path& path, Settings settings)
     : file_(File::Append(path)),
+      resumable_(data::IsRereadable(path)),
       progress_path_(std::filesystem::path(path) += ".progress"),
       settings_(std::move(settings)) {
-  if (!file_.seekable()) return;
+  if (!resumable_) return;
   if (!file_.TryLock()) {
     throw InputError("another run is writing {}. Wait for it, or give another --output.",
                      path.string());
@@ -57,7 +59,7 @@ void ResumableOutput::RefuseToResume(std::string_view why) const {
 }
 
 void ResumableOutput::Start(const Progress& replayed) {
-  if (!file_.seekable()) return;
+  if (!resumable_) return;
   if (replayed != progress_) {
     RefuseToResume(
         fmt::format("the first {} rows of the input have changed", WithCommas(progress_.rows)));
@@ -78,7 +80,7 @@ void ResumableOutput::Append(std::string_view text, const Progress& progress) {
 }
 
 void ResumableOutput::SaveProgress() {
-  if (!file_.seekable()) return;
+  if (!resumable_) return;
   file_.Sync();
   std::string text =
       fmt::format("{}\n{} {} {}\n", kProgressFormat, progress_.rows, bytes_, progress_.input_hash);
@@ -88,7 +90,7 @@ void ResumableOutput::SaveProgress() {
 }
 
 void ResumableOutput::Finish() {
-  if (!file_.seekable()) return;
+  if (!resumable_) return;
   file_.Sync();
   std::filesystem::remove(progress_path_);
 }

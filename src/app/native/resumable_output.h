@@ -45,6 +45,8 @@ class ResumableOutput {
   [[noreturn]] void RefuseToResume(std::string_view why) const;
 
   File file_;
+  // False for a pipe or a standard stream, which is only written to.
+  bool resumable_;
   std::filesystem::path progress_path_;
   Settings settings_;
   Progress progress_;

@@ -147,7 +147,7 @@ fs::path FileWithin(const fs::path& path) {
 
 // On macOS, opening /dev/fd/N shares its position even if it is a file.
 bool IsRereadable(const fs::path& path) {
-  return path != "-" && path != "/dev/stdin" && path.parent_path() != "/dev/fd" &&
+  return path != "-" && path.parent_path() != "/dev" && path.parent_path() != "/dev/fd" &&
          IsPlainFile(FileWithin(path));
 }
 

@@ -23,7 +23,7 @@ bool IsClutter(const std::filesystem::path& relative);
 // The part of `path` that names a file, if the path goes on past one; otherwise all of it.
 std::filesystem::path FileWithin(const std::filesystem::path& path);
 
-// False for standard input and pipes.
+// False for pipes, and for the standard streams whatever they lead to.
 bool IsRereadable(const std::filesystem::path& path);
 
 // In lower case and without that of compression: ".csv" for "a.CSV.gz".

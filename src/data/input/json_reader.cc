@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "data/input/json_layouts.h"
 #include "data/input/json_scanner.h"
 #include "data/input/limits.h"
@@ -100,10 +99,7 @@ class JsonReader final : public RecordReader {
 
   // The scanner has limited the depth.
   void Add(const json& value, const std::string& name, bool in_list, Record& record) {
-    if (name.size() > kMostFieldNameBytes) {
-      throw InputError("the name '{:.40}...' is longer than the limit of {} bytes.", name,
-                       WithCommas(kMostFieldNameBytes));
-    }
+    if (name.size() > kMostFieldNameBytes) throw InputError("{}", LongNameMessage());
     if (value.is_object()) {
       for (const auto& item : value.items()) {
         Add(item.value(), name.empty() ? item.key() : name + "/" + item.key(), in_list, record);
@@ -112,10 +108,7 @@ class JsonReader final : public RecordReader {
       for (const json& element : value) Add(element, name, /*in_list=*/true, record);
     } else {
       Field& field = record[name];
-      if (record.size() > kMostColumns) {
-        throw InputError("this record has more than the limit of {} fields.",
-                         WithCommas(kMostColumns));
-      }
+      if (record.size() > kMostColumns) throw InputError("{}", ManyFieldsMessage());
       if (in_list && strict_types_) lists_.insert(name);
       if (!value.is_null() && !value.is_array()) AppendScalar(value, name, field);
     }

@@ -2,12 +2,24 @@
 
 #include <string_view>
 
+#include <array>
 #include "base/error.h"
 #include "base/units.h"
 #include "data/input/limits.h"
 #include "text/unicode.h"
 
 namespace pentad::data {
+
+std::string LongNameMessage() {
+  return fmt::format("a field's name is longer than the limit of {} bytes.",
+                     WithCommas(kMostFieldNameBytes));
+}
+
+std::string ManyFieldsMessage() {
+  return fmt::format(
+      "this record has more than the limit of {} fields. Write one record on each line.",
+      WithCommas(kMostColumns));
+}
 
 bool JsonScanner::Refill() {
   at_ = 0;
@@ -82,6 +94,9 @@ bool JsonScanner::EntersWrappedList(const std::string& text) {
 bool JsonScanner::TakeValue(std::string& text, size_t depth) {
   bool in_string = false, escaped = false;
   int64_t values = 0;
+  size_t string_start = 0, string_bytes = 0;
+  // Of the open object at each depth.
+  std::array<size_t, kDeepestNesting + 1> keys{};
   while (Peek() != kEnd) {
     const char c = Take();
     if (c == '\n' && by_lines_ && !in_list_) {
@@ -92,8 +107,15 @@ bool JsonScanner::TakeValue(std::string& text, size_t depth) {
     if (in_string) {
       in_string = escaped || c != '"';
       escaped = !escaped && c == '\\';
+      string_bytes = text.size() - string_start - 1;
     } else if (c == '"') {
       in_string = true;
+      string_start = text.size();
+    } else if (c == ':') {
+      // The reader checks both exactly, but only after the time that parsing takes.
+      constexpr size_t kLongestEscape = 6;
+      if (string_bytes > kMostFieldNameBytes * kLongestEscape) Refuse(LongNameMessage());
+      if (++keys[depth] > kMostColumns) Refuse(ManyFieldsMessage());
     } else if (c == '{' || c == '[') {
       if (c == '[' && depth == 1 && at_first_value_ && !by_lines_ && EntersWrappedList(text)) {
         return false;
@@ -101,6 +123,7 @@ bool JsonScanner::TakeValue(std::string& text, size_t depth) {
       if (++depth > kDeepestNesting) {
         Refuse(fmt::format("this record is nested deeper than the limit of {}.", kDeepestNesting));
       }
+      keys[depth] = 0;
     } else if (c == '}' || c == ']') {
       if (--depth == 0) return true;
     } else if (c == ',' && ++values >= kMostRecordValues) {

@@ -8,6 +8,9 @@
 
 namespace pentad::data {
 
+std::string LongNameMessage();
+std::string ManyFieldsMessage();
+
 // Finds the text of each record in JSON of any length, so that a parser sees one at a time.
 class JsonScanner {
  public:

@@ -10,8 +10,9 @@ inline constexpr size_t kMebibyte = size_t{1} << 20;
 
 // text8 is one line of 95 MiB.
 inline constexpr size_t kMostLineBytes = 128 * kMebibyte;
-// A JSON record, an XML unit or tag, or a quoted cell that spans lines.
+// A JSON record, an XML unit, or a quoted cell that spans lines.
 inline constexpr size_t kMostRecordBytes = 16 * kMebibyte;
+inline constexpr size_t kMostXmlTagBytes = 4 * kMebibyte;
 inline constexpr int64_t kMostRecordValues = 1'000'000;
 inline constexpr size_t kDeepestNesting = 64;
 // In a row, a header or a record.

@@ -30,7 +30,7 @@ TableLayout DefaultPairLayout(HeadRows rows, std::optional<bool> has_header) {
   // Exports start with a column that numbers the rows.
   const std::optional<size_t> shifted = header ? header : DetectHeader(rows, 1, 2);
   if (shifted && rows[*shifted].FilledCells(1) >= 2 && IsIndexName(rows[*shifted].cells[0]) &&
-      HasNumbersBelow(rows.subspan(*shifted), 0, 1)) {
+      CountIfAllNumbers(rows.subspan(*shifted + 1), 0) > 0) {
     return {shifted, {1, 2}};
   }
   return {header, {0, 1}};
@@ -128,6 +128,13 @@ void ChooseColumns(Table& table, std::span<const Column> columns, std::optional<
         layout.columns[0] + 1, table.name());
   }
   table.SetLayout(layout);
+  const HeadRows body = table.head().subspan(layout.header ? *layout.header + 1 : 0);
+  if (columns[0].name.empty() && CountIfAllNumbers(body, layout.columns[0]) > 1) {
+    table.report().Note(
+        table.name(),
+        fmt::format("every source is a number. If column {} only numbers the rows, give {}",
+                    layout.columns[0] + 1, columns[0].flag));
+  }
   if (layout.header) {
     const TableRow& header = table.head()[*layout.header];
     std::vector<std::string> names;

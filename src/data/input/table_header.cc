@@ -119,15 +119,14 @@ size_t FirstFullRow(std::span<const TableRow> rows) {
   return rows[first].FilledCells(1) > 0 ? first : FindNamedHeader(rows, {}).value_or(first);
 }
 
-bool HasNumbersBelow(std::span<const TableRow> rows, size_t column, int64_t fewest) {
+int64_t CountIfAllNumbers(std::span<const TableRow> rows, size_t column) {
   int64_t numbers = 0;
   for (const TableRow& row : rows) {
     if (column >= row.cells.size() || row.cells[column].empty()) continue;
-    const bool number = row.cells[column].find_first_not_of("0123456789.-") == std::string::npos;
-    if (number == (&row == &rows.front())) return false;
-    numbers += number;
+    if (row.cells[column].find_first_not_of("0123456789.-") != std::string::npos) return 0;
+    ++numbers;
   }
-  return numbers >= fewest;
+  return numbers;
 }
 
 std::optional<size_t> FindNamedHeader(std::span<const TableRow> rows,
@@ -159,7 +158,8 @@ std::optional<size_t> DetectHeader(std::span<const TableRow> rows, size_t source
       const std::string_view target = rows[i].cells[target_column];
       if (NamesColumns(source, target)) return i;
       if (widest_above < 2 && !source.empty() && !target.empty() &&
-          HasNumbersBelow(rows.subspan(i), target_column, kFewestLabels)) {
+          CountIfAllNumbers(rows.subspan(i, 1), target_column) == 0 &&
+          CountIfAllNumbers(rows.subspan(i + 1), target_column) >= kFewestLabels) {
         return i;
       }
     }

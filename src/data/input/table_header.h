@@ -13,8 +13,8 @@ size_t FirstFilledRow(std::span<const TableRow> rows);
 // Likewise, but it passes over a title that fills only the first cell.
 size_t FirstFullRow(std::span<const TableRow> rows);
 
-// Whether the first row has no number in this column, and all the rest, at least `fewest`, do.
-bool HasNumbersBelow(std::span<const TableRow> rows, size_t column, int64_t fewest);
+// How many rows fill this column, if they all do so with a number; otherwise 0.
+int64_t CountIfAllNumbers(std::span<const TableRow> rows, size_t column);
 
 // The index of the row near the top that has the most of `names`, or failing that of the first row
 // with two filled cells.

@@ -95,7 +95,7 @@ void XmlParser::SetCallbacks() {
 
 bool XmlParser::ParseMore() {
   if (ended_) return false;
-  // Expat scans an unfinished tag again with each stretch, so short ones would take quadratic time.
+  // Expat scans an unfinished tag again with each stretch, so short ones would be slow.
   std::string stretch;
   for (std::string piece; !ended_ && stretch.size() < kMebibyte;) {
     ended_ = !lines_.NextPiece(piece);
@@ -117,9 +117,9 @@ bool XmlParser::ParseMore() {
                        XML_ErrorString(XML_GetErrorCode(expat_.get())),
                        XML_GetCurrentColumnNumber(expat_.get()) + 1));
   }
-  if (bytes_since_event_ > kMostRecordBytes) {
+  if (bytes_since_event_ > kMostXmlTagBytes) {
     Refuse(fmt::format("this tag or comment is longer than the limit of {} MiB.",
-                       kMostRecordBytes / kMebibyte));
+                       kMostXmlTagBytes / kMebibyte));
   }
   return true;
 }

@@ -48,7 +48,7 @@ void VisitPlainText(LineReader& lines, const ParagraphVisitor& visit) {
 }
 
 void VisitRecordTexts(InputFile& file, const ParagraphVisitor& visit) {
-  const std::vector<Column> columns = {{Column::kOther, "plain text", "text"}};
+  const std::vector<Column> columns = {{Column::kOther, "--objective", "text"}};
   const std::unique_ptr<FileRows> rows = OpenRows(file, columns);
   for (Row row; rows->Next(row);) {
     if (!row.fault.empty() && !row.lacks_field) throw InputError("{}", row.fault);

@@ -123,11 +123,10 @@ std::string ImportAdvice(TfdsName name, std::string_view split,
       "To make it from ordinary files, run:\n"
       "  pentad data import {} --tfds_data_dir {} --split {} --columns {}\n{}",
       name.ToString(), QuotedForShell(data_dir.string()), split, ColumnsAndFiles(name, split),
-      set != nullptr
-          ? fmt::format("The data is published at {}", set->home)
-          : "Give a tab-separated file, JSON Lines, or one file for each column. Public data sets "
-            "are listed, with their sources, at "
-            "https://www.tensorflow.org/datasets/catalog/overview");
+      set != nullptr ? fmt::format("The data is published at {}", set->home)
+                     : "Give a table, JSON, or one file for each column. Public data sets "
+                       "are listed, with their sources, at "
+                       "https://www.tensorflow.org/datasets/catalog/overview");
 }
 
 }  // namespace pentad::data
