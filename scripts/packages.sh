@@ -12,9 +12,10 @@ debian_packages() {
       echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
         libcli11-dev libfmt-dev libmsgpack-cxx-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev \
         zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev libexpat1-dev \
-        libcurl4-openssl-dev libssl-dev libopenmpi-dev openmpi-bin
+        libcurl4-openssl-dev libssl-dev libcpp-httplib-dev libopenmpi-dev openmpi-bin
       ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
+    browser) echo chromium ;;
     lint) echo clang-tidy ;;
     neon) echo g++-aarch64-linux-gnu qemu-user ;;
     fuzz) echo clang libclang-rt-dev ;;
@@ -24,7 +25,7 @@ debian_packages() {
 
 homebrew_packages() {
   case $1 in
-    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 open-mpi ;;
+    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy openssl@3 cpp-httplib open-mpi ;;
     test) echo googletest google-benchmark ;;
     lint | fuzz) echo llvm ;;
     python) echo python ;;
@@ -63,7 +64,7 @@ install_with_homebrew() {
   export PKG_CONFIG_PATH PATH
 }
 
-# Takes a group: build, test, lint, fuzz or python.
+# Takes a group: build, test, browser, lint, fuzz or python.
 install_packages() {
   if command -v apt-get >/dev/null; then
     install_with_apt "$1"

@@ -66,8 +66,9 @@ pentad_library(train USES models optim runtime data checkpoint
                PRIVATE nlohmann_json::nlohmann_json)
 pentad_library(decode USES models runtime data)
 pentad_library(eval USES decode metrics tasks)
+pentad_library(serve USES decode PRIVATE cpp_httplib OpenSSL::Crypto nlohmann_json::nlohmann_json)
 
-pentad_library(app USES train eval gin remote backends_cpu backends_reference backends_xla
+pentad_library(app USES train eval serve gin remote backends_cpu backends_reference backends_xla
                PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/embed_presets.cmake)
 embed_presets(${CMAKE_CURRENT_BINARY_DIR}/generated/presets.inc)

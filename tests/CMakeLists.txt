@@ -39,6 +39,12 @@ pentad_test(cli checkpoint)
 add_dependencies(cli_test pentad)
 target_compile_definitions(cli_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>")
 
+pentad_test(serve app)
+target_sources(serve_test PRIVATE cli/program.cc)
+target_link_libraries(serve_test PRIVATE cpp_httplib)
+add_dependencies(serve_test pentad)
+target_compile_definitions(serve_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>")
+
 # The tests of comm start this program as their ranks.
 add_executable(comm_worker comm/worker/worker.cc comm/worker/collectives.cc)
 target_include_directories(comm_worker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -8,6 +8,8 @@ namespace pentad::cli {
 void AddTrain(const Command& root);
 void AddInfer(const Command& root);
 void AddEval(const Command& root);
+void AddServe(const Command& root);
+void AddReport(const Command& root);
 void AddMetrics(const Command& root);
 void AddDataCommands(const Command& root);
 void AddConvert(const Command& root);
@@ -19,6 +21,8 @@ inline void AddCommands(const Command& root) {
   AddTrain(root);
   AddInfer(root);
   AddEval(root);
+  AddServe(root);
+  AddReport(root);
   AddMetrics(root);
   AddDataCommands(root);
   AddConvert(root);

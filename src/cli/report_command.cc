@@ -1,0 +1,46 @@
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "app/report/report.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace pentad::cli {
+namespace {
+
+struct ReportFlags {
+  std::vector<std::filesystem::path> directories;
+  std::filesystem::path output = "report.html";
+  int64_t samples = 5;
+};
+
+void DeclareReport(const Command& command, ReportFlags& flags) {
+  command.Add("dirs", flags.directories, "DIR...", "Model directories; several are compared")
+      .Required();
+  command.Add("--output", flags.output, "FILE", "report.html by default; - for standard output");
+  command.Add("--samples", flags.samples, "N", "Outputs to show of each run; 5 by default")
+      .Between(0, 1000);
+}
+
+int RunReport(const ReportFlags& flags) {
+  const std::string page = app::report::MakeReport(flags.directories, flags.samples);
+  if (flags.output == "-") {
+    PrintLine(page);
+  } else {
+    File::Create(flags.output).Write(page);
+    LogInfo("Wrote {}", flags.output.string());
+  }
+  return 0;
+}
+
+}  // namespace
+
+void AddReport(const Command& root) {
+  AddCommand(root, "report", "Write one HTML page that shows a run, or compares several",
+             "report model other-model --output report.html", DeclareReport, RunReport);
+}
+
+}  // namespace pentad::cli

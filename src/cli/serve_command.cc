@@ -1,0 +1,75 @@
+#include <csignal>
+#include <cstdlib>
+#include <string>
+
+#include "app/serve_job.h"
+#include "base/error.h"
+#include "base/signals.h"
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "cli/output.h"
+
+namespace pentad::cli {
+namespace {
+
+struct ServeFlags {
+  app::JobOptions job;
+  ModelChoice model;
+  std::string name;
+  serve::ServerOptions server;
+};
+
+// An empty key is most likely a shell variable that was not set, and must not open the server.
+std::string NonEmptyKey(const std::string& key, const char* origin) {
+  if (key.empty()) throw InputError("{} is empty. Give a key, or leave it out for none.", origin);
+  return key;
+}
+
+void DeclareServe(const Command& command, ServeFlags& flags) {
+  serve::ServerOptions& server = flags.server;
+  flags.model.Declare(command, "--model").Required();
+  command.Add("--port", server.port, "P", "8000 by default; 0 takes a free one").Between(0, 65535);
+  command.Add("--host", server.host, "H", "Instead of loopback; 0.0.0.0 is every address");
+  command.Add("--name", flags.name, "NAME", "What clients call the model; by default, MODEL");
+  command.AddCallback(
+      "--api-key",
+      [&server](const Command::Words& words) {
+        server.api_key = NonEmptyKey(words[0], "--api-key");
+      },
+      "KEY", "Clients must send it; by default, $PENTAD_API_KEY");
+  command.Add("--max-body-bytes", server.max_body_bytes, "N", "Of a request; 1,048,576 by default")
+      .Between(1, 1 << 30);
+  command.Add("--max-queue", server.max_queue, "N", "Unfinished inputs; 1,024 by default")
+      .Between(1, 1 << 20);
+  AddSugar(command, kDecodingFlags, flags.job);
+  AddQuantize(command, flags.job.quantize);
+  AddJobFlags(command, flags.job);
+}
+
+int RunServe(const ServeFlags& flags) {
+  serve::ServerOptions server = flags.server;
+  if (server.host.empty()) throw InputError("--host is empty. Leave it out for loopback.");
+  if (const char* key = std::getenv("PENTAD_API_KEY"); key != nullptr && server.api_key.empty()) {
+    server.api_key = NonEmptyKey(key, "PENTAD_API_KEY");
+  }
+  if (flags.job.process_count > 1) {
+    throw InputError("a server runs in one process. Leave out --process_count.");
+  }
+  const int signal = app::Serve(
+      app::LoadModel(flags.model.location, flags.model.open_options(), flags.job),
+      flags.name.empty() ? flags.model.location : flags.name, server, [](const std::string& url) {
+        PrintLine(url);
+        FlushOutput();
+      });
+  // SIGTERM is how a service is meant to end.
+  return signal == SIGTERM ? 0 : ExitStatusAfter(signal);
+}
+
+}  // namespace
+
+void AddServe(const Command& root) {
+  AddCommand(root, "serve", "Serve a model over HTTP, with OpenAI's API and a page to try it",
+             "serve --model model --port 8000", DeclareServe, RunServe);
+}
+
+}  // namespace pentad::cli

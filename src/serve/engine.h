@@ -1,0 +1,110 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "decode/generator.h"
+#include "serve/served_model.h"
+
+namespace pentad::serve {
+
+// Continuous batching. Any thread may submit work, and the one in Run decodes it. That thread only
+// leaves news for the others to collect, so none of them can hold it up.
+//
+// A generator has one kind of search, and a back end has room for one generator. So jobs with the
+// same search share a batch, and different searches take turns.
+class Engine {
+  struct Mailbox;
+
+ public:
+  struct Work {
+    decode::SearchOptions search;
+    // The sequences to decode, under numbers of the caller's choice.
+    std::map<size_t, decode::Request> requests;
+    // Whether there is news of a sequence before it finishes.
+    bool watched = false;
+  };
+
+  struct Progress {
+    bool finished;
+    // Until it is finished there is one, with the tokens that all will begin with.
+    std::vector<decode::Hypothesis> hypotheses;
+  };
+  // The latest of each sequence that has moved on.
+  using News = std::map<size_t, Progress>;
+
+  // Accepted work. Destroying it cancels whatever is unfinished.
+  class Job {
+   public:
+    // Throws a Refusal if there is no room, or if the engine is stopping.
+    Job(Engine& engine, Work work);
+    ~Job();
+    Job(const Job&) = delete;
+    Job& operator=(const Job&) = delete;
+
+    // Waits at most that long for news. Throws a Refusal if the model has failed.
+    News Wait(double seconds);
+    void Cancel(size_t sequence);
+
+   private:
+    Engine& engine_;
+    std::shared_ptr<Mailbox> mailbox_;
+  };
+
+  struct Limits {
+    int64_t jobs;
+    int64_t sequences;  // Unfinished ones.
+  };
+
+  struct Counts {
+    int64_t jobs = 0, sequences = 0;
+    int64_t steps = 0, cancelled_sequences = 0;
+    bool stopping = false;
+  };
+
+  // Decodes one token, so that a model that cannot run fails here.
+  Engine(const ServedModel& served, const Limits& limits);
+
+  // Once `asked_to_stop`, it takes no more jobs and returns when the last one is destroyed.
+  void Run(const std::function<bool()>& asked_to_stop);
+
+  Counts counts() const;
+
+ private:
+  struct Started {
+    std::shared_ptr<Mailbox> mailbox;
+    size_t sequence;
+    size_t tokens_told = 0;
+  };
+
+  // These run under the lock.
+  void Withdraw(Mailbox& mailbox, size_t sequence);
+  void DropWithdrawn();
+  void StartJobs();
+  void Publish(std::vector<decode::Generator::Finished> finished);
+  void FailStarted(const std::string& reason);
+
+  void Step(std::unique_lock<std::mutex>& lock);
+  decode::Generator& GeneratorFor(const decode::SearchOptions& search);
+
+  const ServedModel& served_;
+  const Limits limits_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::deque<std::shared_ptr<Mailbox>> queue_;
+  Counts counts_;
+
+  // Only the thread in Run uses these.
+  std::unique_ptr<decode::Generator> generator_;
+  std::map<decode::Generator::Ticket, Started> started_;
+};
+
+}  // namespace pentad::serve
