@@ -85,3 +85,5 @@ pentad_test(mesh app)
 if(PENTAD_WITH_MPI)
   add_test(NAME mesh_ranks COMMAND pentad launch -n 4 -- $<TARGET_FILE:mesh_test> --gtest_brief=1)
 endif()
+# These programs run for moments, so optimising their machine code would be most of the time.
+set_tests_properties(mesh PROPERTIES ENVIRONMENT XLA_FLAGS=--xla_backend_optimization_level=0)

@@ -66,7 +66,8 @@ class TrainJob {
     train::LoopOptions loop = ReadLoopOptions(config_, summary.examples);
     data::StreamOptions stream = ReadStreamOptions(config_);
     stream.packing.layout = eval::LayoutFor(*model);
-    std::tie(stream.shard, stream.shards) = train::StreamShardOf(*opened_.backend);
+    stream.threads = ThreadsFor(options_);
+std::tie(stream.shard, stream.shards) = train::StreamShardOf(*opened_.backend);
     const optim::Schedule schedule = ReadSchedule(config_);
     const decode::GeneratorOptions decoding = ReadGeneratorOptions(config_);
     eval::EvalSet valid = corpus_->Validation(*vocabulary_, stream);
