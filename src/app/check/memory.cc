@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "app/config/configurables.h"
 #include "backends/cpu/cpu_backend.h"
 #include "base/arithmetic.h"
@@ -94,6 +95,12 @@ std::optional<Workload> FitToMemory(Workload workload, const Placement& placemen
   if (first.total() <= placement.memory_bytes) return workload;
   if (first.total() - first.activation_bytes >= placement.memory_bytes) return std::nullopt;
   const int64_t most = freedom.micro_batches ? MostMicroBatches(workload, placement) : 1;
+  // Activations shrink at best in proportion, so fewer parts than this need not be tried.
+  const int64_t room = placement.memory_bytes - (first.total() - first.activation_bytes);
+  const auto too_few =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(first.activation_bytes / room));
+  if (workload.micro_batches < most)
+    workload.micro_batches = std::min(workload.micro_batches * too_few, most - 1);
   while (workload.micro_batches < most) {
     workload.micro_batches = std::min(2 * workload.micro_batches, most);
     if (Fits(workload, placement)) return workload;

@@ -83,6 +83,7 @@ CollectiveLowering::CollectiveLowering(Builder& builder, const std::vector<bool>
     const Node& node = builder.graph().node(index);
     if (live[index] && node.kind() == OpKind::kCollective && GoesInBucket(builder, node)) {
       waiting_.insert(index);
+      sums_.emplace(node.inputs[0].node, index);
     }
   }
 }
@@ -94,10 +95,9 @@ void CollectiveLowering::Lower(int index) {
   if (waiting_.contains(index)) AddToBucket(index);
 }
 
-void CollectiveLowering::StartWhatIsReady() {
-  for (auto next = waiting_.begin(); next != waiting_.end();) {
-    const int index = *next++;
-    if (builder_.Has(builder_.graph().node(index).inputs[0])) AddToBucket(index);
+void CollectiveLowering::StartSumsOf(int node) {
+  for (auto [sum, end] = sums_.equal_range(node); sum != end; ++sum) {
+    if (builder_.Has(builder_.graph().node(sum->second).inputs[0])) AddToBucket(sum->second);
   }
 }
 

@@ -16,8 +16,8 @@ class CollectiveLowering {
   CollectiveLowering(Builder& builder, const std::vector<bool>& live);
 
   void Lower(int index);
-  // Call it after each other node.
-  void StartWhatIsReady();
+  // Call it once a node's results have been written.
+  void StartSumsOf(int node);
   // Call it before reading a port, which may be such a sum.
   void Await(Port port);
   void AwaitAll();
@@ -34,7 +34,8 @@ class CollectiveLowering {
   void Land(const Flight& flight);
 
   Builder& builder_;
-  std::set<int> waiting_;  // Sums that are in no bucket yet.
+  std::set<int> waiting_;         // Sums that are in no bucket yet.
+  std::multimap<int, int> sums_;  // By the node of their operand.
   std::vector<int> bucket_;
   int64_t bucket_size_ = 0;
   Flight flight_;

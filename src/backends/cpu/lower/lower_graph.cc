@@ -64,7 +64,8 @@ class GraphLowering {
       for (int index = 0; index < graph_.size(); ++index) {
         if (!live_[index] || done_[index] || after_loss[index] != late) continue;
         Lower(index);
-        collectives_.StartWhatIsReady();
+        const auto fused = products_.find(index);
+        collectives_.StartSumsOf(fused != products_.end() ? fused->second.result.node : index);
       }
     }
     collectives_.AwaitAll();
