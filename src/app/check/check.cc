@@ -228,10 +228,11 @@ int CheckTraining(const PlannedRun& run, const JobOptions& job, const CheckOptio
   return Checker(run, job, options, print).Run();
 }
 
-void SampleSteps(data::BatchStream& stream, PlannedRun& run) {
-  constexpr int64_t kMostSteps = 50, kEnoughTokens = 200000;
+void SampleSteps(data::BatchStream& stream, int64_t steps, PlannedRun& run) {
+  constexpr int64_t kEnoughSteps = 50, kEnoughTokens = 200000;
   int64_t largest = 0;
-  for (int64_t tokens = 0; std::ssize(run.sample) < kMostSteps && tokens < kEnoughTokens;) {
+  for (int64_t tokens = 0;
+       std::ssize(run.sample) < std::min(steps, kEnoughSteps) && tokens < kEnoughTokens;) {
     const data::GlobalBatch& step = run.sample.emplace_back(stream.Next());
     tokens += step.source_tokens + step.target_tokens;
     for (const data::Batch& part : step.micro_batches) {

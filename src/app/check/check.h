@@ -31,7 +31,8 @@ struct PlannedRun {
 int CheckTraining(const PlannedRun& run, const JobOptions& job, const CheckOptions& options,
                   const std::function<void(std::string_view)>& print);
 
-// Takes some steps from the stream, and makes the workload's shape the largest of them.
-void SampleSteps(data::BatchStream& stream, PlannedRun& run);
+// Takes some of the run's `steps` from the stream, and makes the workload's shape the largest of
+// them.
+void SampleSteps(data::BatchStream& stream, int64_t steps, PlannedRun& run);
 
 }  // namespace pentad::app

@@ -164,8 +164,8 @@ std::string ExplainShortage(const Workload& workload, const Placement& placement
 }
 
 std::string BytesText(double bytes) {
-  return bytes < 0x1p30 ? fmt::format("{:.0f} MiB", bytes / 0x1p20)
-                        : fmt::format("{:.1f} GiB", bytes / 0x1p30);
+  return bytes < 10 * 0x1p30 ? fmt::format("{:.0f} MiB", bytes / 0x1p20)
+                             : fmt::format("{:.1f} GiB", bytes / 0x1p30);
 }
 
 }  // namespace pentad::app

@@ -3,6 +3,7 @@
 #include "app/config/configurables.h"
 #include "app/config/settings.h"
 #include "app/config/t5_families.h"
+#include "app/config/values.h"
 #include "app/config/vocabulary_settings.h"
 #include "app/devices.h"
 #include "app/native/corpus.h"
@@ -93,8 +94,9 @@ PlannedRun PlanTraining(const JobOptions& options) {
   std::unique_ptr<optim::Optimizer> optimizer = ReadOptimizer(config);
   const Workload workload = WorkloadOf(config, summary, *optimizer);
   const data::StreamOptions stream = StreamOptionsFor(config, workload.model);
+  const train::LoopOptions loop = ReadLoopOptions(config, summary.examples);
   // Reading them checks them.
-  ReadLoopOptions(config, summary.examples);
+
   ReadSchedule(config);
   ReadGeneratorOptions(config);
   config.ArgumentsOf(kRun).Get<std::optional<std::string>>("model_dir");
@@ -107,7 +109,8 @@ PlannedRun PlanTraining(const JobOptions& options) {
   run.weights = std::move(start.weights);
   run.freedom = freedom;
   if (!corpus) return run;
-  SampleSteps(*corpus->TakeStream(vocabulary, stream, {}), run);
+  SampleSteps(*corpus->TakeStream(vocabulary, stream, {}), loop.limits.steps.value_or(kMostSteps),
+              run);
   return run;
 }
 

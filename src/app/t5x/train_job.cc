@@ -125,7 +125,7 @@ PlannedRun PlanTraining(const JobOptions& options) {
   run.batch_size = parts.stream.batch_size;
   run.freedom = parts.freedom;
   SampleSteps(*tasks::MakeTaskStream(parts.dataset.tasks, parts.model.vocabulary, parts.stream, ""),
-              run);
+              kMostSteps, run);
   return run;
 }
 
