@@ -7,7 +7,7 @@ namespace pentad::nn {
 
 Value BatchNorm::operator()(const Scope& scope, const Value& x, const Tokens& tokens) const {
   const Value input = scope.Enter(x);
-  const Dim embed = input.dim(axis::kEmbed);
+  const Dim& embed = input.dim(axis::kEmbed);
   Value mean = scope.Statistic("mean", {embed}, Filled(0));
   Value variance = scope.Statistic("variance", {embed}, Filled(1));
   if (scope.training()) {

@@ -1,5 +1,7 @@
 #include "nn/experts.h"
 
+#include <cmath>
+
 #include "graph/axes.h"
 #include "graph/composites/log_sum_exp.h"
 #include "graph/composites/routed_dot.h"
@@ -50,7 +52,8 @@ Value MixtureOfExperts::operator()(const Scope& scope, const Value& x, const Tok
   const Value in_group = Less(-1, offset) * Less(offset, group_size);
   const Value ids = Select(in_group, experts, -1);
 
-  const Dim embed = x.dim(axis::kEmbed), mlp{axis::kMlp, block.hidden_size};
+  const Dim& embed = x.dim(axis::kEmbed);
+  const Dim mlp{axis::kMlp, block.hidden_size};
   const auto project = [&](const Scope& layer, const Value& input, const Dim& output,
                            const Initializer& initializer) {
     const Dims dims = {{axis::kExpert, options.count}, input.dims().back(), output};

@@ -60,12 +60,12 @@ class RandomTokenStream : public data::BatchStream {
   Random random_{0};
 };
 
-struct Workload {
+struct BenchmarkData {
   std::unique_ptr<data::BatchStream> stream;
   int64_t vocab_size;
 };
 
-Workload RandomWorkload(gin::Config& config, const models::BatchShape& shape) {
+BenchmarkData RandomData(gin::Config& config, const models::BatchShape& shape) {
   const gin::Value size = config.ArgumentsOf(kVocabulary)["size"];
   const int64_t vocab_size =
       size.IsNone() ? (ModelConfigurable(config) == std::string_view(kT5) ? 32128 : 8000)
@@ -84,7 +84,7 @@ Workload RandomWorkload(gin::Config& config, const models::BatchShape& shape) {
   return {std::make_unique<RandomTokenStream>(shape, vocab_size, options), vocab_size};
 }
 
-Workload RealWorkload(StartingPoint& start) {
+BenchmarkData RealData(StartingPoint& start) {
   gin::Config& config = start.config;
   Bind(config, kData, "validation_size", 0);
   const std::unique_ptr<Corpus> corpus = LoadCorpus(config);
@@ -104,9 +104,9 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
   gin::Config& config = start.config;
   const bool real = !config.ArgumentsOf(kData)["train_files"].Items().empty();
   if (options.shape && real) throw InputError("give --shape or --data, not both");
-  Workload workload =
-      real ? RealWorkload(start)
-           : RandomWorkload(config, options.shape.value_or(models::BatchShape{128, 16, 16}));
+  BenchmarkData workload =
+      real ? RealData(start)
+           : RandomData(config, options.shape.value_or(models::BatchShape{128, 16, 16}));
   data::Prefetcher batches(std::move(workload.stream));
   const ModelSpec model_config = ReadModelSpec(config, workload.vocab_size);
   const auto model = model_config.Make();
