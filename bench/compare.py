@@ -102,7 +102,9 @@ def prepare_process(args: argparse.Namespace) -> None:
             raise SystemExit(f"--threads is {args.threads}, but {len(cores)} cores are available.")
         os.sched_setaffinity(0, cores[: args.threads])
     args.cache.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow the peers' start unfairly.
     os.environ.update(
+        PYTHONPYCACHEPREFIX=str(args.cache.resolve() / "python"),
         JAX_PLATFORMS="cpu",
         JAX_COMPILATION_CACHE_DIR=str(args.cache.resolve() / "jax"),
         TORCHINDUCTOR_CACHE_DIR=str(args.cache.resolve() / "inductor"),

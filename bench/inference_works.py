@@ -156,13 +156,11 @@ def start_up(args: Namespace, _: Path) -> Prepared:
 
     model = download("google-t5/t5-small")
     ours = [str(args.pentad), "infer", f"--model={model}", "--beam=1", f"--threads={args.threads}"]
-    take_turn(ours)  # Warms the disk cache.
-    return "t5-small, from start to first output", [
-        Contender(PENTAD, partial(take_turn, ours)),
-        Contender(
-            "transformers", partial(take_turn, peer_command("transformers_worker.py", model))
-        ),
-    ]
+    commands = {PENTAD: ours, "transformers": peer_command("transformers_worker.py", model)}
+    for command in commands.values():
+        take_turn(command)  # Warms the caches of the disk and of Python.
+    contenders = [Contender(name, partial(take_turn, c)) for name, c in commands.items()]
+    return "t5-small, from start to first output", contenders
 
 
 WORKS: dict[str, Prepare] = {
