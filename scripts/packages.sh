@@ -17,6 +17,8 @@ debian_packages() {
     test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
     browser) echo chromium ;;
     lint) echo clang-tidy ;;
+    # What libarchive needs when it is linked statically.
+    gpu) echo libacl1-dev liblz4-dev nettle-dev liblzma-dev libbz2-dev libxml2-dev ;;
     neon) echo g++-aarch64-linux-gnu qemu-user ;;
     fuzz) echo clang libclang-rt-dev ;;
     python) echo python3 python3-venv python3-dev ;;
@@ -64,7 +66,7 @@ install_with_homebrew() {
   export PKG_CONFIG_PATH PATH
 }
 
-# Takes a group: build, test, browser, lint, fuzz or python.
+# Takes a group of debian_packages.
 install_packages() {
   if command -v apt-get >/dev/null; then
     install_with_apt "$1"
