@@ -43,7 +43,8 @@ std::unique_ptr<Graph> Rewrite(const Graph& graph, const Rewriting& rewriting) {
     Values inputs;
     for (const Port input : node.inputs) inputs.push_back(copy_of(input).In(node.layer));
     if (rewriting.replace) copied[index] = rewriting.replace(node, inputs);
-    if (copied[index].empty()) copied[index] = CopyNode(node, inputs, *copy, index > 0 ? copied[0][0] : Value());
+    if (copied[index].empty())
+      copied[index] = CopyNode(node, inputs, *copy, index > 0 ? copied[0][0] : Value());
     if (rewriting.observe && live[index]) rewriting.observe(node, copied[index]);
   }
   for (const Port port : graph.paddings()) copy->DeclarePadding(copy_of(port));

@@ -9,7 +9,8 @@ namespace pentad {
 void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weights);
 
 // Each variable takes its tensor in `stored`, or zeros if there is none.
-void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored, VariableRole role = VariableRole::kWeights);
+void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored,
+                         VariableRole role = VariableRole::kWeights);
 
 TensorMap GetVariables(const Backend& backend, const NamedTypes& types);
 

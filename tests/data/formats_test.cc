@@ -244,7 +244,7 @@ TEST_F(Formats, WhatPassesALimitIsRefused) {
       {"{\"a\":[" + Repeated("1,", kMostRecordValues), "1,000,000 values"},
       {"{\"" + std::string(kMostFieldNameBytes + 1, 'a') + "\":1}", "1,024 bytes"},
       {TmxOf("<!--" + long_text), "tag or comment is longer"},
-{TmxOf(Repeated("<a>", kDeepestNesting)), "nested deeper"},
+      {TmxOf(Repeated("<a>", kDeepestNesting)), "nested deeper"},
       {TmxOf("<tu><tuv lang='a'><seg>" + long_text), "unit is longer"}};
   for (const auto& [bytes, message] : cases)
     EXPECT_THAT(NamedError("a", bytes), HasSubstr(message));

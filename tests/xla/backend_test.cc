@@ -75,13 +75,15 @@ TEST_F(Xla, KeepsStateOnTheDeviceAndRunsAhead) {
 // Only large arrays reach the libraries in which these can go wrong.
 TEST_F(Xla, SeesWeightsThatWereUpdatedInPlaceAndSumsLongRunsWell) {
   const auto backend = MakeMeshBackend(OpenCpu(), {});
-  const Type x{DType::kF32, {{"batch", 2048}, {"k", 512}}}, w{DType::kF32, {{"k", 512}, {"n", 512}}};
+  const Type x{DType::kF32, {{"batch", 2048}, {"k", 512}}},
+      w{DType::kF32, {{"k", 512}, {"n", 512}}};
   Graph forward, update;
   const Value rows = forward.Variable("x", x);
   forward.Output("largest", ReduceMax(Dot(rows, forward.Variable("w", w), {"k"}), {"batch", "n"}));
   forward.Output("squares", Dot(rows, rows, {"batch", "k"}));
   update.Assign("w", update.Variable("w", w) + 1);
-  backend->SetVariable("x", Tensor::Of(ShapeOf(x.dims), std::vector<float>(ElementCount(x.dims), 0.1F)));
+  backend->SetVariable("x",
+                       Tensor::Of(ShapeOf(x.dims), std::vector<float>(ElementCount(x.dims), 0.1F)));
   backend->SetVariable("w", Tensor(DType::kF32, ShapeOf(w.dims)));
   const auto read = backend->Compile(forward, {}), change = backend->Compile(update, {});
   for (int step = 0; step < 3; ++step) {

@@ -67,7 +67,7 @@ class TrainJob {
     data::StreamOptions stream = ReadStreamOptions(config_);
     stream.packing.layout = eval::LayoutFor(*model);
     stream.threads = ThreadsFor(options_);
-std::tie(stream.shard, stream.shards) = train::StreamShardOf(*opened_.backend);
+    std::tie(stream.shard, stream.shards) = train::StreamShardOf(*opened_.backend);
     const optim::Schedule schedule = ReadSchedule(config_);
     const decode::GeneratorOptions decoding = ReadGeneratorOptions(config_);
     eval::EvalSet valid = corpus_->Validation(*vocabulary_, stream);

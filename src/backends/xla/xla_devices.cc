@@ -129,7 +129,7 @@ class PluginDevices : public XlaDevices {
 
  private:
   std::unique_ptr<DeviceProgram> CompileWith(const Graph& graph, ModuleOptions options) {
- options.flat_buffers = client_.has_flat_buffers();
+    options.flat_buffers = client_.has_flat_buffers();
     Module module = WriteModule(graph, options);
     if (!options_.dump.empty() && processes().is_leader()) {
       WriteFileAtomically(options_.dump / fmt::format("program_{:03}.mlir", dumped_++),

@@ -74,7 +74,8 @@ Values AttentionOp::Decompose(const Values& inputs) const {
   if (inputs[kBias]) scores = scores + ScoreBias(inputs);
   Value weights = MaskedSoftmax(scores, Visible(inputs), kKeyAxis);
   if (inputs[kDropoutKeys]) {
-    const Value head_keys = FoldIn(options.dropout.Salted(inputs[kDropoutKeys]), Iota(query, query.dims()[2]));
+    const Value head_keys =
+        FoldIn(options.dropout.Salted(inputs[kDropoutKeys]), Iota(query, query.dims()[2]));
     weights = options.dropout.Drop(weights, FoldIn(head_keys, AlongKeys(inputs, kKeyPositions)));
   }
   return {Broadcast(Dot(weights, AlongKeys(inputs, kValue), {kKeyAxis}), query.dims())};

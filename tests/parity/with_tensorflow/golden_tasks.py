@@ -11,9 +11,8 @@ from unittest import mock
 os.environ.update(JAX_PLATFORMS="cpu", NO_GCE_CHECK="true", TFDS_DISABLE_GCS="1")
 
 import seqio
-import tensorflow_datasets as tfds
-
 import tensorflow as tf
+import tensorflow_datasets as tfds
 
 tfds.core.utils.gcs_utils._is_gcs_disabled = True
 

@@ -52,20 +52,21 @@ class ModuleWriter {
  private:
   HloValues WriteNode(int index) {
     const Node& node = graph_.node(index);
- hlo_.SetLocation(LocationOf(node, index));
+    hlo_.SetLocation(LocationOf(node, index));
     if (node.kind() == OpKind::kInput || node.kind() == OpKind::kVariable) {
       return {AddArgument(
           {node.as<NamedSourceOp>().name, node.types[0], node.kind() == OpKind::kVariable})};
     }
     HloValues inputs;
     for (const Port input : node.inputs) inputs.push_back(values_[input.node][input.output]);
-    
+
     const HloSite site{graph_, node, inputs, options_};
     return IsCudnnAttention(node) ? WriteCudnnAttention(hlo_, site) : WritePrimitive(hlo_, site);
   }
 
   HloValue AddArgument(const Module::Slot& slot) {
-    const HloValue value{fmt::format("%arg{}", arguments_.size()), {HloType::Of(slot.type).element, BufferShape(slot.type)}};
+    const HloValue value{fmt::format("%arg{}", arguments_.size()),
+                         {HloType::Of(slot.type).element, BufferShape(slot.type)}};
     arguments_.push_back(value.name + ": " + value.type.text());
     module_.arguments.push_back(slot);
     return hlo_.Reshape(value, ShapeOf(slot.type.dims));
@@ -76,7 +77,8 @@ class ModuleWriter {
   }
 
   void AddResult(const std::string& name, Port port, bool is_variable) {
-    const HloValue value = hlo_.Reshape(values_[port.node][port.output], BufferShape(graph_.type(port)));
+    const HloValue value =
+        hlo_.Reshape(values_[port.node][port.output], BufferShape(graph_.type(port)));
     results_.push_back(value.name);
     result_types_.push_back(value.type.text());
     module_.results.push_back({name, graph_.type(port), is_variable});

@@ -19,8 +19,8 @@ struct ModuleOptions {
   Precision precision = Precision::kF32;
   bool cudnn_attention = false;
   DeviceRange devices = {};
- // Whether arguments and results have one axis. See Client::has_flat_buffers.
- bool flat_buffers = false;
+  // Whether arguments and results have one axis. See Client::has_flat_buffers.
+  bool flat_buffers = false;
 };
 
 // A StableHLO module, and what its function takes and gives.

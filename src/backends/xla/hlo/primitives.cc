@@ -25,15 +25,18 @@ std::vector<int64_t> Counting(size_t first, size_t end) {
 HloValue WriteReduce(HloWriter& hlo, const HloSite& site, const HloValue& x, const Axes& axes) {
   const bool sums = site.node.kind() != OpKind::kReduceMax;
   const double start = sums ? 0 : -INFINITY;
-  const HloValue initial = hlo.Constant(Tensor::FromDoubles(site.node.types[0].dtype, {}, {&start, 1}), x.type.element);
-  return hlo.Op("reduce", {x, initial}, site.result(), "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), axes)),
+  const HloValue initial =
+      hlo.Constant(Tensor::FromDoubles(site.node.types[0].dtype, {}, {&start, 1}), x.type.element);
+  return hlo.Op("reduce", {x, initial}, site.result(),
+                "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), axes)),
                 HloWriter::Combiner(sums ? "add" : "maximum", x.type.element));
 }
 
 HloValue WriteDot(HloWriter& hlo, const HloSite& site) {
   if (site.dims(0) == site.dims(1) && site.node.types[0].dims.empty()) {
     // A reduction sums in a tree. The CPU's dot sums in a line, and lost 0.2% of a gradient's norm.
-    return WriteReduce(hlo, site, hlo.Op("multiply", site.inputs, site.inputs[0].type), AxesOf(site.dims(0)));
+    return WriteReduce(hlo, site, hlo.Op("multiply", site.inputs, site.inputs[0].type),
+                       AxesOf(site.dims(0)));
   }
   const DotAxes axes = site.node.as<DotOp>().Classify(site.dims(0), site.dims(1));
   const auto places = [&](int side, const Dims& dims) {

@@ -35,7 +35,7 @@ std::vector<pjrt::Sized<pjrt::NamedValue>> NamedValuesOf(const ClientOptions& op
 Download::Download(const Client& client, pjrt::Buffer* buffer, DType dtype, const Shape& shape)
     : tensor_(dtype, shape) {
   const Plugin& plugin = client.plugin();
- std::vector<int64_t> row_major(client.has_flat_buffers() ? 1 : shape.size());
+  std::vector<int64_t> row_major(client.has_flat_buffers() ? 1 : shape.size());
   std::iota(row_major.rbegin(), row_major.rend(), 0);
   pjrt::Padded<pjrt::MemoryLayout> layout{
       .fields = {{.fields = {row_major.data(), row_major.size()}}}};
@@ -63,7 +63,7 @@ Client::Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValu
   create.num_options = values.size();
   if (store != nullptr) SetKeyValueCallbacks(*store, create);
   client_ = {plugin.Call(create).client, {&plugin}};
- has_flat_buffers_ = platform() == "cpu";
+  has_flat_buffers_ = platform() == "cpu";
 
   const auto all = plugin.Call(pjrt::ClientDevices{client_.get()});
   for (pjrt::Device* const device : std::span(all.devices, all.num_devices)) {
@@ -104,7 +104,7 @@ std::optional<int64_t> Client::MemoryBytes(int device) const {
 }
 
 BufferHandle Client::Upload(const Tensor& tensor, int device) const {
- const Shape shape = has_flat_buffers_ ? Shape{tensor.size()} : tensor.shape();
+  const Shape shape = has_flat_buffers_ ? Shape{tensor.size()} : tensor.shape();
   const auto made =
       plugin_.Call(pjrt::ClientBufferFromHostBuffer{.client = client_.get(),
                                                     .data = tensor.bytes().data(),

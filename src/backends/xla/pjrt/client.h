@@ -76,7 +76,7 @@ class Client {
   std::vector<PluginDevice> devices_;
   std::vector<DeviceId> ids_;
   DeviceRange local_ = {0, 0};
- bool has_flat_buffers_;
+  bool has_flat_buffers_;
 };
 
 }  // namespace pentad::xla
