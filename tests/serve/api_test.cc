@@ -5,6 +5,7 @@
 #include "serve/serving.h"
 #include "serve/settled_text.h"
 #include "text/unicode.h"
+#include "text/vocabulary_trainer.h"
 
 namespace pentad::testing {
 namespace {
@@ -60,6 +61,22 @@ TEST_F(ServeApi, SamplesDependOnTheSeedAlone) {
   EXPECT_THAT(TextsOf(Complete(body)), ::testing::Each("one two"));
   body.update({{"top_k", nullptr}, {"top_p", 1e-6}});
   EXPECT_THAT(TextsOf(Complete(body)), ::testing::Each("one two"));
+}
+
+TEST(SettledText, ACharacterOfSeveralTokensComesWhole) {
+  // With more characters than room, a vocabulary spells the rest in bytes.
+  std::vector<std::string> characters(1000);
+  for (size_t i = 0; i < characters.size(); ++i) text::AppendUtf8(0x4e00 + i, characters[i]);
+  const std::vector<std::string_view> sentences(characters.begin(), characters.end());
+  const auto vocabulary =
+      text::LoadSentencePiece(text::TrainSentencePiece(sentences, {.size = 300}), "bytes");
+  const std::vector<int32_t> tokens = vocabulary->Encode("é€😀");
+  ASSERT_GE(tokens.size(), 9);
+  std::set<std::string> shown;
+  for (size_t count = 0; count <= tokens.size(); ++count) {
+    shown.emplace(serve::SettledPart(vocabulary->Decode(std::span(tokens).first(count)), {}));
+  }
+  EXPECT_THAT(shown, ::testing::ElementsAre("", "é", "é€", "é€😀"));
 }
 
 TEST_F(ServeApi, AStreamJoinsUpToTheWholeReply) {
