@@ -13,8 +13,24 @@
 namespace pentad::data {
 namespace {
 
-// A carriage return ends lines only in a file with no line feed at all, or none in this many bytes.
+// A carriage return ends lines in a file with no line feed at all, or none in this many bytes.
 constexpr size_t kLineFeedSearchBytes = 1 << 20;
+
+// Whether its only line feed is the one that an editor adds at the end. A single return is more
+// likely inside a sentence.
+bool IsReturnsThenFinalFeed(std::string_view text) {
+  if (text.empty() || text.find('\n') != text.size() - 1) return false;
+  text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  return std::count(text.begin(), text.end(), '\r') >= 2;
+}
+
+// CRLF written through a text-mode stream on Windows has two returns.
+void DropLineEnd(std::string& line) { line.erase(line.find_last_not_of("\r\n") + 1); }
+
+// That of the terminator which `rest` starts with.
+size_t TerminatorBytes(std::string_view rest) {
+  return rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1);
+}
 
 }  // namespace
 
@@ -31,9 +47,9 @@ bool LineReader::Next(std::string& line) {
   while (!FindLineEnd() && !exhausted_) ReadMore();
   if (line_start_ == buffer_.size()) return false;
   line.assign(buffer_, line_start_, line_end_ - line_start_);
-  line_start_ = line_end_ = std::min(line_end_ + 1, buffer_.size());
-  // CRLF written through a text-mode stream on Windows has two returns.
-  while (line.ends_with('\r')) line.pop_back();
+  line_end_ += TerminatorBytes(std::string_view(buffer_).substr(line_end_));
+  line_start_ = line_end_;
+  DropLineEnd(line);
   decoder_->FinishLine(line, ++line_number_);
   return true;
 }
@@ -72,13 +88,14 @@ bool LineReader::Ready() {
 
 bool LineReader::FindLineEnd() {
   if (terminator_ == 0) {
-    if (buffer_.find('\n', line_end_) != std::string::npos) {
+    const size_t feed = std::min(buffer_.find('\n', line_end_), buffer_.size());
+    if (feed < buffer_.size() && !IsReturnsThenFinalFeed(buffer_)) {
       terminator_ = '\n';
     } else if (exhausted_ || buffer_.size() >= kLineFeedSearchBytes) {
       terminator_ = buffer_.find('\r') < buffer_.size() - 1 ? '\r' : '\n';
       line_end_ = 0;
     } else {
-      line_end_ = buffer_.size();
+      line_end_ = feed;
       return false;
     }
   }
@@ -102,12 +119,13 @@ void LineReader::ReadMore() {
 }
 
 LineSource LinesIn(std::string_view text) {
-  const char terminator = text.find('\n') == text.npos ? '\r' : '\n';
+  const char terminator =
+      text.find('\n') == text.npos || IsReturnsThenFinalFeed(text) ? '\r' : '\n';
   return [text, terminator](std::string& line) mutable {
     if (text.empty()) return false;
     line = text.substr(0, text.find(terminator));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    while (line.ends_with('\r')) line.pop_back();
+    text.remove_prefix(line.size() + TerminatorBytes(text.substr(line.size())));
+    DropLineEnd(line);
     return true;
   };
 }

@@ -138,7 +138,12 @@ void ForEachPair(const PairFiles& files, const PairVisitor& visit) {
   }
   PairCleaner cleaner(visit, rows.report());
   for (Row row; rows.Next(row);) {
-    if (!row.fault.empty() && !row.lacks_field) throw InputError("{}", row.fault);
+    if (row.lacks_field) {
+      rows.report().Count("skipped for lack of the source's or the target's field", rows.name(),
+                          row.line);
+      continue;
+    }
+    if (!row.fault.empty()) throw InputError("{}", row.fault);
     cleaner.Add({rows.name(), row.line}, row.cells[0].text, row.cells[1].text);
   }
   cleaner.Finish(files.paths);

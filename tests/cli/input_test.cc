@@ -63,6 +63,21 @@ TEST_F(Input, InferResumesItsOutputAfterAKill) {
               HasSubstr("also the input"));
 }
 
+TEST_F(Input, InferLeavesItsOutputAloneUntilItHasAResult) {
+  dir_.Write("ok.csv", "es,en\nuno dos,one two\n");
+  dir_.Write("old", "keep\n");
+  for (const std::string name : {"old", "new"}) {
+    EXPECT_THAT(
+        ErrorOf(Infer() + Words{"--input", "ok.csv", "--source-column", "nope", "--output", name}),
+        HasSubstr("no column is called"));
+    EXPECT_FALSE(std::filesystem::exists(dir_.path() / (name + ".progress")));
+  }
+  EXPECT_EQ(Read("old"), "keep\n");
+  EXPECT_FALSE(std::filesystem::exists(dir_.path() / "new"));
+  Output(Infer() + Words{"--output", "old"}, "");
+  EXPECT_EQ(Read("old"), "");
+}
+
 TEST_F(Input, InferPassesIdsThroughAndGoesOnAfterABadRow) {
   const std::string lines =
       "{\"id\":7,\"es\":\"uno dos\"}\n{\"id\":\n{\"id\":\"b\"}\n"

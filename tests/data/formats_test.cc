@@ -126,8 +126,10 @@ TEST_F(Formats, JsonFieldsAreNamedWithDotsOrByTheirLastPart) {
                       "\n"
                       R"({"id":3,"translation":{"en":null,"es":"tres"}})";
   EXPECT_EQ(Named("a", lines, "translation.es", "translation.en"), "uno|one;");
-  EXPECT_THAT(Log(),
-              HasSubstr("2 rows skipped for lack of a source or a target (first at line 2)"));
+  EXPECT_THAT(
+      Log(),
+      AllOf(HasSubstr("1 row skipped for lack of the source's or the target's field (line 2)"),
+            HasSubstr("1 row skipped for lack of a source or a target (line 3)")));
   EXPECT_EQ(Named("a", lines, "ES"), "uno|one;");
   EXPECT_THAT(NamedError("a", lines),
               AllOf(HasSubstr("'translation/es'"), HasSubstr("--source-column")));
@@ -162,6 +164,85 @@ TEST_F(Formats, AMemoryOfThreeLanguagesNeedsItsTargetNamed) {
   EXPECT_THAT(NamedError("a", tmx), AllOf(HasSubstr("'de'"), HasSubstr("--target-column")));
   EXPECT_EQ(Named("a", tmx, "", "en"), "uno|one;dos|two;");
   EXPECT_EQ(Named("a", tmx, "de", "1"), "eins|uno;");
+}
+
+std::string UnitOf(const char* first, const char* second) {
+  return fmt::format(
+      "<tu><tuv lang='{0}'><seg>{0}</seg></tuv><tuv lang='{1}'><seg>{1}</seg></tuv></tu>\n", first,
+      second);
+}
+
+TEST_F(Formats, AnotherRegionStandsInUnlessOneIsAskedFor) {
+  for (const size_t units : {1, 30}) {
+    const std::string tmx =
+        TmxOf(Repeated(UnitOf("es", "en-US"), units) + UnitOf("es-MX", "en-GB"));
+    EXPECT_EQ(Named("a", tmx), Repeated("es|en-US;", units) + "es-MX|en-GB;");
+    EXPECT_THAT(Log(), HasSubstr("1 row with another region's text for 'en-us'"));
+    EXPECT_EQ(Named("a", tmx, "", "en-US"), Repeated("es|en-US;", units));
+  }
+  EXPECT_EQ(
+      Named("a", TmxOf(UnitOf("es-ES", "es-MX") + "<tu><tuv lang='es-ES'><seg>x</seg></tuv></tu>")),
+      "es-ES|es-MX;");
+  Log();
+  EXPECT_EQ(Named("a", "{\"src\":\"a\",\"tgt\":\"b\"}\n{\"from\":\"c\",\"to\":\"d\"}\n"), "a|b;");
+  EXPECT_THAT(Log(), HasSubstr("the target's field (line 2)"));
+}
+
+TEST_F(Formats, FilesInOppositeDirectionsAreRefused) {
+  const std::filesystem::path folder = folder_.path() / "d";
+  folder_.Write("d/1.tsv", "es\ten\nuno\tone\n");
+  folder_.Write("d/2.tsv", "dos\ttwo\n");
+  for (const std::string& reversed : std::vector<std::string>{
+           "English\tSpanish\nthree\ttres\n",
+           Replaced(TmxOf(UnitOf("es", "en-US")), "srclang='es'", "srclang='en'"),
+           "<xliff srcLang='en' trgLang='es'><segment><source>a</source></segment></xliff>",
+           "en\tes\nthree\ttres\n"}) {
+    folder_.Write("d/3", reversed);
+    EXPECT_THAT(MessageOf([&] { Shown({{folder}}); }),
+                HasSubstr("--source-column es --target-column en"))
+        << reversed;
+  }
+  EXPECT_EQ(Shown({{folder}, "1", "2"}), "uno|one;dos|two;three|tres;");
+  EXPECT_EQ(Shown({{folder / "1.tsv", folder / "3"}, "es", "en"}), "uno|one;tres|three;");
+}
+
+TEST_F(Formats, JsonNumbersAreNotRounded) {
+  for (const std::string number : {"123456789.0", "1234567.89", "-0.1", "0.12345678901234567890",
+                                   "123456789012345678901234", "1234567890123456789"}) {
+    EXPECT_EQ(Named("a", R"({"src":"\" 0.12345678901234567890\\","tgt":)" + number + "}"),
+              "\" 0.12345678901234567890\\|" + number + ";");
+  }
+}
+
+TEST_F(Formats, AFolderGivesAllItsDataOnceAndSaysWhatItLeavesOut) {
+  const std::filesystem::path folder = folder_.path() / "d";
+  for (const std::string name : {"d/about", "d/citation", "d/real/a", "linked/b", "beside"}) {
+    folder_.Write(name + ".tsv", name + "\tx\n");
+  }
+  folder_.Write("d/LICENSE", "Words");
+  std::filesystem::create_directory_symlink("../linked", folder / "more");
+  std::filesystem::create_directory_symlink("real", folder / "again");
+  std::filesystem::create_directory_symlink("..", folder / "up");
+  std::filesystem::create_directory_symlink("../d", folder_.path() / "linked/back");
+  EXPECT_EQ(Shown({{folder}}), "d/about|x;d/citation|x;linked/b|x;d/real/a|x;");
+  EXPECT_THAT(Log(), HasSubstr("leaving out 'LICENSE', 'again', 'up', 'more/back'."));
+}
+
+TEST_F(Formats, EmptyCellsAtTheEndOfAHeaderAreNoColumns) {
+  EXPECT_THAT(NamedError("a.csv", "es,en,\nSí,Yes,\nHola, Tom,Hi Tom\n"),
+              HasSubstr("a.csv:3: expected 2 columns"));
+  EXPECT_EQ(Named("a.csv", "es,en,\na,b,note\nc,d,note\ne,f,\n"), "a|b;c|d;e|f;");
+  EXPECT_EQ(Named("a.csv", "es,en,\na,b,\nc,d,\ne,f,g\n", "es", "3"), "e|g;");
+}
+
+TEST_F(Formats, ATablesUsualNamesGiveItsColumns) {
+  for (const char* table :
+       {"id,article,highlights\n0a1f,a,b\n", "id,es,en\ns-1,a,b\n", "summary,text\nb,a\n",
+        "context,question,answer\nc,a,b\n", "No.,Spanish,English\n1,a,b\n", "no,es,en\n1,a,b\n"}) {
+    EXPECT_EQ(Named("a.csv", table), "a|b;") << table;
+    EXPECT_EQ(Named("a.tsv", Replaced(table, ",", "\t")), "a|b;") << table;
+  }
+  EXPECT_EQ(Named("a", R"({"en":"yes","no":"ja"})", "en"), "yes|ja;");
 }
 
 TEST_F(Formats, XmlEntitiesAreNeverExpanded) {

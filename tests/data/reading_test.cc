@@ -54,6 +54,17 @@ TEST_F(Reading, LinesAndCharactersMaySpanBlocks) {
   EXPECT_TRUE(Lines(returns_only) == std::vector(8, narrow));
 }
 
+TEST_F(Reading, ReturnsEndLinesDespiteAnEditorsFinalLineFeed) {
+  EXPECT_EQ(Pairs("Hola\tHi\rAdiós\tBye\rSí\tYes\n"), "Hola|Hi;Adiós|Bye;Sí|Yes;");
+  EXPECT_THAT(Lines("a\rb\rc\n"), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(Lines("a\rb\rc\r\n"), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(Lines("a\rb\r\r\n"), ElementsAre("a\rb"));
+  EXPECT_THAT(Lines("a\rb\rc\nd\n"), ElementsAre("a\rb\rc", "d"));
+  EXPECT_EQ(Log(), "");
+  EXPECT_THAT(Lines("a\rb\rc\rd\n\n"), ElementsAre("a\rb\rc\rd", ""));
+  EXPECT_THAT(Log(), HasSubstr("file:1: carriage returns far outnumber"));
+}
+
 TEST_F(Reading, RefusesWhatIsNotText) {
   EXPECT_THAT(LinesError("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0"s), HasSubstr("not a text file"));
   EXPECT_THAT(LinesError("the first line\nthe second\0 line\n"s), HasSubstr("file:2"));

@@ -1,6 +1,7 @@
 #include "app/native/resumable_output.h"
 
 #include <sstream>
+#include <system_error>
 #include <utility>
 
 #include "base/error.h"
@@ -14,10 +15,16 @@ namespace {
 
 constexpr std::string_view kProgressFormat = "pentad-progress-1";
 
+bool IsAbsent(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
+
 }  // namespace
 
 ResumableOutput::ResumableOutput(const std::filesystem::path& path, Settings settings)
-    : file_(File::Append(path)),
+    : is_new_(IsAbsent(path)),
+      file_(File::Append(path)),
       resumable_(data::IsRereadable(path)),
       progress_path_(std::filesystem::path(path) += ".progress"),
       settings_(std::move(settings)) {
@@ -27,6 +34,11 @@ ResumableOutput::ResumableOutput(const std::filesystem::path& path, Settings set
                      path.string());
   }
   if (std::filesystem::exists(progress_path_)) LoadProgress();
+}
+
+ResumableOutput::~ResumableOutput() {
+  std::error_code ignored;
+  if (resumable_ && is_new_ && !writing_) std::filesystem::remove(file_.path(), ignored);
 }
 
 void ResumableOutput::LoadProgress() {
@@ -67,11 +79,16 @@ void ResumableOutput::Start(const Progress& replayed) {
   if (progress_.rows > 0) {
     LogInfo("Resuming {} after row {}.", file_.path().string(), WithCommas(progress_.rows));
   }
+}
+
+void ResumableOutput::BeginWriting() {
+  if (!resumable_ || std::exchange(writing_, true)) return;
   SaveProgress();
   std::filesystem::resize_file(file_.path(), bytes_);
 }
 
 void ResumableOutput::Append(std::string_view text, const Progress& progress) {
+  BeginWriting();
   file_.Write(text);
   const bool first = bytes_ == 0;
   bytes_ += text.size();
@@ -80,7 +97,7 @@ void ResumableOutput::Append(std::string_view text, const Progress& progress) {
 }
 
 void ResumableOutput::SaveProgress() {
-  if (!resumable_) return;
+  if (!writing_) return;
   file_.Sync();
   std::string text =
       fmt::format("{}\n{} {} {}\n", kProgressFormat, progress_.rows, bytes_, progress_.input_hash);
@@ -91,6 +108,7 @@ void ResumableOutput::SaveProgress() {
 
 void ResumableOutput::Finish() {
   if (!resumable_) return;
+  BeginWriting();
   file_.Sync();
   std::filesystem::remove(progress_path_);
 }

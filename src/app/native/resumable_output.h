@@ -28,13 +28,15 @@ class ResumableOutput {
   // Changes nothing in the file yet. Throws if another run is writing it, or if it was begun with
   // other settings.
   ResumableOutput(const std::filesystem::path& path, Settings settings);
+  // Removes a file that it made but never began.
+  ~ResumableOutput();
 
   // What earlier runs have done.
   const Progress& progress() const { return progress_; }
-  // Drops what follows that. `replayed` is what this run's input gives for those rows, and must
-  // agree.
+  // `replayed` is what this run's input gives for those rows, and must agree.
   void Start(const Progress& replayed);
 
+  // What follows the earlier runs' work stays in the file until the first Append() or Finish().
   void Append(std::string_view text, const Progress& progress);
   // Append() does it about once a second.
   void SaveProgress();
@@ -42,8 +44,11 @@ class ResumableOutput {
 
  private:
   void LoadProgress();
+  void BeginWriting();
   [[noreturn]] void RefuseToResume(std::string_view why) const;
 
+  bool is_new_;
+  bool writing_ = false;
   File file_;
   // False for a pipe or a standard stream, which is only written to.
   bool resumable_;

@@ -30,8 +30,17 @@ std::optional<size_t> NumberOf(const Column& column) {
 
 bool IsIndexName(std::string_view name) {
   const std::string key = text::ComparisonKey(name);
+  // A plain "no" may be Norwegian.
   return key.empty() || key == "id" || key == "idx" || key == "index" || key == "tuid" ||
-         key == "unnamed0";
+         key == "unnamed0" || (key == "no" && name != "no");
+}
+
+bool IsUnnamedPair(std::span<const Column> columns) {
+  return columns.size() == 2 && columns[0].name.empty() && columns[1].name.empty();
+}
+
+bool SameLanguage(std::string_view a, std::string_view b) {
+  return a.substr(0, a.find('-')) == b.substr(0, b.find('-'));
 }
 
 std::optional<size_t> RemainingColumn(std::span<const std::string> names,

@@ -3,12 +3,18 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cctype>
+#include <deque>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <utility>
 
-#include <cctype>
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
+#include "data/input/column_roles.h"
+#include "data/input/input_file.h"
 #include "data/records/example_files.h"
 #include "data/records/parsing.h"
 #include "text/unicode.h"
@@ -56,17 +62,60 @@ Paths GlobFiles(const std::string& pattern) {
   return InNumericalOrder(files);
 }
 
-Paths FilesUnder(const fs::path& folder) {
-  Paths files;
+Paths EntriesOf(const fs::path& folder) {
+  Paths entries;
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    if (IsPlainFile(entry->path()) && !IsClutter(entry->path().lexically_relative(folder))) {
-      files.push_back(entry->path());
-    }
+    entries.push_back(entry->path());
   }
   if (error) throw InputError("cannot read the folder {}: {}", folder.string(), error.message());
-  if (files.empty()) throw InputError("the folder {} holds no data files.", folder.string());
+  return InNumericalOrder(entries);
+}
+
+bool IsHidden(const fs::path& name) {
+  return name == "__MACOSX" || (name.string().starts_with('.') && name != ".");
+}
+
+// A command lists its folders several times, but says this once.
+void LogLeftOut(const fs::path& folder, const Paths& left_out) {
+  static std::mutex mutex;
+  static std::set<fs::path> logged;
+  const std::lock_guard lock(mutex);
+  if (left_out.empty() || !logged.insert(folder).second) return;
+  std::vector<std::string> names;
+  for (const fs::path& path : left_out) names.push_back(path.lexically_relative(folder).string());
+  LogInfo("{}: leaving out {}. To read a note or a hidden file, name it.", folder.string(),
+          ListOfNames(names));
+}
+
+Paths FilesUnder(const fs::path& root) {
+  // A link leads to no folder twice, nor to one that holds the root.
+  std::set<fs::path> visited;
+  for (fs::path above = fs::canonical(root); above.has_relative_path();) {
+    above = above.parent_path();
+    visited.insert(above);
+  }
+  Paths files, left_out;
+  for (std::deque<fs::path> folders = {root}; !folders.empty();) {
+    const fs::path folder = std::move(folders.front());
+    folders.pop_front();
+    if (!visited.insert(fs::canonical(folder)).second) {
+      left_out.push_back(folder);
+      continue;
+    }
+    for (const fs::path& entry : EntriesOf(folder)) {
+      std::error_code ignored;
+      if (fs::is_directory(entry, ignored) && !IsHidden(entry.filename())) {
+        // Links come last, so that a folder is read under its own name.
+        folders.insert(fs::is_symlink(entry, ignored) ? folders.end() : folders.begin(), entry);
+      } else {
+        (IsPlainFile(entry) && !IsClutter(entry.filename()) ? files : left_out).push_back(entry);
+      }
+    }
+  }
+  LogLeftOut(root, left_out);
+  if (files.empty()) throw InputError("the folder {} holds no data files.", root.string());
   return InNumericalOrder(files);
 }
 
@@ -124,16 +173,15 @@ Paths ExpandInputs(const Paths& inputs) {
 }
 
 bool IsClutter(const fs::path& relative) {
-  for (const fs::path& part : relative) {
-    if (part == "__MACOSX" || (part.string().starts_with('.') && part != ".")) return true;
-  }
-  const std::string stem = text::ComparisonKey(relative.stem().string());
-  for (const char* note : {"about", "license", "licence", "copying", "notice", "citation"}) {
-    if (stem == note) return true;
-  }
+  if (std::any_of(relative.begin(), relative.end(), IsHidden)) return true;
   for (const char* name :
        {"Thumbs.db", "desktop.ini", "_SUCCESS", "dataset_info.json", "dataset_infos.json"}) {
     if (relative.filename() == name) return true;
+  }
+  if (HasStructuredName(relative)) return false;
+  const std::string stem = text::ComparisonKey(relative.stem().string());
+  for (const char* note : {"about", "license", "licence", "copying", "notice", "citation"}) {
+    if (stem == note) return true;
   }
   return stem.starts_with("readme");
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "data/input/directions.h"
 #include "data/input/read_options.h"
 #include "data/input/reading_report.h"
 #include "data/input/record_reader.h"
@@ -32,6 +33,9 @@ class InputFile {
   std::unique_ptr<Table> OpenTable();
   std::unique_ptr<RecordReader> OpenRecords(bool strict_types);
 
+  // Its own once its columns are chosen, and those that the files before it hand on.
+  Directions& directions() { return directions_; }
+
  private:
   enum class Kind { kLines, kTable, kJson, kJsonLines, kXml };
 
@@ -40,6 +44,7 @@ class InputFile {
 
   LineReader lines_;
   ReadingReport& report_;
+  Directions directions_;
   std::optional<bool> has_header_, quoted_;
   Kind kind_ = Kind::kTable;
   std::optional<Separator> separator_;

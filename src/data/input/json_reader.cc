@@ -35,6 +35,25 @@ void AppendAsText(const json& value, Field& field) {
                                                                         : value.dump());
 }
 
+// Makes text of the numbers that have more digits than a double keeps.
+std::string WithLongNumbersQuoted(std::string_view text) {
+  constexpr size_t kDigitsOfDouble = 15;
+  std::string quoted;
+  for (size_t start = 0, end = 0; start < text.size(); start = end) {
+    if (text[start] == '"') {
+      for (end = start + 1; end < text.size() && text[end] != '"'; ++end) end += text[end] == '\\';
+      ++end;
+    } else {
+      end = std::clamp(text.find_first_not_of("+-.0123456789Ee", start), start + 1, text.size());
+    }
+    const std::string_view token = text.substr(start, end - start);
+    const bool is_long = token[0] != '"' && token.size() > kDigitsOfDouble &&
+                         json::parse(token, nullptr, /*allow_exceptions=*/false).is_number_float();
+    quoted.append(is_long, '"').append(token).append(is_long, '"');
+  }
+  return quoted;
+}
+
 class JsonReader final : public RecordReader {
  public:
   JsonReader(LineReader& lines, const JsonOptions& options, ReadingReport& report)
@@ -64,6 +83,7 @@ class JsonReader final : public RecordReader {
     int64_t line = scanner_.first_line();
     std::string fault;
     flattened_bytes_ = 0;
+    if (!strict_types_) text_ = WithLongNumbersQuoted(text_);
     try {
       ForEachJsonExample(json::parse(text_), [&](const json& example) {
         parsed_.push_back({line, Flatten(example)});
@@ -128,7 +148,9 @@ class JsonReader final : public RecordReader {
     if (huge && strict_types_) {
       throw InputError("'{}' is too large for a 64-bit number. Put it in quotes.", name);
     }
-    if (value.is_string() || mixed || huge) return AppendAsText(value, field);
+    // A field's decimals are f32, which would round an id or a price.
+    const bool decimal = value.is_number_float() && !strict_types_;
+    if (value.is_string() || mixed || huge || decimal) return AppendAsText(value, field);
     if (texts != nullptr) field = std::vector<int64_t>();
     if (value.is_number_float()) return AppendNumber(value.get<float>(), field);
     const int64_t number = value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>();

@@ -14,19 +14,6 @@
 namespace pentad::data {
 namespace {
 
-// Records have no order of columns to fall back on, so more names count than in a table.
-constexpr std::pair<const char*, const char*> kMoreRoleNames[] = {{"source_text", "target_text"},
-                                                                  {"input_text", "target_text"},
-                                                                  {"prompt", "completion"},
-                                                                  {"prompt", "response"},
-                                                                  {"question", "answer"},
-                                                                  {"question", "answers/text"},
-                                                                  {"text", "label"},
-                                                                  {"sentence", "label"},
-                                                                  {"text", "summary"},
-                                                                  {"document", "summary"},
-                                                                  {"article", "highlights"}};
-
 bool IsRegionOf(std::string_view field, std::string_view language) {
   constexpr size_t kLongestLanguageCode = 3;
   const size_t dash = field.find('-');
@@ -47,6 +34,9 @@ class RecordRows final : public FileRows {
     std::vector<std::string> shown = fields_;
     if (joins_context_) shown[0] = "question: {question} context: {context}";
     file.report().Note(file.name(), DescribeChoice(columns_, shown));
+    if (IsUnnamedPair(columns_)) {
+      file.directions().Add({file.name(), LanguageOrName(fields_[0]), LanguageOrName(fields_[1])});
+    }
   }
 
   bool Next(Row& row) override {
@@ -93,6 +83,14 @@ class RecordRows final : public FileRows {
     return std::nullopt;
   }
 
+  // XLIFF's fields have their languages as aliases.
+  std::string LanguageOrName(const std::string& field) const {
+    for (const auto& [alias, aliased] : reader_->Aliases()) {
+      if (aliased == field && alias != "1" && alias != "2") return alias;
+    }
+    return field;
+  }
+
   void ChooseFields() {
     std::vector<std::optional<size_t>> chosen;
     std::vector<size_t> taken;
@@ -126,11 +124,8 @@ class RecordRows final : public FileRows {
   std::pair<std::optional<size_t>, std::optional<size_t>> DefaultPair() const {
     const std::map<std::string, std::string> aliases = reader_->Aliases();
     if (aliases.contains("1")) return {Find("1"), Find("2")};
-    using Roles = std::span<const std::pair<const char*, const char*>>;
-    for (const Roles roles : {Roles(kRoleNames), Roles(kMoreRoleNames)}) {
-      for (const auto& [source, target] : roles) {
-        if (Find(source) && Find(target)) return {Find(source), Find(target)};
-      }
+    for (const auto& [source, target] : kRoleNames) {
+      if (Find(source) && Find(target)) return {Find(source), Find(target)};
     }
     return {};
   }
@@ -152,6 +147,21 @@ class RecordRows final : public FileRows {
                      ListOfNames(names_), fmt::join(flags, " and "));
   }
 
+  // In a translation memory, a field of the same language that no column has taken.
+  Record::const_iterator OtherRegion(const Record& record, const std::string& field,
+                                     int64_t line) const {
+    if (reader_->Aliases().empty()) return record.end();
+    const auto found = std::find_if(record.begin(), record.end(), [&](const auto& entry) {
+      return SameLanguage(entry.first, field) &&
+             std::count(fields_.begin(), fields_.end(), entry.first) == 0;
+    });
+    if (found != record.end()) {
+      file_.report().Count(fmt::format("with another region's text for '{:.40}'", field),
+                           file_.name(), line);
+    }
+    return found;
+  }
+
   Row::Cell CellOf(const Record& record, const std::string& field, std::string_view asked_for,
                    Row& row) const {
     auto found = record.find(field);
@@ -160,6 +170,7 @@ class RecordRows final : public FileRows {
         return FindColumn({&entry.first, 1}, field) || IsRegionOf(entry.first, asked_for);
       });
     }
+    if (found == record.end() && asked_for.empty()) found = OtherRegion(record, field, row.line);
     if (found == record.end()) {
       row.fault =
           fmt::format("{}:{}: this record has no field '{}'.", file_.name(), row.line, field);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "data/input/column_roles.h"
 #include "data/input/input_file.h"
 #include "data/input/record_rows.h"
 #include "data/input/table_columns.h"
@@ -38,7 +39,13 @@ class LineRows final : public FileRows {
 class TableRows final : public FileRows {
  public:
   TableRows(InputFile& file, std::span<const Column> columns) : table_(file.OpenTable()) {
-    if (!table_->head().empty()) ChooseColumns(*table_, columns, file.has_header());
+    if (table_->head().empty()) return;
+    ChooseColumns(*table_, columns, file.has_header());
+    const TableLayout& layout = table_->layout();
+    if (layout.header && IsUnnamedPair(columns)) {
+      const std::vector<std::string>& names = table_->head()[*layout.header].cells;
+      file.directions().Add({file.name(), names[layout.columns[0]], names[layout.columns[1]]});
+    }
   }
 
   bool Next(Row& row) override {
@@ -90,7 +97,9 @@ bool RowStream::Next(Row& row) {
   while (!rows_ || !rows_->Next(row)) {
     if (next_file_ == files_.size()) return false;
     rows_.reset();
+    Directions earlier = file_ ? std::move(file_->directions()) : Directions();
     file_ = std::make_unique<InputFile>(files_[next_file_++], options_, report_);
+    file_->directions() = std::move(earlier);
     rows_ = OpenRows(*file_, columns_);
   }
   return true;

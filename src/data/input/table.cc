@@ -14,6 +14,18 @@ namespace {
 
 constexpr std::string_view kSkippedAsRemark = "skipped as a title, a comment or a code fence";
 
+// Excel pads a header with empty cells, which are columns only if most rows fill them.
+size_t WidthOfHeader(const TableRow& header, std::span<const TableRow> body) {
+  size_t named = header.cells.size();
+  while (named > 0 && header.cells[named - 1].empty()) --named;
+  int64_t rows = 0, wider = 0;
+  for (const TableRow& row : body) {
+    rows += row.FilledCells() > 0;
+    wider += row.FilledCells(named) > 0;
+  }
+  return wider * 2 > rows ? header.cells.size() : named;
+}
+
 }  // namespace
 
 int64_t TableRow::FilledCells(size_t first) const {
@@ -164,8 +176,12 @@ void Table::SetLayout(TableLayout layout) {
     next_in_head_ = *layout_.header + 1;
   }
   // Unlike a tab, a comma that makes a row too wide is most likely inside a sentence.
-  if (!layout_.width && separator_.character != '\t') {
-    layout_.width = layout_.header ? header_cells_.size() : usual_width_;
+  if (separator_.character == '\t') return;
+  if (layout_.header && layout_.width.value_or(header_cells_.size()) == header_cells_.size()) {
+    layout_.width = std::max(needed_width_,
+                             WidthOfHeader(head_[*layout_.header], head().subspan(next_in_head_)));
+  } else if (!layout_.width) {
+    layout_.width = usual_width_;
   }
 }
 

@@ -12,6 +12,14 @@ namespace {
 
 using HeadRows = std::span<const TableRow>;
 
+// The rows start with the header. A column with no name, or Norwegian's, must show that it numbers
+// them.
+bool StartsWithIndex(HeadRows rows) {
+  const std::string& name = rows[0].cells[0];
+  return name.empty() || name == "no" ? CountIfAllNumbers(rows.subspan(1), 0) > 0
+                                      : IsIndexName(name);
+}
+
 // A layout whose columns are the source and the target, for a user who has named neither.
 TableLayout DefaultPairLayout(HeadRows rows, std::optional<bool> has_header) {
   if (has_header == false) return {std::nullopt, {0, 1}};
@@ -29,8 +37,7 @@ TableLayout DefaultPairLayout(HeadRows rows, std::optional<bool> has_header) {
   }
   // Exports start with a column that numbers the rows.
   const std::optional<size_t> shifted = header ? header : DetectHeader(rows, 1, 2);
-  if (shifted && rows[*shifted].FilledCells(1) >= 2 && IsIndexName(rows[*shifted].cells[0]) &&
-      CountIfAllNumbers(rows.subspan(*shifted + 1), 0) > 0) {
+  if (shifted && rows[*shifted].FilledCells(1) >= 2 && StartsWithIndex(rows.subspan(*shifted))) {
     return {shifted, {1, 2}};
   }
   return {header, {0, 1}};

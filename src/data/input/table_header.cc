@@ -108,6 +108,12 @@ bool NamesColumns(std::string_view source, std::string_view target) {
 
 }  // namespace
 
+bool MeanTheSame(std::string_view a, std::string_view b) {
+  const auto meaning = MeaningAsHeader(a);
+  return meaning.empty() ? text::ComparisonKey(a) == text::ComparisonKey(b)
+                         : meaning == MeaningAsHeader(b);
+}
+
 size_t FirstFilledRow(std::span<const TableRow> rows) {
   const auto found = std::find_if(rows.begin(), rows.end(),
                                   [](const TableRow& row) { return row.FilledCells() > 0; });

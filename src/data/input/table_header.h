@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "data/input/table.h"
 
@@ -20,6 +21,9 @@ int64_t CountIfAllNumbers(std::span<const TableRow> rows, size_t column);
 // with two filled cells.
 std::optional<size_t> FindNamedHeader(std::span<const TableRow> rows,
                                       std::span<const std::string> names);
+
+// Whether two columns' names are one, as "ES", "es-MX" and "Spanish" are.
+bool MeanTheSame(std::string_view a, std::string_view b);
 
 // The index of a row that is plainly a header for these two columns, with only titles above it.
 std::optional<size_t> DetectHeader(std::span<const TableRow> rows, size_t source_column,

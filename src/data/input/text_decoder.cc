@@ -143,7 +143,19 @@ void TextDecoder::AppendUtf16(std::string& text) {
   pending_.erase(0, offset);
 }
 
+void TextDecoder::CountReturns(std::string_view line, int64_t line_number) {
+  if (quiet_ || warned_of_returns_ || line.find('\r') == std::string_view::npos) return;
+  returns_ += std::count(line.begin(), line.end(), '\r');
+  warned_of_returns_ = returns_ > 2 * line_number;
+  if (!warned_of_returns_) return;
+  LogWarning(
+      "{}:{}: carriage returns far outnumber line feeds, but are read as text. If they end "
+      "lines, save the file with one kind of line end.",
+      name_, line_number);
+}
+
 void TextDecoder::FinishLine(std::string& line, int64_t line_number) {
+  CountReturns(line, line_number);
   if (line.find('\0') != std::string::npos) {
     throw LineError(
         "{}:{}: this line holds a zero byte, so the file is damaged or is not text. Save it again, "

@@ -24,6 +24,7 @@ class TextDecoder {
   enum class Units { kUnknown, kBytes, kUtf16Little, kUtf16Big };
 
   void DetectUnits();
+  void CountReturns(std::string_view line, int64_t line_number);
   void AppendUtf16(std::string& text);
 
   const std::string& name_;
@@ -33,6 +34,9 @@ class TextDecoder {
   std::string pending_;
   bool saw_utf8_ = false;
   bool saw_windows_1252_ = false;
+  // Those inside lines.
+  int64_t returns_ = 0;
+  bool warned_of_returns_ = false;
 };
 
 }  // namespace pentad::data

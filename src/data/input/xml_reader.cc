@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "data/input/column_roles.h"
 #include "data/input/limits.h"
 #include "data/input/record_reader.h"
 #include "data/input/xml_parser.h"
@@ -24,10 +25,6 @@ std::string LanguageTag(std::string language) {
     c = c == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   }
   return language;
-}
-
-bool SameLanguage(std::string_view a, std::string_view b) {
-  return a.substr(0, a.find('-')) == b.substr(0, b.find('-'));
 }
 
 // TMX 1.1 to 1.4, and XLIFF 1.2 and 2.
@@ -152,8 +149,12 @@ class TranslationUnitReader final : public RecordReader, XmlParser::Handler {
     std::get<std::vector<std::string>>(record[field_]).emplace_back(text::TrimSpace(text_));
     text_.clear();
     constexpr size_t kMostLanguagesNoted = 100;
+    // Another region is a language of its own only beside the first in one unit.
+    const auto stands_for = [&](const std::string& language) {
+      return language == field_ || (SameLanguage(language, field_) && !record.contains(language));
+    };
     if (languages_.size() < kMostLanguagesNoted &&
-        std::count(languages_.begin(), languages_.end(), field_) == 0) {
+        std::none_of(languages_.begin(), languages_.end(), stands_for)) {
       languages_.push_back(field_);
     }
   }
