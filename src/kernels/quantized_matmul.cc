@@ -112,6 +112,7 @@ void MultiplyQuantized(const Product& product, const QuantizedBlock* left, const
                 .addend = product.addend != nullptr ? product.addend + column : nullptr,
                 .result_stride = product.result_stride,
                 .addend_stride = product.addend_stride};
+    // NOLINTNEXTLINE(misc-redundant-expression): the two are one type on some targets only.
     has_dot_product ? MultiplyStrip<DotProducts>(strip) : MultiplyStrip<BaselineProducts>(strip);
   }
 }

@@ -168,7 +168,7 @@ LazyTensors UnstackT5xLayers(const LazyTensors& target) {
                     &part.elements<float>()[row * width]);
       }
       unstacked.Add(fmt::format("{}layers_{}/{}", stack, layer, name.substr(2 * stack.size())),
-                    {DType::kF32, shape}, [part] { return part; });
+                    {DType::kF32, shape}, [part = part] { return part; });
     }
   }
   return unstacked.Build();

@@ -43,7 +43,9 @@ class Cache : public Reading {
   Cache() {
     setenv("PENTAD_CACHE_DIR", cache_.path().c_str(), 1);
     std::string text;
-    for (const auto& [source, target] : pairs_) text += source + '\t' + target + '\n';
+    for (const auto& [source, target] : pairs_) {
+      text.append(source).append("\t").append(target).append("\n");
+    }
     file_ = folder_.Write("pairs.tsv", text);
   }
   ~Cache() override { unsetenv("PENTAD_CACHE_DIR"); }

@@ -140,8 +140,8 @@ class TrainJob {
   Workload FitToDevices(const CorpusSummary& summary, const optim::Optimizer& optimizer) {
     const gin::Arguments run = config_.ArgumentsOf(kRun);
     placement_ = PlacementOf(options_, config_, opened_, state_);
-    const Workload fitted = Preflight(WorkloadOf(config_, summary, optimizer), placement_,
-                                      Freedom::Left(config_, stored_.source));
+    Workload fitted = Preflight(WorkloadOf(config_, summary, optimizer), placement_,
+                                Freedom::Left(config_, stored_.source));
     Bind(config_, kRun, "micro_batches",
          std::min(fitted.micro_batches, run["batch_size"].AsInt(1)));
     Bind(config_, kRun, "rematerialize", GinBool(fitted.model.rematerialize()));
