@@ -1,4 +1,13 @@
 # Every library comes from the system's package manager; ./run installs them.
+if(SKBUILD)
+  # pip cannot, so name all that are missing at once.
+  execute_process(COMMAND bash -c "source scripts/packages.sh && command_for_missing_packages build"
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE install_command)
+  if(install_command)
+    message(WARNING "Some of the system's packages seem to be missing. If the build fails, run:\n"
+                    " ${install_command}")
+  endif()
+endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
@@ -66,4 +75,16 @@ if(PENTAD_WITH_MPI)
   if(NOT MPI_FOUND)
     message(FATAL_ERROR "Open MPI was not found. Install it, or give -DPENTAD_WITH_MPI=OFF.")
   endif()
+  # It is loaded at run time, under the name that lasts from one release to the next.
+  list(FILTER MPI_CXX_LIBRARIES EXCLUDE REGEX mpi_cxx)
+  list(GET MPI_CXX_LIBRARIES 0 mpi_library)
+  file(REAL_PATH ${mpi_library} mpi_library)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" mpi_library ${mpi_library})
+endif()
+
+if(PENTAD_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+                  OUTPUT_VARIABLE pybind11_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(pybind11 CONFIG REQUIRED HINTS ${pybind11_folder})
 endif()

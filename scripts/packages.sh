@@ -18,9 +18,12 @@ debian_packages() {
     browser) echo chromium ;;
     lint) echo clang-tidy ;;
     # What libarchive needs when it is linked statically.
-    gpu) echo libacl1-dev liblz4-dev nettle-dev liblzma-dev libbz2-dev libxml2-dev ;;
+    static) echo libacl1-dev liblz4-dev nettle-dev liblzma-dev libbz2-dev libxml2-dev ;;
     neon) echo g++-aarch64-linux-gnu qemu-user ;;
+    libcxx) echo clang-16 libc++-16-dev libc++abi-16-dev ;;
     fuzz) echo clang libclang-rt-dev ;;
+    package) echo git file openssl ;;
+    debootstrap) echo debootstrap ;;
     python) echo python3 python3-venv python3-dev ;;
   esac
 }
@@ -34,15 +37,32 @@ homebrew_packages() {
   esac
 }
 
-install_with_apt() {
-  local package missing=() as_root=()
+missing_debian_packages() {
+  local package
   for package in $(debian_packages "$1"); do
     # pkg-config is only another name for pkgconf on newer systems.
     if [[ $package == pkg-config ]] && command -v pkg-config >/dev/null; then continue; fi
     if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
-      missing+=("$package")
+      echo "$package"
     fi
   done
+}
+
+# Prints nothing if no package of the group is missing.
+command_for_missing_packages() {
+  local missing
+  if command -v apt-get >/dev/null; then
+    missing=$(missing_debian_packages "$1" | xargs)
+    echo -n "${missing:+sudo apt-get install $missing}"
+  elif command -v brew >/dev/null; then
+    missing=$(homebrew_packages "$1" | tr ' ' '\n' | grep -vxF "$(brew list -1)" | xargs)
+    echo -n "${missing:+brew install $missing}"
+  fi
+}
+
+install_with_apt() {
+  local missing as_root=()
+  read -r -a missing <<<"$(missing_debian_packages "$1" | xargs)"
   if ((${#missing[@]} == 0)); then return; fi
   if ((EUID != 0)); then
     command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"

@@ -87,3 +87,9 @@ if(PENTAD_WITH_MPI)
 endif()
 # These programs run for moments, so optimising their machine code would be most of the time.
 set_tests_properties(mesh PROPERTIES ENVIRONMENT XLA_FLAGS=--xla_backend_optimization_level=0)
+
+if(PENTAD_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider python
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

@@ -1,19 +1,17 @@
 #include "app/devices.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include "app/config/values.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "base/cache_folder.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/processor.h"
 #include "base/suggest.h"
-#include "base/system.h"
 #include "comm/agreement.h"
 #include "comm/world.h"
-#include "graph/primitives.h"
-#include "kernels/machine.h"
 #include "runtime/process_devices.h"
 
 namespace pentad::app {
@@ -22,36 +20,16 @@ namespace {
 // The back end of this process alone.
 std::unique_ptr<Backend> MakeHostBackend(const JobOptions& options) {
   if (options.backend == "cpu") {
-    return MakeCpuBackend({ThreadsFor(options), !options.quantize.empty(), options.profile},
+    const bool bf16 = options.precision == "bf16";
+    if (bf16 && !HasBf16DotProduct())
+      LogWarning(
+          "this processor has no bf16 products, so they are imitated, which is slower than f32");
+    return MakeCpuBackend({ThreadsFor(options), !options.quantize.empty(), options.profile, bf16},
                           comm::World());
   }
   if (comm::World().size() > 1) throw InputError("the reference back end runs in one process");
   if (options.threads > 1) LogWarning("the reference back end uses one thread");
   return MakeReferenceBackend();
-}
-
-double MeasureProductGflops(Backend& backend) {
-  constexpr double kEnoughSeconds = 0.05;
-  constexpr int64_t kLargestSide = 4096;
-  for (int64_t side = 1024;; side *= 4) {
-    const Type left{DType::kF32, {{"m", side}, {"k", side}}},
-        right{DType::kF32, {{"k", side}, {"n", side}}};
-    backend.SetVariable("probe/left", Tensor(DType::kF32, {side, side}));
-    backend.SetVariable("probe/right", Tensor(DType::kF32, {side, side}));
-    Graph graph;
-    const Value product =
-        Dot(graph.Variable("probe/left", left), graph.Variable("probe/right", right), {"k"});
-    graph.Output("largest", ReduceMax(product, {"m", "n"}));
-    const auto program = backend.Compile(graph, {});
-    program->Run({});
-    const double start = MonotonicSeconds();
-    program->Run({});
-    const double seconds =
-        comm::GatherNumbers(backend.processes(), {MonotonicSeconds() - start})[0][0];
-    for (const char* name : {"probe/left", "probe/right"}) backend.SetVariable(name, {});
-    if (seconds > kEnoughSeconds / 4 || side == kLargestSide)
-      return 2 * std::pow(side, 3) / seconds / 1e9;
-  }
 }
 
 }  // namespace
@@ -62,7 +40,8 @@ void RefuseFlagsOfOtherBackends(const JobOptions& options) {
     throw InputError("there is no back end '{}': there are 'cpu', 'xla' and 'reference'.{}",
                      options.backend, DidYouMean(options.backend, names));
   }
-  if (options.memory_gib < 0) throw InputError("--memory must be above 0");
+  if (!(options.memory_gib >= 0 && options.memory_gib <= 1e9))
+    throw InputError("--memory must be above 0 and at most 1e9");
   if (options.process_count > 0 && options.coordinator_address.empty()) {
     throw InputError("--process_count needs --coordinator_address HOST:PORT, where process 0 runs");
   }
@@ -84,8 +63,8 @@ void RefuseFlagsOfOtherBackends(const JobOptions& options) {
   for (const auto& [flag, given] :
        {std::pair{"--plugin", !options.plugin.empty()},
         {"--dump", !options.dump.empty()},
-        {options.precision == "f64" ? "--precision f64" : "--precision bf16",
-         !options.precision.empty() && options.precision != "f32"}}) {
+        {"--precision f64", options.precision == "f64"},
+        {"--precision bf16", options.precision == "bf16" && options.backend != "cpu"}}) {
     if (given) throw InputError("{} needs --backend xla", flag);
   }
 }
@@ -162,15 +141,11 @@ OpenedBackend OpenBackend(const JobOptions& options, const gin::Config& config) 
           mesh};
 }
 
-double ExpectedGflops(const JobOptions& options, const OpenedBackend& opened) {
-  // Training reaches about these shares of the rate of one large product. XLA computes padding.
-  constexpr double kCpuShare = 0.6, kXlaShare = 0.2;
-  if (opened.plugin)
-    return kXlaShare * MeasureProductGflops(*opened.backend) * opened.plugin->count();
-  ThreadPool pool(ThreadsFor(options));
-  comm::Barrier(comm::World());
-  const auto rates = comm::GatherNumbers(comm::World(), {kernels::MeasurePeakGflops(pool, 0.1)});
-  return kCpuShare * std::ranges::min(rates)[0] * comm::World().size();
+std::unique_ptr<Backend> MakeBackend(const JobOptions& options, const gin::Config& config) {
+  if (options.backend == "cpu" && options.precision == "bf16")
+    throw InputError(
+        "decoding with --precision bf16 needs --backend xla. On cpu, --quantize int8 is faster.");
+  return OpenBackend(options, config).backend;
 }
 
 }  // namespace pentad::app

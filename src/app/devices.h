@@ -28,11 +28,7 @@ struct OpenedBackend {
 };
 OpenedBackend OpenBackend(const JobOptions& options, const gin::Config& config);
 
-inline std::unique_ptr<Backend> MakeBackend(const JobOptions& options, const gin::Config& config) {
-  return OpenBackend(options, config).backend;
-}
-
-// The rate, in GFLOP/s over all devices, that training can expect. Every process gets the same.
-double ExpectedGflops(const JobOptions& options, const OpenedBackend& opened);
+// For a job that does not train.
+std::unique_ptr<Backend> MakeBackend(const JobOptions& options, const gin::Config& config);
 
 }  // namespace pentad::app

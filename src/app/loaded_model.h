@@ -16,8 +16,13 @@ struct LoadedModel {
   std::unique_ptr<text::Vocabulary> vocabulary;
   std::unique_ptr<models::Model> model;
   std::unique_ptr<Backend> backend;
+  // For each adapter that a request may choose: the user's settings over those stored with it.
+  std::vector<gin::Config> adapter_configs = {};
+  std::vector<std::string> origins = {};  // As LazyModel's.
 };
 
-LoadedModel LoadModel(const std::string& location, const OpenOptions& open, const JobOptions& job);
+// `adapters` are kept apart from the weights, for each decode::Request to choose among.
+LoadedModel LoadModel(const std::string& location, const OpenOptions& open, const JobOptions& job,
+                      const std::vector<std::string>& adapters = {});
 
 }  // namespace pentad::app

@@ -6,6 +6,7 @@
 #include <functional>
 #include <sstream>
 
+#include "base/median.h"
 #include "base/system.h"
 #include "runtime/collectives.h"
 
@@ -14,11 +15,6 @@ namespace {
 
 // An odd length, so that no piece is aligned by luck.
 constexpr int64_t kPieceLength = 7;
-
-double MedianOf(std::vector<double> numbers) {
-  std::ranges::sort(numbers);
-  return numbers[numbers.size() / 2];
-}
 
 class PodTester {
  public:
@@ -149,7 +145,7 @@ class PodTester {
       seconds.push_back(MonotonicSeconds() - start);
     }
     std::vector<double> all;
-    for (const auto& theirs : comm::GatherNumbers(devices_.processes(), {MedianOf(seconds)}))
+    for (const auto& theirs : comm::GatherNumbers(devices_.processes(), {Median(seconds)}))
       all.push_back(theirs[0]);
     return all;
   }
@@ -192,15 +188,14 @@ class PodTester {
 
   void Measure() {
     const Collectives::Arrays small(local_.count, Tensor(DType::kF32, {1}));
-    report_.latency_seconds = MedianOf(Time(9, [&] { collectives_.AllReduce(small); }));
+    report_.latency_seconds = Median(Time(9, [&] { collectives_.AllReduce(small); }));
     FindSlowRanks(small);
     const Collectives::Arrays large(local_.count,
                                     Tensor(DType::kF32, {count_, (1 << 20) / count_ + 1}));
     const auto bytes = static_cast<double>(large[0].bytes().size());
-    report_.all_reduce_bandwidth =
-        bytes / MedianOf(Time(3, [&] { collectives_.AllReduce(large); }));
+    report_.all_reduce_bandwidth = bytes / Median(Time(3, [&] { collectives_.AllReduce(large); }));
     report_.all_to_all_bandwidth =
-        bytes / MedianOf(Time(3, [&] { collectives_.AllToAll(large, 0, 0); }));
+        bytes / Median(Time(3, [&] { collectives_.AllToAll(large, 0, 0); }));
   }
 
   Devices& devices_;

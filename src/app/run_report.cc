@@ -29,6 +29,12 @@ void LogModel(const ModelSpec& model, const nn::Parameters& parameters, bool siz
       model.t5() != nullptr ? "T5" : "Transformer", shape.num_encoder_layers,
       shape.num_decoder_layers, shape.embed_size, shape.num_heads, shape.mlp_size,
       model.dropout_rate(), WithCommas(models::CountElements(parameters)));
+  if (!model.lora) return;
+  nn::Parameters own = parameters;
+  std::erase_if(own, [](const auto& entry) { return entry.second.is_base; });
+  LogInfo("Adapter: rank {}, alpha {}, on {}; only its {} parameters are trained.",
+          model.lora->rank, model.lora->alpha, fmt::join(model.lora->targets, ", "),
+          WithCommas(models::CountElements(own)));
 }
 
 void LogSchedule(const train::RunLimits& limits, int64_t batch_size,

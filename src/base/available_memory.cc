@@ -1,5 +1,7 @@
 #include "base/available_memory.h"
 
+#include "base/labelled_number.h"
+
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -15,18 +17,6 @@ namespace pentad {
 namespace {
 
 #ifdef __linux__
-// The number after `label` at the start of a line.
-std::optional<int64_t> LabelledNumber(const std::filesystem::path& path, std::string_view label) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    int64_t number = 0;
-    if (line.starts_with(label) && std::istringstream(line.substr(label.size())) >> number) {
-      return number;
-    }
-  }
-  return std::nullopt;
-}
-
 struct MemoryController {
   std::string_view membership;  // What precedes the group's path in /proc/self/cgroup.
   const char *root, *limit, *usage, *active_files, *inactive_files;

@@ -99,7 +99,7 @@ void File::Write(std::string_view bytes) {
 }
 
 void File::Sync() {
-  if (fsync(descriptor_) != 0) ThrowFileError("write", path_, errno);
+  if (!SyncDescriptor(descriptor_)) ThrowFileError("write", path_, errno);
 }
 
 bool File::TryLock() {
@@ -140,10 +140,18 @@ void RenameDurably(const fs::path& from, const fs::path& to) {
   SyncDirectory(to.has_parent_path() ? to.parent_path() : ".");
 }
 
+bool SyncDescriptor(int descriptor) {
+#ifdef __APPLE__
+  // There, fsync leaves the data in the drive's cache.
+  if (fcntl(descriptor, F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(descriptor) == 0;
+}
+
 void SyncDirectory(const fs::path& directory) {
   const int descriptor = open(directory.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) ThrowFileError("open", directory, errno);
-  fsync(descriptor);  // Some file systems cannot sync a folder.
+  SyncDescriptor(descriptor);  // Some file systems cannot sync a folder.
   close(descriptor);
 }
 

@@ -51,4 +51,7 @@ void RenameDurably(const std::filesystem::path& from, const std::filesystem::pat
 void SyncDirectory(const std::filesystem::path& directory);
 void MakeDirectories(const std::filesystem::path& directory);
 
+// Waits until what was written is on the disk. Sets errno if it fails.
+bool SyncDescriptor(int descriptor);
+
 }  // namespace pentad

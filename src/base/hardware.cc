@@ -5,8 +5,6 @@
 
 #include <fstream>
 
-#include "base/system.h"
-
 #ifdef __APPLE__
 #include <sys/sysctl.h>
 #endif
@@ -29,14 +27,6 @@ std::string ProcessorFeatures() {
   }
 #endif
   return text;
-}
-
-int64_t ResidentMemoryBytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmRSS:")) return std::stoll(line.substr(6)) * 1024;
-  }
-  return PeakMemoryBytes();
 }
 
 std::string IdleGpuName() {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <numeric>
@@ -23,6 +24,16 @@
 #endif
 
 namespace pentad {
+
+void AtExit(void (*handler)(int status)) {
+  static void (*registered)(int);
+  registered = handler;
+#ifdef __GLIBC__
+  on_exit([](int status, void*) { registered(status); }, nullptr);
+#else
+  std::atexit([] { registered(0); });
+#endif
+}
 
 std::string HostName() {
   char name[256] = {};

@@ -23,6 +23,10 @@ std::vector<int> AllowedCores();
 
 void SleepSeconds(double seconds);
 
+// Runs `handler` when the process exits. It learns the status only with glibc, and else gets 0.
+// Call it once.
+void AtExit(void (*handler)(int status));
+
 // The rest do nothing, and find nothing, outside Linux.
 
 // Has the kernel kill this process after that long, even if it is stopped by then. Each call

@@ -19,4 +19,17 @@ bool HasByteDotProduct() {
 #endif
 }
 
+bool HasBf16DotProduct() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512bf16");
+#elif defined(__ARM_FEATURE_BF16)
+  return true;
+#elif defined(__aarch64__) && defined(__linux__)
+  static const bool has_it = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+  return has_it;
+#else
+  return false;
+#endif
+}
+
 }  // namespace pentad

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 
 namespace pentad {
 
@@ -36,7 +37,7 @@ void SharedFile::WriteAt(uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void SharedFile::Sync() {
-  if (fsync(descriptor_) != 0) Fail();
+  if (!SyncDescriptor(descriptor_)) Fail();
 }
 
 void SharedFile::Fail() const {

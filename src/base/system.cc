@@ -13,6 +13,7 @@
 #include <fstream>
 #include <string>
 #include <thread>
+#include "base/labelled_number.h"
 #include "base/process.h"
 
 namespace pentad {
@@ -65,10 +66,7 @@ int AvailableCores() {
 int64_t PeakMemoryBytes() {
 #ifdef __linux__
   // getrusage would count the memory of a large parent that forked this process.
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmHWM:")) return std::stoll(line.substr(6)) * 1024;
-  }
+  if (const auto kib = LabelledNumber("/proc/self/status", "VmHWM:")) return *kib * 1024;
   constexpr int64_t kUsageUnit = 1024;
 #else
   constexpr int64_t kUsageUnit = 1;
@@ -76,6 +74,11 @@ int64_t PeakMemoryBytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * kUsageUnit;
+}
+
+int64_t ResidentMemoryBytes() {
+  const std::optional<int64_t> kib = LabelledNumber("/proc/self/status", "VmRSS:");
+  return kib ? *kib * 1024 : PeakMemoryBytes();
 }
 
 int TerminalColumns(std::FILE* stream) {

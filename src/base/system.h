@@ -11,6 +11,9 @@ int AvailableCores();
 // The most memory this process has held.
 int64_t PeakMemoryBytes();
 
+// The memory that this process holds now or, where that is unknown, the most that it has held.
+int64_t ResidentMemoryBytes();
+
 // The width of the terminal behind `stream`; 0 if it is a file or a pipe.
 int TerminalColumns(std::FILE* stream);
 

@@ -26,7 +26,14 @@ nlohmann::json ParseJsonObject(std::string_view text, int deepest) {
       }
     }
   }
-  auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  nlohmann::json json;
+  try {
+    json = nlohmann::json::parse(text);
+  } catch (const nlohmann::json::parse_error& error) {
+    throw InputError("it does not hold a JSON object: the syntax is wrong at byte {}", error.byte);
+  } catch (const nlohmann::json::out_of_range&) {
+    throw InputError("it does not hold a JSON object: a number is too large");
+  }
   if (!json.is_object()) throw InputError("it does not hold a JSON object");
   return json;
 }

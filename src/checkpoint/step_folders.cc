@@ -33,19 +33,26 @@ std::optional<fs::path> FindStepFolder(const fs::path& directory, int64_t step) 
   return std::nullopt;
 }
 
-std::set<int64_t> StepsNamedIn(const fs::path& directory) {
-  std::set<int64_t> steps;
+std::vector<StepEntry> StepEntriesIn(const fs::path& directory) {
+  std::vector<StepEntry> entries;
   std::error_code error;
   for (fs::directory_iterator entry(directory, error), end; entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (!name.starts_with(kFolderPrefix)) continue;
     int64_t step = -1;
-    std::from_chars(name.data() + kFolderPrefix.size(), name.data() + name.size(), step);
-    if (step >= 0) steps.insert(step);
+    const char* const last = name.data() + name.size();
+    const char* const stop = std::from_chars(name.data() + kFolderPrefix.size(), last, step).ptr;
+    if (step >= 0) entries.push_back({step, *entry, stop != last});
   }
   if (error && error != std::errc::no_such_file_or_directory) {
     throw InputError("cannot list the model directory {}: {}", directory.string(), error.message());
   }
+  return entries;
+}
+
+std::set<int64_t> StepsNamedIn(const fs::path& directory) {
+  std::set<int64_t> steps;
+  for (const StepEntry& entry : StepEntriesIn(directory)) steps.insert(entry.step);
   return steps;
 }
 

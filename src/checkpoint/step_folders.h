@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string_view>
+#include <vector>
 
 // The names that a step's folder goes through in a model directory.
 namespace pentad::checkpoint {
@@ -28,6 +29,13 @@ std::filesystem::path StepFolder(const std::filesystem::path& directory, int64_t
 // The folder that stands for the step, if one does.
 std::optional<std::filesystem::path> FindStepFolder(const std::filesystem::path& directory,
                                                     int64_t step);
+
+struct StepEntry {
+  int64_t step;
+  std::filesystem::path path;
+  bool has_suffix;
+};
+std::vector<StepEntry> StepEntriesIn(const std::filesystem::path& directory);
 // The steps that the entries of the directory are named after, whatever their suffixes.
 std::set<int64_t> StepsNamedIn(const std::filesystem::path& directory);
 

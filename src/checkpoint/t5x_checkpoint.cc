@@ -1,7 +1,6 @@
 #include "checkpoint/t5x_checkpoint.h"
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 #include <optional>
 #include <set>
@@ -15,6 +14,7 @@
 #include "checkpoint/msgpack_index.h"
 #include "checkpoint/ocdbt.h"
 #include "checkpoint/orbax.h"
+#include "checkpoint/step_folders.h"
 #include "checkpoint/zarr.h"
 
 namespace pentad::checkpoint {
@@ -204,21 +204,12 @@ bool IsT5xCheckpoint(const fs::path& path) {
 }
 
 std::vector<std::pair<int64_t, fs::path>> T5xCheckpointsIn(const fs::path& model_dir) {
-  constexpr std::string_view kPrefix = "checkpoint_";
   std::vector<std::pair<int64_t, fs::path>> found;
-  std::error_code error;
-  for (fs::directory_iterator entry(model_dir, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (!name.starts_with(kPrefix)) continue;
-    int64_t step = -1;
-    const char* const last = name.data() + name.size();
+  if (std::error_code absent; fs::is_regular_file(model_dir, absent)) return found;
+  for (const StepEntry& entry : StepEntriesIn(model_dir)) {
     // A folder that is being written has a suffix.
-    if (std::from_chars(name.data() + kPrefix.size(), last, step).ptr != last || step < 0) continue;
-    if (FindT5xIndex(*entry) && !IsUncommittedOrbaxFolder(*entry)) found.emplace_back(step, *entry);
-  }
-  if (error && error != std::errc::no_such_file_or_directory &&
-      error != std::errc::not_a_directory) {
-    throw InputError("cannot list the model directory {}: {}", model_dir.string(), error.message());
+    if (!entry.has_suffix && FindT5xIndex(entry.path) && !IsUncommittedOrbaxFolder(entry.path))
+      found.emplace_back(entry.step, entry.path);
   }
   std::sort(found.begin(), found.end());
   return found;

@@ -24,7 +24,7 @@ void DeclareBenchTrain(const Command& command, BenchFlags& flags) {
       .Between(1, 1 << 20);
   command.Add("--steps", flags.steps, "N", "Steps to time").Between(1, 1000000);
   command.AddSwitch("--json", flags.json, "Print one JSON object");
-  AddSugar(command, kBenchFlags, flags.job);
+  AddSugar(command, sugar::kBenchFlags, flags.job);
   AddJobFlags(command, flags.job);
   AddZero(command, flags.job);
 }
@@ -80,7 +80,7 @@ int RunBenchMachine(const BenchFlags& flags) {
 }  // namespace
 
 void AddBench(const Command& root) {
-  const Command bench = root.AddCommand("bench", "Measure speed and memory");
+  const Command bench = root.AddCommand("bench", "Measure speed and memory", "bench machine");
   AddCommand(bench, "machine", "Measure the peak matrix rate and the memory's bandwidth",
              "bench machine", DeclareBenchMachine, RunBenchMachine);
   AddCommand(bench, "train", "Time the training step",

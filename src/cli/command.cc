@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/suggest.h"
@@ -73,6 +74,8 @@ Command::Command(const char* name, const char* summary)
   app_->name(name)->description(summary)->allow_extras();
   app_->set_version_flag("--version", fmt::format("{} {}", name, PENTAD_VERSION));
   app_->option_defaults()->take_last();
+  app_->footer(
+      fmt::format("Each command has its own help, with an example:\n  {} train --help", name));
 }
 
 Command Command::AddCommand(const char* name, const char* summary, const std::string& example,
@@ -125,6 +128,22 @@ void Command::AddSwitch(const char* name, bool& target, const char* help) const 
 void Command::AddSwitch(const char* name, const std::function<void()>& take,
                         const char* help) const {
   app_->add_flag_callback(name, take, help);
+}
+
+Command::Words Command::Completions(const Words& words) const {
+  const CLI::App* command = app_;
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    // What launch runs is a command line of its own.
+    if (words[i] == "--") command = app_;
+    for (const CLI::App* child : command->get_subcommands({})) {
+      if (child->get_name() == words[i]) command = child;
+    }
+  }
+  const std::string start = words.empty() ? "" : words.back();
+  Words names = NamesIn(*command, start.starts_with('-'));
+  std::erase_if(names,
+                [&](const std::string& name) { return name.empty() || !name.starts_with(start); });
+  return names;
 }
 
 Command::Action Command::Parse(Words arguments) {

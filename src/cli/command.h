@@ -57,6 +57,10 @@ class Command {
   void AddSwitch(const char* name, bool& target, const char* help) const;
   void AddSwitch(const char* name, const std::function<void()>& take, const char* help) const;
 
+  // The commands, or if it starts with a dash the flags, that the last word may become. The words
+  // are those after the program's name.
+  Words Completions(const Words& words) const;
+
   // Takes the words after the program's name. The result is empty if it has only printed the help
   // or the version.
   Action Parse(Words arguments);

@@ -6,19 +6,19 @@
 
 namespace pentad::cli {
 
-void AddSugar(const Command& command, std::span<const Sugar> sugars, app::JobOptions& job) {
-  for (const Sugar& sugar : sugars) {
-    const auto bind = [&job, &sugar](const Command::Words& words) {
-      job.bindings.push_back({BindingFor(sugar, words), sugar.flag});
+void AddSugar(const Command& command, std::span<const sugar::Sugar> sugars, app::JobOptions& job) {
+  for (const sugar::Sugar& one : sugars) {
+    const auto bind = [&job, &one](const Command::Words& words) {
+      job.bindings.push_back({sugar::BindingFor(one, words), one.flag});
     };
-    if (sugar.kind == Sugar::kSwitch) {
+    if (one.kind == sugar::Sugar::kSwitch) {
       command.AddSwitch(
-          sugar.flag, [bind] { bind({}); }, sugar.help);
+          one.flag, [bind] { bind({}); }, one.help);
       continue;
     }
-    Option option = command.AddCallback(sugar.flag, bind, sugar.placeholder, sugar.help);
-    if (sugar.kind == Sugar::kWords) option.SplitAtCommas();
-    if (sugar.kind == Sugar::kFiles) option.Files(kMostFiles);
+    Option option = command.AddCallback(one.flag, bind, one.placeholder, one.help);
+    if (one.kind == sugar::Sugar::kWords) option.SplitAtCommas();
+    if (one.kind == sugar::Sugar::kFiles) option.Files(sugar::kMostFiles);
   }
 }
 
@@ -37,10 +37,11 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
   AddTfdsFolder(command, job.tfds_data_dir);
   AddBackendFlags(command, job);
   command
-      .Add("--precision", job.precision, "TYPE", "Of matrix products: f32 or, on xla, bf16 or f64")
+      .Add("--precision", job.precision, "TYPE",
+           "Of matrix products: f32, bf16 (on cpu, for training) or, on xla, f64")
       .Among({"f32", "bf16", "f64"});
   command.Add("--model-parallel", job.model_parallel, "N", "Split each layer over N devices")
-      .Between(1, 1 << 16);
+      .Between(1, app::kMostDevices);
   command
       .Add("--profile", job.profile, "[FILE]",
            "Show where the time goes, and write a trace for Perfetto")
@@ -49,7 +50,7 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
 
 void AddThreads(const Command& command, app::JobOptions& job) {
   command.Add("--threads", job.threads, "N", "By default, every core that may be used")
-      .Between(1, 4096);
+      .Between(1, app::kMostThreads);
 }
 
 void AddQuantize(const Command& command, std::string& quantize) {
@@ -74,12 +75,14 @@ void AddBackendFlags(const Command& command, app::JobOptions& job) {
 void AddPluginFlags(const Command& command, app::JobOptions& job) {
   command.Add("--plugin", job.plugin, "FILE",
               "A PJRT plugin, or cpu, cuda, rocm or tpu for the installed one");
-  command.Add("--devices", job.devices, "N", "Of the plugin, in each process").Between(1, 1 << 16);
+  command.Add("--devices", job.devices, "N", "Of the plugin, in each process")
+      .Between(1, app::kMostDevices);
   command
       .Add("--process_count", job.process_count, "N",
            "Without a launcher: the processes of the job")
-      .Between(1, 1 << 16);
-  command.Add("--process_index", job.process_index, "I", "This one, from 0").Between(0, 1 << 16);
+      .Between(1, app::kMostDevices);
+  command.Add("--process_index", job.process_index, "I", "This one, from 0")
+      .Between(0, app::kMostDevices);
   // Flags are read in the order of their declaration, so the two above are known by now.
   const auto join = [&job](const Command::Words& words) {
     job.coordinator_address = words[0];
@@ -114,9 +117,15 @@ Option ModelChoice::Declare(const Command& command, const char* name) {
   return option;
 }
 
+void ModelChoice::DeclareAdapter(const Command& command) {
+  command.Add("--adapter", adapter, "DIR",
+              "Merge this LoRA adapter, Pentad's or PEFT's, into the model");
+}
+
 app::OpenOptions ModelChoice::open_options() const {
   return {.step = step,
-          .vocabulary = vocabulary.empty() ? std::nullopt : std::optional(vocabulary)};
+          .vocabulary = vocabulary.empty() ? std::nullopt : std::optional(vocabulary),
+          .adapter = adapter.empty() ? std::nullopt : std::optional(adapter)};
 }
 
 void RequireT5xJob(const app::JobOptions& job, const char* name, const ModelChoice& model,
@@ -124,7 +133,7 @@ void RequireT5xJob(const app::JobOptions& job, const char* name, const ModelChoi
   if (!app::t5x::IsConfigured(job, name)) {
     throw InputError("--model is required, unless gin files describe a T5X job");
   }
-  if (has_own_flags || model.step || !model.vocabulary.empty()) {
+  if (has_own_flags || model.step || !model.vocabulary.empty() || !model.adapter.empty()) {
     throw InputError(
         "a T5X job takes its checkpoint, data and outputs from gin; those flags go with --model");
   }

@@ -3,14 +3,14 @@
 #include <span>
 
 #include "app/config/job_options.h"
+#include "app/config/sugar.h"
 #include "app/interchange/model_source.h"
 #include "cli/command.h"
-#include "cli/sugar.h"
 
 // Flags that several commands have.
 namespace pentad::cli {
 
-void AddSugar(const Command& command, std::span<const Sugar> sugars, app::JobOptions& job);
+void AddSugar(const Command& command, std::span<const sugar::Sugar> sugars, app::JobOptions& job);
 // Gin, and the back end. It comes after AddSugar, so that a binding overrides a flag.
 void AddJobFlags(const Command& command, app::JobOptions& job);
 void AddThreads(const Command& command, app::JobOptions& job);
@@ -24,10 +24,11 @@ void AddTfdsFolder(const Command& command, std::filesystem::path& folder);
 struct ModelChoice {
   std::string location;
   std::optional<int64_t> step;
-  std::string vocabulary;
+  std::string vocabulary, adapter;
 
   // `name` is that of the flag or argument for the location, which is returned.
   Option Declare(const Command& command, const char* name);
+  void DeclareAdapter(const Command& command);
   app::OpenOptions open_options() const;
 };
 

@@ -1,11 +1,11 @@
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <sstream>
 
 #include "app/interchange/model_source.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
@@ -25,9 +25,7 @@ std::vector<int32_t> ParseIds(const std::string& line, const data::LineReader& r
   std::vector<int32_t> ids;
   std::istringstream words(line);
   for (std::string word; words >> word;) {
-    const char* const end = word.data() + word.size();
-    const auto [stop, error] = std::from_chars(word.data(), end, ids.emplace_back());
-    if (error != std::errc() || stop != end || ids.back() < 0) {
+    if (ids.emplace_back(ParseWholeNumber<int32_t>(word).value_or(-1)) < 0) {
       throw InputError("{}:{}: '{}' is not a token id. --decode takes numbers separated by spaces.",
                        reader.name(), reader.line_number(), word);
     }
@@ -101,7 +99,8 @@ struct TokenizeFlags {
 
 void DeclareTokenize(const Command& command, TokenizeFlags& flags) {
   command
-      .Add("--vocab", flags.vocabulary, kVocab.placeholder, "A SentencePiece model, or any MODEL")
+      .Add("--vocab", flags.vocabulary, sugar::kVocab.placeholder,
+           "A SentencePiece model, or any MODEL")
       .Required();
   command.AddSwitch("--decode", flags.decode, "Read ids and print text");
   command.Add("--input", flags.input, "FILE", "Instead of standard input");
@@ -122,7 +121,7 @@ int RunTokenize(const TokenizeFlags& flags) {
 }  // namespace
 
 void AddDataCommands(const Command& root) {
-  const Command data = root.AddCommand("data", "Look at data");
+  const Command data = root.AddCommand("data", "Look at data", "data show pairs.tsv");
   AddCommand(data, "show", "Print every example as it is read, in JSON Lines",
              "data show spa-eng.zip --source-column 2 --target-column 1", DeclareDataShow,
              RunDataShow);

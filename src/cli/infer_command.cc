@@ -20,16 +20,18 @@ struct InferFlags {
 void DeclareInfer(const Command& command, InferFlags& flags) {
   app::InferOptions& infer = flags.infer;
   flags.model.Declare(command, "--model");
-  command.Add("--input", infer.input, "FILE...", "Instead of standard input").Files(kMostFiles);
+  flags.model.DeclareAdapter(command);
+  command.Add("--input", infer.input, "FILE...", "Instead of standard input")
+      .Files(sugar::kMostFiles);
   command.Add("--output", infer.output, "FILE",
               "Instead of standard output; the same command resumes it");
-  command.Add(kSourceColumn.flag, infer.source_column, "C",
+  command.Add(sugar::kSourceColumn.flag, infer.source_column, "C",
               "Read a table, JSON, TMX or XLIFF, and translate this column");
   command.Add("--id-column", infer.id_column, "C", "Copy this column to the output");
   AddReadOptions(command, infer.reading);
   command.AddSwitch("--json", infer.json, "Print JSON Lines");
-  AddSugar(command, kInferFlags, flags.job);
-  AddSugar(command, kDecodingFlags, flags.job);
+  AddSugar(command, sugar::kInferFlags, flags.job);
+  AddSugar(command, sugar::kDecodingFlags, flags.job);
   AddQuantize(command, flags.job.quantize);
   AddJobFlags(command, flags.job);
 }

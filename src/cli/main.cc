@@ -3,6 +3,7 @@
 
 #include "base/signals.h"
 #include "cli/commands.h"
+#include "cli/completions_command.h"
 #include "cli/launch_command.h"
 #include "cli/output.h"
 #include "comm/job.h"
@@ -34,6 +35,13 @@ int RunCommand(Command::Words words) {
   Command root("pentad", "Pentad trains and runs text-to-text Transformers.");
   AddCommands(root);
   AddLaunch(root, words);
+  AddCompletions(root);
+  if (!words.empty() && words[0] == kCompleteCommand) {
+    for (const std::string& name : root.Completions({words.begin() + 1, words.end()}))
+      PrintLine(name);
+    FlushOutput();
+    return 0;
+  }
   const Command::Action action = root.Parse(words);
   const int status = action ? action() : 0;
   FlushOutput();

@@ -1,23 +1,23 @@
 #pragma once
 
+#include "app/config/sugar.h"
 #include "cli/command.h"
-#include "cli/sugar.h"
 #include "data/pair_reader.h"
 
 namespace pentad::cli {
 
 inline void AddReadOptions(const Command& command, data::ReadOptions& options) {
-  command.Add(kFormat.flag, options.format, kFormat.placeholder, kFormat.help);
-  command.Add(kHeader.flag, options.header, kHeader.placeholder, kHeader.help);
-  command.Add(kQuotes.flag, options.quotes, kQuotes.placeholder, kQuotes.help);
+  command.Add(sugar::kFormat.flag, options.format, sugar::kFormat.placeholder, sugar::kFormat.help);
+  command.Add(sugar::kHeader.flag, options.header, sugar::kHeader.placeholder, sugar::kHeader.help);
+  command.Add(sugar::kQuotes.flag, options.quotes, sugar::kQuotes.placeholder, sugar::kQuotes.help);
 }
 
 // Returns the flag or argument `name`, which takes the files.
 inline Option AddPairFiles(const Command& command, const char* name, data::PairFiles& files) {
-  const Option paths =
-      command.Add(name, files.paths, kData.placeholder, kData.help).Files(kMostFiles);
-  command.Add(kSourceColumn.flag, files.source_column, "C", kSourceColumn.help);
-  command.Add(kTargetColumn.flag, files.target_column, "C", kTargetColumn.help);
+  const Option paths = command.Add(name, files.paths, sugar::kData.placeholder, sugar::kData.help)
+                           .Files(sugar::kMostFiles);
+  command.Add(sugar::kSourceColumn.flag, files.source_column, "C", sugar::kSourceColumn.help);
+  command.Add(sugar::kTargetColumn.flag, files.target_column, "C", sugar::kTargetColumn.help);
   AddReadOptions(command, files.options);
   return paths;
 }

@@ -1,13 +1,6 @@
-#include <algorithm>
-#include "app/config/settings.h"
 #include "app/config/t5x_configurables.h"
-#include "app/loaded_model.h"
-#include "app/native/prompt.h"
-#include "app/native/validation.h"
+#include "app/native/eval_job.h"
 #include "app/t5x/jobs.h"
-#include "base/files.h"
-#include "base/log.h"
-#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/output.h"
@@ -44,12 +37,13 @@ void DeclareScores(const Command& command, ScoreFlags& flags) {
 
 void DeclareEval(const Command& command, EvalFlags& flags) {
   flags.model.Declare(command, "--model");
+  flags.model.DeclareAdapter(command);
   AddPairFiles(command, "--data", flags.files);
   command.Add("--predictions", flags.predictions, "FILE",
               "Write each output and the score of each target here");
-  AddSugar(command, kEvalFlags, flags.job);
+  AddSugar(command, sugar::kEvalFlags, flags.job);
   DeclareScores(command, flags);
-  AddSugar(command, kDecodingFlags, flags.job);
+  AddSugar(command, sugar::kDecodingFlags, flags.job);
   AddQuantize(command, flags.job.quantize);
   AddJobFlags(command, flags.job);
 }
@@ -89,51 +83,18 @@ int RunEval(const EvalFlags& flags) {
   if (flags.files.paths.empty()) throw InputError("--data is required. See 'pentad eval --help'.");
   const app::LoadedModel loaded =
       app::LoadModel(flags.model.location, flags.model.open_options(), flags.job);
-  const decode::GeneratorOptions options = app::ReadGeneratorOptions(loaded.config);
-  const app::Prompt prompt(loaded.config);
-  app::WarnOfUnusedSettings(loaded.config, loaded.stored);
-  const auto pairs = prompt.ReadPairs(flags.files);
-  eval::EvalSet set{prompt.Scoring(), eval::ExamplesOf(pairs, *loaded.vocabulary, options.limits)};
-  if (metrics::ParseTokenizer(flags.tokenizer) == metrics::Tokenizer::kIntl) {
-    std::ranges::replace(set.task.metrics, std::string("bleu"), std::string("bleu_intl"));
-  }
-  std::optional<File> predictions;
-  if (!flags.predictions.empty()) predictions = File::Create(flags.predictions);
-  eval::Evaluation result =
-      eval::Evaluator(*loaded.model, *loaded.vocabulary, *loaded.backend, {options}).Evaluate(set);
-  if (predictions) predictions->Write(app::PredictionsText(set, result));
-
-  decode::LimitReport report;
-  int64_t targets_cut = 0;
-  for (int64_t i = 0; i < std::ssize(pairs); ++i) {
-    report.Add(result.translations.empty()
-                   ? decode::Translation{{}, set.examples[i].cut.source_tokens}
-                   : result.translations[i],
-               i + 1);
-    targets_cut += set.examples[i].cut.target_tokens;
-  }
-  report.Log(options.limits);
-  if (targets_cut > 0) {
-    LogWarning(
-        "the loss leaves out {} target token(s) beyond the limit of {}. --max-length raises it.",
-        WithCommas(targets_cut), options.limits.target);
-  }
+  const auto [examples, beam, scores, tokenizer] = app::EvaluatePairs(
+      loaded, flags.files, metrics::ParseTokenizer(flags.tokenizer), flags.predictions);
   if (!flags.json)
-    PrintLine(fmt::format("{} examples, step {}, beam {}", pairs.size(), loaded.step,
-                          options.search.beam));
-  const bool intl = std::ranges::count(set.task.metrics, "bleu_intl") > 0;
-  result.scores["loss"] = result.loss;
-  PrintScores(
-      app::JsonLine()
-          .Integer("examples", std::ssize(pairs))
-          .Integer("step", loaded.step)
-          .Integer("beam", options.search.beam),
-      result.scores,
-      {{"bleu", metrics::CorpusBleu({""}, {{""}},
-                                    intl ? metrics::Tokenizer::kIntl : metrics::Tokenizer::k13a)
-                    .signature},
-       {"chrf", metrics::CorpusChrf({""}, {{""}}).signature}},
-      flags.json);
+    PrintLine(fmt::format("{} examples, step {}, beam {}", examples, loaded.step, beam));
+  PrintScores(app::JsonLine()
+                  .Integer("examples", examples)
+                  .Integer("step", loaded.step)
+                  .Integer("beam", beam),
+              scores,
+              {{"bleu", metrics::CorpusBleu({""}, {{""}}, tokenizer).signature},
+               {"chrf", metrics::CorpusChrf({""}, {{""}}).signature}},
+              flags.json);
   return 0;
 }
 

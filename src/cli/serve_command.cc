@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "app/serve_job.h"
+#include "app/jobs/serve_job.h"
 #include "base/error.h"
 #include "base/signals.h"
 #include "cli/commands.h"
@@ -16,6 +16,7 @@ struct ServeFlags {
   app::JobOptions job;
   ModelChoice model;
   std::string name;
+  std::vector<std::string> adapters;
   serve::ServerOptions server;
 };
 
@@ -31,6 +32,10 @@ void DeclareServe(const Command& command, ServeFlags& flags) {
   command.Add("--port", server.port, "P", "8000 by default; 0 takes a free one").Between(0, 65535);
   command.Add("--host", server.host, "H", "Instead of loopback; 0.0.0.0 is every address");
   command.Add("--name", flags.name, "NAME", "What clients call the model; by default, MODEL");
+  command
+      .Add("--adapter", flags.adapters, "[NAME=]DIR",
+           "A LoRA adapter that clients may ask for as a model; may be repeated")
+      .OneAtATime();
   command.AddCallback(
       "--api-key",
       [&server](const Command::Words& words) {
@@ -41,7 +46,7 @@ void DeclareServe(const Command& command, ServeFlags& flags) {
       .Between(1, 1 << 30);
   command.Add("--max-queue", server.max_queue, "N", "Unfinished inputs; 1,024 by default")
       .Between(1, 1 << 20);
-  AddSugar(command, kDecodingFlags, flags.job);
+  AddSugar(command, sugar::kDecodingFlags, flags.job);
   AddQuantize(command, flags.job.quantize);
   AddJobFlags(command, flags.job);
 }
@@ -55,12 +60,23 @@ int RunServe(const ServeFlags& flags) {
   if (flags.job.process_count > 1) {
     throw InputError("a server runs in one process. Leave out --process_count.");
   }
+  std::vector<std::string> names, folders;
+  for (const std::string& adapter : flags.adapters) {
+    std::error_code absent;
+    const size_t equals =
+        std::filesystem::exists(adapter, absent) ? std::string::npos : adapter.find('=');
+    if (equals == 0) throw InputError("--adapter {} has an empty name", adapter);
+    names.push_back(adapter.substr(0, equals));
+    folders.push_back(equals == std::string::npos ? adapter : adapter.substr(equals + 1));
+  }
   const int signal = app::Serve(
-      app::LoadModel(flags.model.location, flags.model.open_options(), flags.job),
-      flags.name.empty() ? flags.model.location : flags.name, server, [](const std::string& url) {
+      app::LoadModel(flags.model.location, flags.model.open_options(), flags.job, folders),
+      flags.name.empty() ? flags.model.location : flags.name, server,
+      [](const std::string& url) {
         PrintLine(url);
         FlushOutput();
-      });
+      },
+      names);
   // SIGTERM is how a service is meant to end.
   return signal == SIGTERM ? 0 : ExitStatusAfter(signal);
 }

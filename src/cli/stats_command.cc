@@ -22,9 +22,10 @@ struct StatsFlags {
 
 void DeclareStats(const Command& command, StatsFlags& flags) {
   AddPairFiles(command, "files", flags.files).Required();
-  command.Add("--test", flags.test, kData.placeholder, "Count what these pairs share with them")
-      .Files(kMostFiles);
-  command.Add(kVocab.flag, flags.vocabulary, kVocab.placeholder, "Count tokens too");
+  command
+      .Add("--test", flags.test, sugar::kData.placeholder, "Count what these pairs share with them")
+      .Files(sugar::kMostFiles);
+  command.Add(sugar::kVocab.flag, flags.vocabulary, sugar::kVocab.placeholder, "Count tokens too");
   command.AddSwitch("--json", flags.json, "Print one JSON object");
 }
 

@@ -1,6 +1,6 @@
 #include "app/config/t5x_configurables.h"
+#include "app/jobs/training.h"
 #include "app/native/planned_run.h"
-#include "app/native/train_job.h"
 #include "app/t5x/jobs.h"
 #include "base/log.h"
 #include "base/signals.h"
@@ -12,7 +12,7 @@ namespace pentad::cli {
 namespace {
 
 void DeclareTrain(const Command& command, app::JobOptions& job) {
-  AddSugar(command, kTrainFlags, job);
+  AddSugar(command, sugar::kTrainFlags, job);
   AddPreset(command, job);
   AddJobFlags(command, job);
   AddZero(command, job);
@@ -25,8 +25,7 @@ void DeclareTrain(const Command& command, app::JobOptions& job) {
 }
 
 int RunTrain(const app::JobOptions& job) {
-  const train::Outcome outcome =
-      app::t5x::IsConfigured(job, app::t5x::kTrain) ? app::t5x::Train(job) : app::Train(job);
+  const train::Outcome outcome = app::RunTraining(job);
   return outcome.reason == train::Outcome::kSignalled ? ExitStatusAfter(outcome.signal) : 0;
 }
 

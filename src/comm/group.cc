@@ -63,10 +63,4 @@ std::vector<std::string> GatherTexts(Group& group, std::string_view text) {
 
 void Barrier(Group& group) { GatherNumbers(group, {0}); }
 
-void LeaderFirst(Group& group, const std::function<void()>& action) {
-  if (group.is_leader()) action();
-  Barrier(group);
-  if (!group.is_leader()) action();
-}
-
 }  // namespace pentad::comm

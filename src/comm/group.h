@@ -50,7 +50,5 @@ std::vector<std::string> GatherTexts(Group& group, std::string_view text);
 std::vector<std::vector<double>> GatherNumbers(Group& group, const std::vector<double>& numbers);
 // Returns once every member has called it.
 void Barrier(Group& group);
-// The leader runs `action` and finishes before the others run it, so a cache is prepared once.
-void LeaderFirst(Group& group, const std::function<void()>& action);
 
 }  // namespace pentad::comm

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <future>
@@ -13,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/process.h"
 #include "comm/mpi_transport.h"
 #include "comm/places.h"
@@ -88,11 +88,8 @@ std::pair<std::string, int> SplitAddress(const std::string& address) {
   const size_t colon = address.rfind(':');
   std::string host = address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  int port = 0;
-  const char* const end = address.data() + address.size();
-  if (colon == std::string::npos || host.empty() ||
-      std::from_chars(address.data() + colon + 1, end, port).ptr != end || port < 1 ||
-      port > 65535) {
+  const int port = ParseWholeNumber<int>(address.substr(colon + 1)).value_or(0);
+  if (colon == std::string::npos || host.empty() || port < 1 || port > 65535) {
     throw InputError("--coordinator_address is '{}'. Give HOST:PORT, such as 10.0.0.1:8476.",
                      address);
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/process.h"
 #include "base/system.h"
 
@@ -26,9 +27,8 @@ int IntegerVariable(const char* name) {
 double SecondsVariable(const char* name, double fallback) {
   const char* const value = std::getenv(name);
   if (value == nullptr || *value == '\0') return fallback;
-  char* end = nullptr;
-  const double seconds = std::strtod(value, &end);
-  if (*end != '\0' || !(seconds == 0 || (seconds >= 1 && seconds <= 1e6))) {
+  const double seconds = ParseDecimal(value).value_or(-1);
+  if (!(seconds == 0 || (seconds >= 1 && seconds <= 1e6))) {
     throw InputError("{} is '{}'. Give seconds from 1 to 1000000, or 0 for no limit.", name, value);
   }
   return seconds;

@@ -4,13 +4,12 @@
 
 #ifdef PENTAD_WITH_MPI
 
-#include <mpi.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/process.h"
 #include "base/system.h"
+#include "comm/mpi_library.h"
 #include "comm/places.h"
 
 namespace pentad::comm {
@@ -26,26 +25,28 @@ void CheckMpi(int code) {
   if (code == MPI_SUCCESS) return;
   char text[MPI_MAX_ERROR_STRING] = {};
   int length = 0;
-  MPI_Error_string(code, text, &length);
+  PENTAD_MPI(MPI_Error_string)(code, text, &length);
   throw Error("MPI failed: {}", text);
 }
 
 class MpiTransport : public Transport {
  public:
   explicit MpiTransport(std::vector<int> mpi_ranks) : mpi_ranks_(std::move(mpi_ranks)) {}
-  ~MpiTransport() override { MPI_Finalize(); }
+  ~MpiTransport() override { PENTAD_MPI(MPI_Finalize)(); }
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
 
   void Transfer(std::span<const Send> sends, std::span<const Receive> receives) override {
     requests_.clear();
     for (const Receive& receive : receives) {
-      CheckMpi(MPI_Irecv(receive.bytes.data(), static_cast<int>(receive.bytes.size()), MPI_BYTE,
-                         mpi_ranks_[receive.from], 0, MPI_COMM_WORLD, &requests_.emplace_back()));
+      CheckMpi(PENTAD_MPI(MPI_Irecv)(receive.bytes.data(), static_cast<int>(receive.bytes.size()),
+                                     MPI_BYTE, mpi_ranks_[receive.from], 0, MPI_COMM_WORLD,
+                                     &requests_.emplace_back()));
     }
     for (const Send& send : sends) {
-      CheckMpi(MPI_Isend(send.bytes.data(), static_cast<int>(send.bytes.size()), MPI_BYTE,
-                         mpi_ranks_[send.to], 0, MPI_COMM_WORLD, &requests_.emplace_back()));
+      CheckMpi(PENTAD_MPI(MPI_Isend)(send.bytes.data(), static_cast<int>(send.bytes.size()),
+                                     MPI_BYTE, mpi_ranks_[send.to], 0, MPI_COMM_WORLD,
+                                     &requests_.emplace_back()));
     }
     const int code = WaitForRequests();
     if (code != MPI_ERR_IN_STATUS) CheckMpi(code);
@@ -55,7 +56,7 @@ class MpiTransport : public Transport {
         continue;
       }
       int count = 0;
-      MPI_Get_count(&statuses_[i], MPI_BYTE, &count);
+      PENTAD_MPI(MPI_Get_count)(&statuses_[i], MPI_BYTE, &count);
       if (count != std::ssize(receives[i].bytes)) ThrowOutOfStep(receives[i]);
     }
     CheckMpi(code);
@@ -67,8 +68,8 @@ class MpiTransport : public Transport {
     const double start = MonotonicSeconds();
     for (double awake_since = start, spin = kSpinSeconds;;) {
       int done = 0;
-      const int code = MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done,
-                                   statuses_.data());
+      const int code = PENTAD_MPI(MPI_Testall)(static_cast<int>(requests_.size()), requests_.data(),
+                                               &done, statuses_.data());
       if (done != 0 || code != MPI_SUCCESS) return code;
       const double now = MonotonicSeconds();
       if (now - awake_since < spin) continue;
@@ -99,12 +100,14 @@ void ChooseMpiDefaults(const Launched& launched) {
 // For each process, the lowest rank on its host. Names cannot tell: two hosts may share one.
 std::vector<int> FirstRanksOfHosts(int rank, int size) {
   MPI_Comm host = MPI_COMM_NULL;
-  CheckMpi(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host));
+  CheckMpi(PENTAD_MPI(MPI_Comm_split_type)(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank,
+                                           MPI_INFO_NULL, &host));
   int first = rank;
-  CheckMpi(MPI_Bcast(&first, 1, MPI_INT, 0, host));
-  CheckMpi(MPI_Comm_free(&host));
+  CheckMpi(PENTAD_MPI(MPI_Bcast)(&first, 1, MPI_INT, 0, host));
+  CheckMpi(PENTAD_MPI(MPI_Comm_free)(&host));
   std::vector<int> firsts(size);
-  CheckMpi(MPI_Allgather(&first, 1, MPI_INT, firsts.data(), 1, MPI_INT, MPI_COMM_WORLD));
+  CheckMpi(
+      PENTAD_MPI(MPI_Allgather)(&first, 1, MPI_INT, firsts.data(), 1, MPI_INT, MPI_COMM_WORLD));
   return firsts;
 }
 
@@ -113,13 +116,13 @@ std::vector<int> FirstRanksOfHosts(int rank, int size) {
 MpiJob StartMpi(const Launched& launched) {
   ChooseMpiDefaults(launched);
   int threading = 0, rank = 0, size = 0;
-  CheckMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  CheckMpi(PENTAD_MPI(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
+  PENTAD_MPI(MPI_Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  PENTAD_MPI(MPI_Comm_rank)(MPI_COMM_WORLD, &rank);
+  PENTAD_MPI(MPI_Comm_size)(MPI_COMM_WORLD, &size);
   if (threading < MPI_THREAD_SERIALIZED) throw Error("this MPI was built without threads");
   if (size != launched.size) {
-    MPI_Finalize();
+    PENTAD_MPI(MPI_Finalize)();
     throw InputError(
         "the launcher started {} ranks, but MPI sees {}. Use 'pentad launch', the mpirun of the "
         "MPI that Pentad was built with, or 'srun --mpi=pmix'.",

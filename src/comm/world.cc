@@ -32,6 +32,7 @@ struct ThisProcess {
   std::mutex mutex;
   bool in_run_job = false;
   bool settled = false;  // Whether World() has been decided.
+  std::string seat;      // The arguments of the JoinByCoordinator that decided it.
   Ties ties;
   int threads = 0;
 };
@@ -149,8 +150,23 @@ void JoinByCoordinator(const std::string& address, int process_count, int proces
   }
   ThisProcess& process = This();
   const std::lock_guard lock(process.mutex);
-  if (std::exchange(process.settled, true)) throw Error("JoinByCoordinator came after World()");
+  const std::string seat = fmt::format("{} {} {}", address, process_count, process_index);
+  if (process.seat == seat) return;
+  if (process.settled) {
+    throw InputError(
+        "this process has its place in a job already. Give coordinator_address to its first call, "
+        "and the same to any other.");
+  }
   if (process_count > 1) Settle(process, JoinAt(address, process_count, process_index));
+  process.settled = true;
+  process.seat = seat;
+}
+
+void FinishJobAtExit() {
+  AtExit([](int own) {
+    const int status = FinishJob(own, own == 0 ? "" : fmt::format("exited with status {}", own));
+    if (status != own) _exit(status);
+  });
 }
 
 int RunJob(const std::function<int()>& body) {

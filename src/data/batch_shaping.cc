@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include <bit>
 #include "base/arithmetic.h"
 #include "tensor/feature_names.h"
 
@@ -39,6 +40,16 @@ Batch WithRowsMoved(const Batch& batch, int64_t rows, const LengthLimits& length
 Batch Padded(const Batch& batch, int64_t rows, const LengthLimits& lengths) {
   return WithRowsMoved(batch, std::max(rows, RowCount(batch)), lengths,
                        [](int64_t row) { return row; });
+}
+
+Batch PaddedToPowersOfTwo(const Batch& batch) {
+  const auto power = [&](const char* name, size_t axis) {
+    const auto found = batch.features.find(name);
+    if (found == batch.features.end()) return int64_t{0};
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(found->second.shape()[axis]));
+  };
+  return Padded(batch, power(feature::kDecoderInputTokens, 0),
+                {power(feature::kEncoderInputTokens, 1), power(feature::kDecoderInputTokens, 1)});
 }
 
 Batch DealtRows(const Batch& batch, int shards, int first, int count) {

@@ -35,6 +35,10 @@ struct GlobalBatch {
   }
 };
 
+void RequireBatchSplit(int64_t batch_size, int64_t micro_batches);
+// The first ones take what is left over.
+int64_t MicroBatchSize(int64_t batch_size, int64_t micro_batches, int64_t index);
+
 // An endless sequence of training steps.
 class BatchStream {
  public:

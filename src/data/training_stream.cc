@@ -47,13 +47,7 @@ TrainingStream::TrainingStream(std::unique_ptr<PairTokens> pairs, const StreamOp
       order_(pairs_->size(), options.seed),
       counted_(pairs_->size()) {
   if (pairs_->size() == 0) throw InputError("there are no pairs to train on.");
-  if (options.batch_size < 1) {
-    throw InputError("the batch size is {}, but it must be at least 1.", options.batch_size);
-  }
-  if (options.micro_batches < 1 || options.micro_batches > options.batch_size) {
-    throw InputError("a batch of {} examples cannot make {} micro-batches. Ask for 1 to {}.",
-                     options.batch_size, options.micro_batches, options.batch_size);
-  }
+  RequireBatchSplit(options.batch_size, options.micro_batches);
   if (options.shard < 0 || options.shard >= options.shards) {
     throw Error("there is no shard {} of {}", options.shard, options.shards);
   }
@@ -63,8 +57,7 @@ TrainingStream::TrainingStream(std::unique_ptr<PairTokens> pairs, const StreamOp
 GlobalBatch TrainingStream::Next() {
   GlobalBatch step;
   for (int64_t part = 0; part < options_.micro_batches; ++part) {
-    const int64_t size = options_.batch_size / options_.micro_batches +
-                         (part < options_.batch_size % options_.micro_batches);
+    const int64_t size = MicroBatchSize(options_.batch_size, options_.micro_batches, part);
     std::vector<Example> examples;
     for (int64_t i = options_.shard; i < size; i += options_.shards) {
       examples.push_back(ExampleAt(position_ + i));

@@ -32,7 +32,7 @@ std::vector<int64_t> BeamSearch::Advance(const Candidates& candidates) {
   const bool limit_ends = at_limit && options_.method == Method::kTransformersBeam;
   std::vector<Hypothesis> next;
   std::vector<int64_t> parents;
-  for (int64_t rank = 0; rank < std::min(2 * beam, std::ssize(extensions)); ++rank) {
+  for (int64_t rank = 0; rank < std::min<int64_t>(2 * beam, std::ssize(extensions)); ++rank) {
     const auto [parent, token, score] = extensions[rank];
     Hypothesis extended{live_[parent].tokens, score, token == text::kEosId};
     if (!extended.ended) extended.tokens.push_back(token);

@@ -124,11 +124,15 @@ void CachedDecoder::EncodeBatch(std::span<const Source> sources) {
   }
   const auto shape = models::BatchShape::Of(batch.features);
   const Tensor entries(DType::kI32, {shape.rows, shape.source_length});
+  const Tensor adapters(DType::kI32, entries.shape());
   std::ranges::fill(entries.elements<int32_t>(), -1);
   for (size_t i = 0; i < sources.size(); ++i) {
     const int64_t start = data::SourceRange(batch, batch.placements[i]).first;
     std::ranges::copy(sources[i].entries, entries.elements<int32_t>().begin() + start);
+    std::fill_n(adapters.elements<int32_t>().begin() + start, sources[i].tokens.size(),
+                sources[i].adapter);
   }
+  batch.features[nn::AdapterIdsOver(axis::kSourceLength)] = adapters;
   batch.features[kNewEntries] = entries;
   programs_
       .Get(entries.shape(),
@@ -148,12 +152,14 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
   const auto histories = IntsOf(inputs, kHistory);
   const auto source_entries = IntsOf(inputs, kSourceEntries);
   const auto source_lengths = IntsOf(inputs, kSourceLengths);
+  const auto adapters = IntsOf(inputs, nn::AdapterIdsOver(axis::kTargetLength));
   std::ranges::fill(segments, 0);
   std::ranges::fill(new_entries, -1);
   for (int64_t i = 0; i < std::ssize(rows); ++i) {
     const Row& row = rows[i];
     tokens[i] = row.token;
     segments[i] = 1;
+    adapters[i] = row.adapter;
     positions[i] = static_cast<int32_t>(row.history.size()) - 1;
     new_entries[i] = row.history.back();
     std::ranges::copy(row.history, &histories[i * step.history_span]);
@@ -186,7 +192,7 @@ StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
   // A compiler's attention reads its whole span, used or not. One span serves both lists.
   int64_t span = 1;
   for (const Row& row : rows)
-    span = std::max({span, std::ssize(row.history), std::ssize(row.source_entries)});
+    span = std::max<int64_t>({span, std::ssize(row.history), std::ssize(row.source_entries)});
   span = Rung(span, 32, 4);
   return {std::min(Rung(std::ssize(rows), 8, 8), most_rows),
           std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};
@@ -199,6 +205,7 @@ TensorMap& CachedDecoder::StepInputs(const StepShape& step) {
                            feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
     inputs[name] = Tensor(DType::kI32, {step.rows, 1});
   }
+  inputs[nn::AdapterIdsOver(axis::kTargetLength)] = Tensor(DType::kI32, {step.rows, 1});
   inputs[kHistory] = Tensor(DType::kI32, {step.rows, 1, step.history_span});
   inputs[kSourceEntries] = Tensor(DType::kI32, {step.rows, 1, step.source_span});
   return inputs;

@@ -42,12 +42,14 @@ class CachedDecoder {
     std::vector<int32_t> tokens;
     // Where the first tokens go in the cache. Any others are only seen by them.
     std::vector<int32_t> entries;
+    int32_t adapter = 0;
   };
   struct Row {
     std::span<const int32_t> source_entries;
     int32_t token;
     // The cache entry of each position so far. The last is where this token goes.
     std::span<const int32_t> history;
+    int32_t adapter = 0;
   };
 
   // The model and the back end must outlive it, and only one may be in use on a back end. With

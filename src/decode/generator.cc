@@ -58,6 +58,7 @@ void Generator::DropActiveIf(const Condition& condition) {
 std::vector<Generator::Finished> Generator::Step() {
   if (idle()) return {};
   try {
+    if (options_.before_each_step) options_.before_each_step();
     // Waiting until a quarter of the slots are free gives the encoder a batch worth running.
     const int64_t free_slots = shape_.slots - std::ssize(active_);
     if (!waiting_.empty() &&
@@ -95,6 +96,8 @@ void Generator::Cancel(Ticket ticket) {
 }
 
 void Generator::RequireWithinLimits(const Request& request) const {
+  if (request.search && !request.search->SharesBatchWith(options_.search))
+    throw Error("a request's search needs another generator");
   const int64_t length = std::ssize(request.inputs);
   if ((length < 1 && !shape_.joined) || length > shape_.source_length || request.max_length < 1 ||
       request.max_length > shape_.target_length) {
@@ -110,12 +113,13 @@ void Generator::Admit() {
     std::vector<int32_t> entries(request.inputs.size());
     for (int32_t& entry : entries)
       entry = (shape_.joined ? target_entries_ : source_entries_).Take();
-    Active& input =
-        active_.emplace_back(Active{waiting_.front().ticket,
-                                    text::kPadId,
-                                    MakeSearch(options_.search, request.max_length, request.id),
-                                    {},
-                                    {{}}});
+    Active& input = active_.emplace_back(
+        Active{waiting_.front().ticket,
+               text::kPadId,
+               request.adapter,
+               MakeSearch(request.search.value_or(options_.search), request.max_length, request.id),
+               {},
+               {{}}});
     (shape_.joined ? input.histories[0] : input.source_entries) = entries;
     if (shape_.joined) {
       // The decoder reads the inputs shifted right. The last of them is encoded with the rest,
@@ -123,7 +127,7 @@ void Generator::Admit() {
       request.inputs.insert(request.inputs.begin(), text::kPadId);
       input.first_token = request.inputs.back();
     }
-    sources.push_back({std::move(request.inputs), std::move(entries)});
+    sources.push_back({std::move(request.inputs), std::move(entries), request.adapter});
   }
   decoder_.Encode(sources);
 }
@@ -135,7 +139,7 @@ void Generator::Advance() {
       const std::vector<int32_t>& tokens = input.search->live()[rank].tokens;
       input.histories[rank].push_back(target_entries_.Take());
       rows.push_back({input.source_entries, tokens.empty() ? input.first_token : tokens.back(),
-                      input.histories[rank]});
+                      input.histories[rank], input.adapter});
     }
   }
   const Candidates candidates = decoder_.Step(rows);

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <functional>
+#include <optional>
 #include "data/example.h"
 #include "decode/cached_decoder.h"
 #include "decode/entry_pool.h"
@@ -16,12 +18,17 @@ struct GeneratorOptions {
   // Inputs decoded at once. It changes the speed and never the outputs.
   int64_t batch_size = 64;
   data::LengthLimits limits = {};
+  // It may throw, to abandon the requests under way.
+  std::function<void()> before_each_step = {};
 };
 
 struct Request {
   std::vector<int32_t> inputs;  // With the end token, and within the source limit.
   int64_t max_length;           // Within the target limit.
   int64_t id = 0;               // Inputs with different ids are sampled independently.
+  int32_t adapter = 0;          // From 1, for a model with adapters to choose among.
+  // In place of the generator's own, with which it must share a batch.
+  std::optional<SearchOptions> search = {};
 };
 
 // Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join. It
@@ -60,7 +67,7 @@ class Generator {
   };
   struct Active {
     Ticket ticket;
-    int32_t first_token;
+    int32_t first_token, adapter;
     std::unique_ptr<Search> search;
     std::vector<int32_t> source_entries;
     // For each live hypothesis, the cache entries of the tokens that the decoder has been given.

@@ -36,6 +36,10 @@ struct SearchOptions {
 
   // How many of the likeliest next tokens a search must see; 0 for all.
   int64_t CandidatesNeeded() const;
+  // Whether the same caches and programs serve both.
+  bool SharesBatchWith(const SearchOptions& other) const {
+    return beam == other.beam && CandidatesNeeded() == other.CandidatesNeeded();
+  }
 };
 
 // The next tokens for each live hypothesis of one search.

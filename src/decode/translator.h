@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct Translation {
   bool hit_length_limit = false;
 
   const Output& best() const { return outputs.front(); }
+  std::span<const Output> Best(int64_t most) const {
+    return std::span(outputs).first(std::min<int64_t>(std::ssize(outputs), most));
+  }
 };
 
 // What the length limits did to a set of translations.

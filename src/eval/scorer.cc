@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include <bit>
 #include "data/batch_shaping.h"
 #include "data/placement.h"
 #include "graph/primitives.h"
@@ -31,14 +30,7 @@ std::vector<double> Scorer::Score(std::span<const data::Batch> batches) {
 }
 
 std::vector<double> Scorer::ScoreOn(int replica, data::Batch batch) {
-  if (backend_.compiles_slowly()) {
-    const auto packed = models::BatchShape::Of(batch.features);
-    const auto power = [](int64_t size) {
-      return static_cast<int64_t>(std::bit_ceil<uint64_t>(size));
-    };
-    batch = data::Padded(batch, power(packed.rows),
-                         {power(packed.source_length), power(packed.target_length)});
-  }
+  if (backend_.compiles_slowly()) batch = data::PaddedToPowersOfTwo(batch);
   const auto shape = models::BatchShape::Of(batch.features);
   Executable& program = programs_[replica].Get(shape.AsKey(), [&](Graph& graph) {
     nn::Network network{graph};

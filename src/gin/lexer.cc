@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parsing.h"
 #include "gin/characters.h"
 #include "gin/literals.h"
 
@@ -27,8 +28,6 @@ std::string NormalizeLines(std::string_view text) {
 bool IsOneOf(char c, std::string_view characters) {
   return characters.find(c) != std::string_view::npos;
 }
-
-char LowerAscii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 }  // namespace
 
@@ -103,7 +102,7 @@ Token Lexer::ReadName() {
   std::string name = text_.substr(start, position_ - start);
   if (IsOneOf(Peek(), "'\"")) {
     std::string prefix = name;
-    std::transform(prefix.begin(), prefix.end(), prefix.begin(), LowerAscii);
+    prefix = AsciiLower(prefix);
     for (const std::string_view known : {"r", "u", "b", "br", "rb"}) {
       if (prefix == known) return ReadString(prefix);
     }
@@ -118,7 +117,7 @@ Token Lexer::ReadName() {
 Token Lexer::ReadNumber() {
   const size_t start = position_;
   const auto continues = [&](char c) {
-    if (c == '+' || c == '-') return LowerAscii(text_[position_ - 1]) == 'e';
+    if (c == '+' || c == '-') return IsOneOf(text_[position_ - 1], "eE");
     return c == '.' || (static_cast<unsigned char>(c) < 0x80 && IsWordCharacter(c));
   };
   while (continues(Peek())) ++position_;

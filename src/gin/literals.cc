@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <clocale>
 #include <cstdlib>
 
+#include "base/parsing.h"
 #include "gin/characters.h"
 
 namespace pentad::gin {
@@ -106,8 +106,7 @@ Expression ParseNumber(std::string_view text, bool negative, const Location& loc
   }
   if (base != 10) FailAsNumber(text, location);
 
-  // strtod follows the locale, which a program that embeds this one may have set.
-  if (TakeOneOf(rest, ".")) digits += std::localeconv()->decimal_point + TakeDigits(rest, 10);
+  if (TakeOneOf(rest, ".")) digits += '.' + TakeDigits(rest, 10);
   if (TakeOneOf(rest, "eE")) {
     digits += rest.starts_with('-') ? "e-" : "e";
     TakeOneOf(rest, "+-");
@@ -117,7 +116,7 @@ Expression ParseNumber(std::string_view text, bool negative, const Location& loc
   }
   if (!rest.empty()) FailAsNumber(text, location);
   number.kind = Expression::Kind::kFloat;
-  number.real = (negative ? -1.0 : 1.0) * std::strtod(digits.c_str(), nullptr);
+  number.real = (negative ? -1.0 : 1.0) * ParseDecimal(digits).value_or(0);
   return number;
 }
 

@@ -20,6 +20,8 @@ inline constexpr const char* kExpertGroup = "expert_group";
 inline constexpr const char* kChoice = "choice";
 // The experts as a router scores them, which is all of them on every device.
 inline constexpr const char* kRoute = "route";
+// The narrow side of a low-rank adapter.
+inline constexpr const char* kRank = "lora_rank";
 inline constexpr const char* kPosition = "position";
 inline constexpr const char* kDistance = "distance";
 inline constexpr const char* kBucket = "relpos_buckets";

@@ -13,6 +13,14 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
 namespace {
 
+// Each pass takes the keys in runs whose scores stay in cache. On Zen 3, 96 beat 48.
+constexpr int64_t kKeysInRun = 16 * kRowMultiple;
+
+struct KeyRun {
+  int64_t begin, end;
+  int64_t size() const { return end - begin; }
+};
+
 // One head and up to kQueryBlock queries. Scores are stored [key][query], so that the softmax
 // runs down the columns with no sums across lanes.
 class QueryBlock {
@@ -36,37 +44,50 @@ class QueryBlock {
         by_diagonal_(score_gradients_ + keys_ * width_) {}
 
   void Forward(float* result) {
-    ComputeWeights();
-    for (int64_t lane = 0; s_.mask.keys != nullptr && lane < width_; lane += kLanes) {
-      const Bits head_keys = HeadKeys(lane);
-      for (int64_t key = 0; key < keys_; ++key) {
-        float* weight = weights_ + key * width_ + lane;
-        StoreSome(hn::Mul(LoadSome(weight), DropoutFactors(head_keys, key)), weight);
+    Exponentiate();
+    ForRuns([&](KeyRun run) HWY_ATTR {
+      for (int64_t lane = 0; lane < width_; lane += kLanes) {
+        s_.mask.keys != nullptr ? Normalize<true>(run, lane) : Normalize<false>(run, lane);
       }
-    }
-    SumOverKeys(weights_, s_.value, result);
+      SumOverKeys(run, weights_, s_.value, result);
+    });
   }
 
   void Backward(const AttentionGradients& gradients) {
-    ComputeWeights();
-    DotWithKeys(s_.value, gradients.result, score_gradients_);
-    if (gradients.bias != nullptr) std::fill_n(by_diagonal_, keys_ + width_, 0.0F);
-    for (int64_t lane = 0; lane < width_; lane += kLanes) {
-      if (s_.mask.keys != nullptr) {
-        SoftmaxBackward<true>(lane, gradients.bias != nullptr);
-      } else {
-        SoftmaxBackward<false>(lane, gradients.bias != nullptr);
+    const bool dropout = s_.mask.keys != nullptr, for_bias = gradients.bias != nullptr;
+    Exponentiate();
+    Transpose(gradients.result);
+    ForRuns([&](KeyRun run) HWY_ATTR {
+      DotWithKeys(run, s_.value, score_gradients_);
+      for (int64_t lane = 0; lane < width_; lane += kLanes) {
+        dropout ? AddToExpected<true>(run, lane) : AddToExpected<false>(run, lane);
       }
-    }
-    for (int64_t i = 0; gradients.bias != nullptr && i < keys_ + width_; ++i) {
+    });
+    if (for_bias) std::fill_n(by_diagonal_, keys_ + width_, 0.0F);
+    ForRuns([&](KeyRun run) HWY_ATTR {
+      dropout ? SoftmaxBackward<true>(run, for_bias) : SoftmaxBackward<false>(run, for_bias);
+      SumOverQueries(run, weights_, gradients.result, gradients.value);
+      SumOverQueries(run, score_gradients_, s_.query, gradients.key);
+      SumOverKeys(run, score_gradients_, s_.key, gradients.query);
+    });
+    for (int64_t i = 0; for_bias && i < keys_ + width_; ++i) {
       gradients.bias[BiasIndex(i)] += by_diagonal_[i];
     }
-    SumOverQueries(weights_, gradients.result, gradients.value);
-    SumOverQueries(score_gradients_, s_.query, gradients.key);
-    SumOverKeys(score_gradients_, s_.key, gradients.query);
+    for (int64_t key = keys_; first_ == 0 && key < s_.keys; ++key) {
+      std::fill_n(gradients.value + key * stride_ + key_offset_, s_.features, 0.0F);
+      std::fill_n(gradients.key + key * stride_ + key_offset_, s_.features, 0.0F);
+    }
   }
 
  private:
+  // With no keys there is one empty run, so that sums over it are still written.
+  template <typename Visit>
+  HWY_INLINE void ForRuns(const Visit& visit) const {
+    for (int64_t key = 0; key == 0 || key < keys_; key += kKeysInRun) {
+      visit(KeyRun{key, std::min(keys_, key + kKeysInRun)});
+    }
+  }
+
   // A bias depends only on query minus key, so a key's biases are a window of one array.
   float* Diagonals(int64_t key, int64_t lane) const { return by_diagonal_ + keys_ - key + lane; }
   int64_t BiasIndex(int64_t diagonal) const {
@@ -83,47 +104,62 @@ class QueryBlock {
                           Splat(s_.mask.kept_scale));
   }
 
-  // products[key][query] = per_key[key] . per_query[query].
-  void DotWithKeys(const float* per_key, const float* per_query, float* products) {
+  void Transpose(const float* per_query) {
     TransposePadded(per_query + query_offset_, stride_, count_, s_.features, transposed_, width_);
+  }
+
+  // products[key][query] = per_key[key] . what was transposed last[query].
+  void DotWithKeys(KeyRun run, const float* per_key, float* products) const {
+    const MatrixView left{per_key + run.begin * stride_ + key_offset_, stride_, 1};
     kernels::MultiplyInPlace(
-        {keys_, s_.features, width_, {per_key + key_offset_, stride_, 1}, products, width_},
-        transposed_, width_);
+        {run.size(), s_.features, width_, left, products + run.begin * width_, width_}, transposed_,
+        width_);
   }
 
-  void SumOverKeys(const float* factors, const float* per_key, float* per_query) const {
+  void SumOverKeys(KeyRun run, const float* factors, const float* per_key, float* per_query) const {
+    const MatrixView left{factors + run.begin * width_, 1, width_};
+    per_query += query_offset_;
+    const float* const so_far = run.begin > 0 ? per_query : nullptr;
     kernels::MultiplyInPlace(
-        {count_, keys_, s_.features, {factors, 1, width_}, per_query + query_offset_, stride_},
-        per_key + key_offset_, stride_);
+        {count_, run.size(), s_.features, left, per_query, stride_, so_far, stride_},
+        per_key + run.begin * stride_ + key_offset_, stride_);
   }
 
-  void SumOverQueries(const float* factors, const float* per_query, float* per_key) const {
-    per_key += key_offset_;
-    kernels::MultiplyInPlace({keys_,
-                              count_,
-                              s_.features,
-                              {factors, width_, 1},
-                              per_key,
-                              stride_,
-                              first_ > 0 ? per_key : nullptr,
-                              stride_},
-                             per_query + query_offset_, stride_);
-    for (int64_t key = keys_; first_ == 0 && key < s_.keys; ++key) {
-      std::fill_n(per_key + key * stride_, s_.features, 0.0F);
-    }
+  void SumOverQueries(KeyRun run, const float* factors, const float* per_query,
+                      float* per_key) const {
+    const MatrixView left{factors + run.begin * width_, width_, 1};
+    per_key += run.begin * stride_ + key_offset_;
+    const float* const so_far = first_ > 0 ? per_key : nullptr;
+    kernels::MultiplyInPlace(
+        {run.size(), count_, s_.features, left, per_key, stride_, so_far, stride_},
+        per_query + query_offset_, stride_);
   }
 
-  void ComputeWeights() {
-    DotWithKeys(s_.key, s_.query, weights_);
+  // Leaves weights that are still to be divided by their totals.
+  void Exponentiate() {
     for (int64_t i = 0; s_.bias.table != nullptr && i < keys_ + width_; ++i) {
       by_diagonal_[i] = s_.bias.table[BiasIndex(i)];
     }
-    for (int64_t lane = 0; lane < width_; lane += kLanes) Softmax(lane);
+    for (int64_t lane = 0; lane < width_; lane += kLanes) {
+      // Finite, so that a query that sees nothing gets weights of 0.
+      StoreSome(Splat(-3e38F), largest_ + lane);
+      StoreSome(Splat(1e-30F), totals_ + lane);
+      StoreSome(hn::Zero(kFloat), expected_ + lane);
+    }
+    Transpose(s_.query);
+    ForRuns([&](KeyRun run) HWY_ATTR {
+      DotWithKeys(run, s_.key, weights_);
+      for (int64_t lane = 0; lane < width_; lane += kLanes) FinishScores(run, lane);
+    });
+    ForRuns([&](KeyRun run) HWY_ATTR {
+      for (int64_t lane = 0; lane < width_; lane += kLanes) AddToTotals(run, lane);
+    });
   }
 
-  HWY_INLINE void Softmax(int64_t lane) {
+  HWY_INLINE void FinishScores(KeyRun run, int64_t lane) {
     float* const column = weights_ + lane;
-    const int64_t keys = keys_, width = width_;
+    const float* const biases = Diagonals(0, lane);
+    const int64_t width = width_;
     const Floats scale = Splat(s_.scale);
     const bool biased = s_.bias.table != nullptr, causal = s_.causal;
     const int32_t* const flags = s_.bidirectional;
@@ -135,11 +171,10 @@ class QueryBlock {
       last_flagged_key = hn::IfThenElse(flagged, hn::Set(kInt, INT32_MAX), own_key);
     }
 
-    // Finite, so that a query that sees nothing gets weights of 0.
-    Floats largest = Splat(-3e38F);
-    for (int64_t key = 0; key < keys; ++key) {
+    Floats largest = LoadSome(largest_ + lane);
+    for (int64_t key = run.begin; key < run.end; ++key) {
       Floats score = hn::Mul(LoadSome(column + key * width), scale);
-      if (biased) score = hn::Add(score, LoadSome(Diagonals(key, lane)));
+      if (biased) score = hn::Add(score, LoadSome(biases - key));
       if (causal) {
         const Ints last = flags != nullptr && flags[key] > 0 ? last_flagged_key : own_key;
         const auto hidden = hn::Lt(last, hn::Set(kInt, static_cast<int32_t>(key)));
@@ -148,51 +183,85 @@ class QueryBlock {
       largest = hn::Max(largest, score);
       StoreSome(score, column + key * width);
     }
-    Floats total = Splat(1e-30F);
-    for (int64_t key = 0; key < keys; ++key) {
+    StoreSome(largest, largest_ + lane);
+  }
+
+  HWY_INLINE void AddToTotals(KeyRun run, int64_t lane) {
+    float* const column = weights_ + lane;
+    const int64_t width = width_;
+    const Floats largest = LoadSome(largest_ + lane);
+    Floats total = LoadSome(totals_ + lane);
+    for (int64_t key = run.begin; key < run.end; ++key) {
       const Floats weight = BoundedExp(hn::Sub(LoadSome(column + key * width), largest));
       total = hn::Add(total, weight);
       StoreSome(weight, column + key * width);
     }
-    const Floats share = hn::Div(Splat(1), total);
-    for (int64_t key = 0; key < keys; ++key) {
-      StoreSome(hn::Mul(LoadSome(column + key * width), share), column + key * width);
+    StoreSome(total, totals_ + lane);
+  }
+
+  HWY_INLINE Floats Share(int64_t lane) const {
+    return hn::Div(Splat(1), LoadSome(totals_ + lane));
+  }
+
+  template <bool kDropout>
+  HWY_INLINE void Normalize(KeyRun run, int64_t lane) {
+    float* const column = weights_ + lane;
+    const int64_t width = width_;
+    const Floats share = Share(lane);
+    const Bits head_keys = kDropout ? HeadKeys(lane) : hn::Zero(kBits);
+    for (int64_t key = run.begin; key < run.end; ++key) {
+      Floats weight = hn::Mul(LoadSome(column + key * width), share);
+      if constexpr (kDropout) weight = hn::Mul(weight, DropoutFactors(head_keys, key));
+      StoreSome(weight, column + key * width);
     }
   }
 
-  // Turns the gradients of the dropped weights into those of the raw scores, and drops the weights.
+  // Normalizes the weights, and sums their products with their gradients.
   template <bool kDropout>
-  HWY_INLINE void SoftmaxBackward(int64_t lane, bool for_bias) {
+  HWY_INLINE void AddToExpected(KeyRun run, int64_t lane) {
     float* const weights = weights_ + lane;
     float* const gradients = score_gradients_ + lane;
-    const int64_t keys = keys_, width = width_;
-    const Floats scale = Splat(s_.scale);
+    const int64_t width = width_;
+    const Floats share = Share(lane);
     const Bits head_keys = kDropout ? HeadKeys(lane) : hn::Zero(kBits);
-    const Floats kept_scale = Splat(s_.mask.kept_scale);
-    Floats expected = hn::Zero(kFloat);
-    for (int64_t key = 0; key < keys; ++key) {
-      const Floats weight = LoadSome(weights + key * width);
-      Floats gradient = LoadSome(gradients + key * width);
+    Floats expected = LoadSome(expected_ + lane);
+    for (int64_t key = run.begin; key < run.end; ++key) {
+      const Floats weight = hn::Mul(LoadSome(weights + key * width), share);
+      Floats gradient = LoadSome(gradients + key * width), marked = weight;
       if constexpr (kDropout) {
-        // The mask is drawn once: the sign of a weight carries it to the second pass.
+        // The mask is drawn once: the sign of a weight carries it to the next pass.
         const Floats factors = DropoutFactors(head_keys, key);
         gradient = hn::Mul(gradient, factors);
         StoreSome(gradient, gradients + key * width);
-        StoreSome(hn::IfThenElse(hn::Eq(factors, hn::Zero(kFloat)), hn::Neg(weight), weight),
-                  weights + key * width);
+        marked = hn::IfThenElse(hn::Eq(factors, hn::Zero(kFloat)), hn::Neg(weight), weight);
       }
+      StoreSome(marked, weights + key * width);
       expected = hn::MulAdd(weight, gradient, expected);
     }
-    for (int64_t key = 0; key < keys; ++key) {
-      const Floats weight = LoadSome(weights + key * width);
-      const Floats gradient =
-          hn::Mul(hn::Abs(weight), hn::Sub(LoadSome(gradients + key * width), expected));
-      StoreSome(hn::Mul(gradient, scale), gradients + key * width);
-      if constexpr (kDropout) {
-        StoreSome(hn::Mul(hn::Max(weight, hn::Zero(kFloat)), kept_scale), weights + key * width);
+    StoreSome(expected, expected_ + lane);
+  }
+
+  // Turns the gradients of the dropped weights into those of the raw scores, and drops the weights.
+  // It goes key by key because neighbouring keys' diagonals overlap, and a load that overlaps a
+  // recent store has to wait for it.
+  template <bool kDropout>
+  HWY_INLINE void SoftmaxBackward(KeyRun run, bool for_bias) {
+    const int64_t width = width_;
+    const Floats scale = Splat(s_.scale), kept_scale = Splat(s_.mask.kept_scale);
+    for (int64_t key = run.begin; key < run.end; ++key) {
+      float* const weights = weights_ + key * width;
+      float* const gradients = score_gradients_ + key * width;
+      float* const biases = Diagonals(key, 0);
+      for (int64_t lane = 0; lane < width; lane += kLanes) {
+        const Floats weight = LoadSome(weights + lane);
+        const Floats gradient = hn::Mul(
+            hn::Abs(weight), hn::Sub(LoadSome(gradients + lane), LoadSome(expected_ + lane)));
+        StoreSome(hn::Mul(gradient, scale), gradients + lane);
+        if constexpr (kDropout) {
+          StoreSome(hn::Mul(hn::Max(weight, hn::Zero(kFloat)), kept_scale), weights + lane);
+        }
+        if (for_bias) StoreSome(hn::Add(LoadSome(biases + lane), gradient), biases + lane);
       }
-      if (for_bias)
-        StoreSome(hn::Add(LoadSome(Diagonals(key, lane)), gradient), Diagonals(key, lane));
     }
   }
 
@@ -202,6 +271,7 @@ class QueryBlock {
   const int64_t first_distance_;  // From this block's first query to the segment's first key.
   const int64_t keys_;            // Those that some query here may see.
   float *const transposed_, *const weights_, *const score_gradients_, *const by_diagonal_;
+  float largest_[kQueryBlock], totals_[kQueryBlock], expected_[kQueryBlock];  // For each query.
 };
 
 // Guesses that the next segment is as long as this one, and fetches one head's share of it.

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "base/arithmetic.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cached_attention.cc"
 #include <hwy/foreach_target.h>
@@ -27,32 +29,38 @@ struct KeyGroup {
     }
   }
 
-  void Prefetch(int64_t offset) const {
-    for (const float* entry : at) __builtin_prefetch(entry + offset, 0, 2);
+  HWY_INLINE void Prefetch(int64_t head_start, int64_t feature) const {
+    if (kLanes < 16 && feature % 16 != 0) return;
+    for (const float* entry : at) __builtin_prefetch(entry + head_start + feature, 0, 2);
   }
 
   const float* at[kKeysAtOnce];
 };
 
-// `scores` is [key][head], so that the softmax runs on all heads at once.
+// Scores are [key][head], so that the softmax runs on all heads at once. Rows are whole vectors,
+// since a load stalls behind a masked store that it overlaps.
+HWY_INLINE int64_t ScoreStride(const KeyValueCache& cache) { return RoundUp(cache.heads, kLanes); }
+
 void ScoreKeys(const KeyValueCache& cache, const float* query, std::span<const int32_t> entries,
                const float* zeros, float* scores) {
   const int64_t heads = cache.heads, features = cache.features, count = std::ssize(entries);
   for (int64_t first = 0; first < count; first += kKeysAtOnce) {
     const KeyGroup keys(cache, cache.keys, entries, first, zeros);
     const KeyGroup next(cache, cache.keys, entries, first + kKeysAtOnce, zeros);
+    float* const rows = scores + first * ScoreStride(cache);
+    std::fill_n(rows, kKeysAtOnce * ScoreStride(cache), 0.0F);
     for (int64_t head = 0; head < heads; ++head) {
       Floats sums[kKeysAtOnce];
       for (Floats& sum : sums) sum = hn::Zero(kFloat);
-      for (int64_t i = 0; i < features; i += 16) next.Prefetch(head * features + i);
       ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
+        next.Prefetch(head * features, i);
         const Floats part = LoadSome(query + head * features + i, n);
         for (int key = 0; key < kKeysAtOnce; ++key) {
           sums[key] = hn::MulAdd(part, LoadSome(keys.at[key] + head * features + i, n), sums[key]);
         }
       });
       for (int key = 0; key < kKeysAtOnce; ++key) {
-        scores[(first + key) * heads + head] = SumOf(sums[key]);
+        rows[key * ScoreStride(cache) + head] = SumOf(sums[key]);
       }
     }
   }
@@ -61,24 +69,24 @@ void ScoreKeys(const KeyValueCache& cache, const float* query, std::span<const i
 void SoftmaxOverKeys(const KeyValueCache& cache, int64_t count, float* scores) {
   const DistanceBias& bias = cache.bias;
   ForVectors(cache.heads, [&](int64_t head, int64_t n) HWY_ATTR {
-    const auto at = [&](int64_t key) { return scores + key * cache.heads + head; };
+    const auto at = [&](int64_t key) { return scores + key * ScoreStride(cache) + head; };
     Floats largest = Splat(-INFINITY), total = hn::Zero(kFloat);
     for (int64_t key = 0; key < count; ++key) {
       const Floats shift = bias.table != nullptr
                                ? LoadSome(bias.table + bias.IndexOf(key + 1 - count, head), n)
                                : hn::Zero(kFloat);
-      const Floats score = hn::MulAdd(LoadSome(at(key), n), Splat(cache.scale), shift);
+      const Floats score = hn::MulAdd(LoadSome(at(key)), Splat(cache.scale), shift);
       largest = hn::Max(largest, score);
-      StoreSome(score, at(key), n);
+      StoreSome(score, at(key));
     }
     for (int64_t key = 0; key < count; ++key) {
-      const Floats weight = BoundedExp(hn::Sub(LoadSome(at(key), n), largest));
+      const Floats weight = BoundedExp(hn::Sub(LoadSome(at(key)), largest));
       total = hn::Add(total, weight);
-      StoreSome(weight, at(key), n);
+      StoreSome(weight, at(key));
     }
     const Floats share = hn::Div(Splat(1), total);
     for (int64_t key = 0; key < count; ++key) {
-      StoreSome(hn::Mul(LoadSome(at(key), n), share), at(key), n);
+      StoreSome(hn::Mul(LoadSome(at(key)), share), at(key));
     }
   });
 }
@@ -93,10 +101,10 @@ void SumValues(const KeyValueCache& cache, const float* weights, std::span<const
     for (int64_t head = 0; head < heads; ++head) {
       Floats factors[kKeysAtOnce];
       for (int key = 0; key < kKeysAtOnce; ++key) {
-        factors[key] = Splat(weights[(first + key) * heads + head]);
+        factors[key] = Splat(weights[(first + key) * ScoreStride(cache) + head]);
       }
-      for (int64_t i = 0; i < features; i += 16) next.Prefetch(head * features + i);
       ForVectors(features, [&](int64_t i, int64_t n) HWY_ATTR {
+        next.Prefetch(head * features, i);
         Floats sum = LoadSome(result + head * features + i, n);
         for (int key = 0; key < kKeysAtOnce; ++key) {
           sum = hn::MulAdd(factors[key], LoadSome(values.at[key] + head * features + i, n), sum);
@@ -127,7 +135,9 @@ namespace pentad::kernels {
 HWY_EXPORT(AttendToCache);
 
 int64_t CachedAttentionScratchSize(int64_t most_entries, int64_t heads, int64_t features) {
-  return (features + most_entries + HWY_NAMESPACE::kKeysAtOnce) * heads;
+  constexpr int64_t kMostLanes = 16;
+  return features * heads +
+         (most_entries + HWY_NAMESPACE::kKeysAtOnce) * RoundUp(heads, kMostLanes);
 }
 
 void AttendToCache(const KeyValueCache& cache, const float* query, const int32_t* entries,

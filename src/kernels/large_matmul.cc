@@ -17,12 +17,28 @@ namespace pentad::kernels {
 namespace {
 
 // Our pool owns all parallelism. The setting is per thread, and is looked up by name so that it
-// reaches whichever OpenMP library oneDNN was built on, if any.
-bool KeepOpenMpOnThisThread() {
-  void* const set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
-  if (set_threads != nullptr) reinterpret_cast<void (*)(int)>(set_threads)(1);
-  return true;
-}
+// reaches whichever OpenMP library oneDNN was built on, if any. It is put back for the sake of a
+// program that uses OpenMP itself.
+class OpenMpOnThisThread {
+ public:
+  OpenMpOnThisThread() : before_(SetThreads(1)) {}
+  ~OpenMpOnThisThread() { SetThreads(before_); }
+  OpenMpOnThisThread(const OpenMpOnThisThread&) = delete;
+  OpenMpOnThisThread& operator=(const OpenMpOnThisThread&) = delete;
+
+ private:
+  static int SetThreads(int threads) {
+    static const auto get = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
+    static const auto set =
+        reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads"));
+    if (get == nullptr || set == nullptr) return threads;
+    const int before = get();
+    set(threads);
+    return before;
+  }
+
+  int before_;
+};
 
 struct BlasOperand {
   // With one column, both strides can be 1 and only `columns` tells the layouts apart.
@@ -42,7 +58,7 @@ bool HasOneDnn() { return true; }
 
 void MultiplyLarge(const Product& product, MatrixView right) {
   if (product.rows == 0 || product.depth == 0) return Multiply(product, right);
-  [[maybe_unused]] thread_local const bool single_threaded = KeepOpenMpOnThisThread();
+  const OpenMpOnThisThread single_threaded;
   const bool adds = product.addend != nullptr;
   for (int64_t row = 0; adds && product.addend != product.result && row < product.rows; ++row) {
     std::copy_n(product.addend + row * product.addend_stride, product.columns,

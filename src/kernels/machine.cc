@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "kernels/matmul.h"
@@ -55,13 +56,22 @@ double MeasurePeakGflops(ThreadPool& pool, double seconds) {
 }
 
 double MeasureBandwidth(ThreadPool& pool, double seconds) {
-  const int64_t share = (int64_t{1} << 27) / pool.size();  // Half a gigabyte is beyond any cache.
+  constexpr int64_t kColumns = kPanelsAtOnce * kColumnMultiple;
+  // Half a gigabyte is beyond any cache.
+  const int64_t share = RoundUp((int64_t{1} << 27) / pool.size(), kColumns);
   AlignedMemory memory(pool.size() * share * sizeof(float));
   memory.PreferHugePages();
   auto* const floats = reinterpret_cast<float*>(memory.data());
   std::fill_n(floats, pool.size() * share, 1.0F);
-  return BestRate(pool, seconds, static_cast<double>(share * sizeof(float)),
-                  [&](int64_t task) { Sum(floats + task * share, share); });
+  const auto bytes = static_cast<double>(share * sizeof(float));
+  const double in_one_stream =
+      BestRate(pool, seconds / 2, bytes, [&](int64_t task) { Sum(floats + task * share, share); });
+  const double in_several = BestRate(pool, seconds / 2, bytes, [&](int64_t task) {
+    float result[kColumns];
+    const float* const weights = floats + task * share;
+    MultiplyPacked({1, share / kColumns, kColumns, {weights, 0, 1}, result, kColumns}, weights);
+  });
+  return std::max(in_one_stream, in_several);
 }
 
 }  // namespace pentad::kernels

@@ -18,7 +18,7 @@ void ForEachInstructionSet(const std::function<void()>& action);
 // in cache. Takes about `seconds`.
 double MeasurePeakGflops(ThreadPool& pool, double seconds);
 
-// Likewise the best rate of reading from memory, in GB/s.
+// Likewise the best rate of reading from memory, in GB/s, in one stream or several.
 double MeasureBandwidth(ThreadPool& pool, double seconds);
 
 }  // namespace pentad::kernels

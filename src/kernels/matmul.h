@@ -39,6 +39,9 @@ struct Product {
 // Products run fastest on whole multiples of these, on every instruction set.
 inline constexpr int64_t kRowMultiple = 6;
 inline constexpr int64_t kColumnMultiple = 64;
+// A product of one row waits on memory, which delivers more to several streams than to one: on
+// Zen 3, 30 to 35 GB/s against 23. Prefetching them by hand lost most of that.
+inline constexpr int kPanelsAtOnce = 4;
 
 // Packing rearranges a right operand that many rows will meet. Columns from c, a multiple of
 // kColumnMultiple, start at offset c * depth, so ranges of them can be packed and used apart.

@@ -135,17 +135,39 @@ void QuantizeWeights(MatrixView right, int64_t depth, int64_t columns, float* qu
   HWY_DYNAMIC_DISPATCH(QuantizeWeights)(right, depth, columns, quantized);
 }
 
-void DequantizeColumn(const float* quantized, int64_t depth, int64_t column, float* elements) {
+namespace {
+
+// Calls visit(step, level) for each element of a column, and returns its scale.
+template <typename Visitor>
+float VisitLevels(const float* quantized, int64_t depth, int64_t column, const Visitor& visit) {
   const int64_t lane = column % kQuantizedPanelWidth;
   const float* const scale = quantized + (column - lane) * QuantizedColumnSize(depth) + lane;
-  for (int64_t step = 0; step < depth; ++step) {
-    const int64_t word = step / kBlockDepth * kWordsInBlock + step % kWordsInBlock;
+  for (int64_t word = 0; word < BlockCount(depth) * kWordsInBlock; ++word) {
     uint32_t bytes;
     std::memcpy(&bytes, scale + (1 + word) * kQuantizedPanelWidth, sizeof(bytes));
-    const auto level =
-        static_cast<int32_t>(bytes >> (step % kBlockDepth / kWordsInBlock * 8) & 0xFF);
-    elements[step] = static_cast<float>(level - kWeightOffset) * *scale;
+    for (int64_t j = 0; j < 4; ++j, bytes >>= 8) {
+      const int64_t step =
+          word / kWordsInBlock * kBlockDepth + j * kWordsInBlock + word % kWordsInBlock;
+      if (step < depth)
+        visit(step, static_cast<float>(static_cast<int32_t>(bytes & 0xFF) - kWeightOffset));
+    }
   }
+  return *scale;
+}
+
+}  // namespace
+
+void DequantizeColumn(const float* quantized, int64_t depth, int64_t column, float* elements) {
+  const float scale = VisitLevels(quantized, depth, column,
+                                  [&](int64_t step, float level) { elements[step] = level; });
+  for (int64_t step = 0; step < depth; ++step) elements[step] *= scale;
+}
+
+float MultiplyByColumn(const float* x, const float* quantized, int64_t depth, int64_t column) {
+  float sum = 0;
+  const float scale = VisitLevels(quantized, depth, column,
+                                  [&](int64_t step, float level) { sum += x[step] * level; });
+  return sum * scale;
 }
 
 }  // namespace pentad::kernels

@@ -40,5 +40,7 @@ void QuantizeRows(const float* x, int64_t rows, int64_t depth, QuantizedBlock* b
 // Columns from c, a multiple of kColumnMultiple, start at offset c * QuantizedColumnSize(depth).
 void QuantizeWeights(MatrixView right, int64_t depth, int64_t columns, float* quantized);
 void DequantizeColumn(const float* quantized, int64_t depth, int64_t column, float* elements);
+// The product of one column with `x`, which is not rounded.
+float MultiplyByColumn(const float* x, const float* quantized, int64_t depth, int64_t column);
 
 }  // namespace pentad::kernels

@@ -10,9 +10,13 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kStripWidth = kLanes == 16 ? kColumnMultiple : kQuantizedPanelWidth;
+// AVX-512 has room for a block's sums and for the totals over all blocks, if a strip is two
+// vectors.
+constexpr bool kTotalsInRegisters = kLanes == 16;
+constexpr int64_t kStripWidth = kTotalsInRegisters ? 2 * kLanes : kQuantizedPanelWidth;
 constexpr int kStripVectors = kStripWidth / kLanes;
 constexpr int kStripRows = kLanes == 1 ? 1 : kRowMultiple;
+constexpr int64_t kRowWidth = kPanelsAtOnce * kQuantizedPanelWidth;
 // In floats: far enough ahead to cover the latency of memory.
 constexpr int64_t kPrefetchDistance = 1024;
 
@@ -32,11 +36,12 @@ struct Strip {
   }
 };
 
-template <typename Products, int kRows>
+template <typename Products, int kRows, int kVectors = kStripVectors>
 HWY_NOINLINE void MultiplyStripRows(const Strip& strip) {
-  constexpr int kVectors = kStripVectors;
   const int64_t blocks = strip.blocks;
-  HWY_ALIGN_MAX float totals[kRows * kStripWidth] = {};
+  Floats totals[kRows * kVectors];
+#pragma GCC unroll 32
+  for (Floats& total : totals) total = hn::Zero(kFloat);
   const float* right = strip.right + kQuantizedPanelWidth;
   for (const QuantizedBlock* left = strip.left; left != strip.left + blocks; ++left) {
     Ints sums[kRows * kVectors];
@@ -50,7 +55,8 @@ HWY_NOINLINE void MultiplyStripRows(const Strip& strip) {
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) {
         const float* stored = strip.Vector(right, v);
-        if (v * kLanes % kQuantizedPanelWidth == 0) __builtin_prefetch(stored + kPrefetchDistance);
+        if (kVectors == kStripVectors && v * kLanes % kQuantizedPanelWidth == 0)
+          __builtin_prefetch(stored + kPrefetchDistance);
         weights[v] = Products::Weights(hn::BitCast(kInt, LoadSome(stored)));
       }
 #pragma GCC unroll 8
@@ -64,24 +70,27 @@ HWY_NOINLINE void MultiplyStripRows(const Strip& strip) {
     }
 #pragma GCC unroll 32
     for (int i = 0; i < kRows * kVectors; ++i) {
-      float* total = totals + i * kLanes;
-      StoreSome(hn::MulAdd(hn::ConvertTo(kFloat, Products::Finish(sums[i])),
-                           Splat(left[i / kVectors * blocks].scale), LoadSome(total)),
-                total);
+      totals[i] = hn::MulAdd(hn::ConvertTo(kFloat, Products::Finish(sums[i])),
+                             Splat(left[i / kVectors * blocks].scale), totals[i]);
     }
-    // Keeps the totals in memory: held in registers, they would push out the sums.
-    asm volatile("" : "+m"(totals));
+    // Left to the compiler, the totals would push the sums out of the registers.
+    if constexpr (!kTotalsInRegisters) asm volatile("" : "+m"(totals));
   }
 
-  for (int64_t r = 0; r < kRows; ++r) {
-    ForVectors(strip.columns, [&](int64_t i, int64_t n) HWY_ATTR {
-      const Floats addend = strip.addend != nullptr
-                                ? LoadSome(strip.addend + r * strip.addend_stride + i, n)
+  const Strip ends = strip;  // The stores might otherwise change it.
+#pragma GCC unroll 16
+  for (int v = 0; v < kVectors; ++v) {
+    const int64_t column = v * kLanes, count = ends.columns - column;
+    if (count <= 0) break;
+    const Floats scales = LoadSome(ends.Vector(ends.right, v));
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+      const Floats addend = ends.addend != nullptr
+                                ? LoadSome(ends.addend + r * ends.addend_stride + column, count)
                                 : hn::Zero(kFloat);
-      const Floats scales = LoadSome(strip.Vector(strip.right, static_cast<int>(i / kLanes)));
-      StoreSome(hn::MulAdd(LoadSome(totals + r * kStripWidth + i), scales, addend),
-                strip.result + r * strip.result_stride + i, n);
-    });
+      StoreSome(hn::MulAdd(totals[r * kVectors + v], scales, addend),
+                ends.result + r * ends.result_stride + column, count);
+    }
   }
 }
 
@@ -96,25 +105,32 @@ HWY_INLINE void MultiplyStrip(Strip& strip) {
   if constexpr (kRows > 1) MultiplyStrip<Products, kRows - 1>(strip);
 }
 
-}  // namespace
-
-void MultiplyQuantized(const Product& product, const QuantizedBlock* left, const float* right) {
+template <typename Products>
+void MultiplyStrips(const Product& product, const QuantizedBlock* left, const float* right) {
   const int64_t column_size = QuantizedColumnSize(product.depth);
-  const bool has_dot_product = HasByteDotProduct();
-  for (int64_t column = 0; column < product.columns; column += kStripWidth) {
+  for (int64_t column = 0; column < product.columns;) {
+    const bool is_row = kLanes > 1 && product.rows == 1 && column + kRowWidth <= product.columns;
     Strip strip{.right = right + column * column_size,
                 .panel_size = kQuantizedPanelWidth * column_size,
                 .blocks = BlockCount(product.depth),
-                .columns = std::min(kStripWidth, product.columns - column),
+                .columns = is_row ? kRowWidth : std::min(kStripWidth, product.columns - column),
                 .left = left,
                 .rows = product.rows,
                 .result = product.result + column,
                 .addend = product.addend != nullptr ? product.addend + column : nullptr,
                 .result_stride = product.result_stride,
                 .addend_stride = product.addend_stride};
-    // NOLINTNEXTLINE(misc-redundant-expression): the two are one type on some targets only.
-    has_dot_product ? MultiplyStrip<DotProducts>(strip) : MultiplyStrip<BaselineProducts>(strip);
+    column += strip.columns;
+    is_row ? MultiplyStripRows<Products, 1, kRowWidth / kLanes>(strip)
+           : MultiplyStrip<Products>(strip);
   }
+}
+
+}  // namespace
+
+void MultiplyQuantized(const Product& product, const QuantizedBlock* left, const float* right) {
+  if (HasByteDotProduct()) return MultiplyStrips<DotProducts>(product, left, right);
+  MultiplyStrips<BaselineProducts>(product, left, right);
 }
 
 }  // namespace pentad::kernels::HWY_NAMESPACE

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/suggest.h"
 #include "metrics/bleu.h"
 #include "metrics/chrf.h"
@@ -145,10 +146,8 @@ Scores MultircScores(const Request& request) {
 std::optional<double> FiniteDecimal(std::string_view words) {
   const std::string number(text::TrimSpace(words));
   if (number.empty() || number.find_first_not_of("0123456789+-.eE") != number.npos) return {};
-  char* end = nullptr;
-  const double value = std::strtod(number.c_str(), &end);
-  if (*end != '\0' || !std::isfinite(value)) return {};
-  return value;
+  const std::optional<double> value = ParseDecimal(number);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 template <auto kCorrelation>

@@ -1,8 +1,13 @@
 #include "models/model.h"
 
+#include "base/error.h"
 #include "models/batch_inputs.h"
 
 namespace pentad::models {
+
+Value Model::Encode(const nn::Scope& /*root*/, const nn::Tokens& /*source*/) const {
+  throw InputError("this model has no encoder");
+}
 
 nn::Parameters ParametersOf(const Model& model) {
   Graph graph;

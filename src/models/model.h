@@ -39,6 +39,9 @@ class Model {
   virtual Value TokenLosses(const nn::Scope& root, const TrainingBatch& batch,
                             LossKind kind) const = 0;
 
+  // The encoder's output, [batch, length, embed]. It is an InputError if there is no encoder.
+  virtual Value Encode(const nn::Scope& root, const nn::Tokens& source) const;
+
   // Encodes the source into the caches that NextLogits reads. Without an encoder, the source is
   // the start of the decoder's own input, and goes into its own cache.
   virtual void EncodeIntoCache(const nn::Scope& root, const nn::Tokens& source,

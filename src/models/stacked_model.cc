@@ -82,6 +82,7 @@ Tokens StackedModel::ForDropout(const Tokens& tokens) const {
 }
 
 Value StackedModel::Encode(const Scope& root, const Tokens& source) const {
+  if (!has_encoder()) return Model::Encode(root, source);
   return RunStack(root, Side::kEncoder, source, LengthOf(source),
                   [&](const Scope& scope, const Value& x, const Value& bias) {
                     return parts_.attention.Self(scope, x, ForDropout(source), false, bias);

@@ -14,6 +14,7 @@ class StackedModel : public Model {
  public:
   bool has_encoder() const final { return parts_.shape.num_encoder_layers > 0; }
   Value TokenLosses(const nn::Scope& root, const TrainingBatch& batch, LossKind kind) const final;
+  Value Encode(const nn::Scope& root, const nn::Tokens& source) const final;
   void EncodeIntoCache(const nn::Scope& root, const nn::Tokens& source,
                        const nn::CacheWrite& write) const final;
   Value NextLogits(const nn::Scope& root, const DecodingStep& step) const final;
@@ -59,7 +60,6 @@ class StackedModel : public Model {
   nn::Tokens ForDropout(const nn::Tokens& tokens) const;
   Value RunStack(const nn::Scope& root, Side side, const nn::Tokens& tokens, int64_t position_limit,
                  const Attend& self_attention, const Attend& cross_attention) const;
-  Value Encode(const nn::Scope& root, const nn::Tokens& source) const;
 
   Parts parts_;
 };

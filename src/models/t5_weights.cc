@@ -143,6 +143,15 @@ LazyTensors T5WeightsToHf(const T5Config& config, const LazyTensors& weights) {
   return stored.Build();
 }
 
+std::map<std::string, std::string> HfModulesOf(const T5Config& config) {
+  std::map<std::string, std::string> modules;
+  for (const auto& [ours, theirs, transposed] : HfNames(config)) {
+    if (!ours.ends_with("/kernel") || ours == kOutputKernel) continue;
+    modules[ours.substr(0, ours.rfind('/'))] = theirs.substr(0, theirs.rfind('.'));
+  }
+  return modules;
+}
+
 LazyTensors UnstackT5xLayers(const LazyTensors& target) {
   constexpr int64_t kMostLayers = 1000;
   const auto source = std::make_shared<const LazyTensors>(target);

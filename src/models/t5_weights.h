@@ -12,6 +12,9 @@ LazyTensors T5WeightsFromHf(const T5Config& config, const LazyTensors& stored);
 // Tied tensors appear once, as "shared.weight".
 LazyTensors T5WeightsToHf(const T5Config& config, const LazyTensors& weights);
 
+// For each dense layer's path, the module that transformers has for it.
+std::map<std::string, std::string> HfModulesOf(const T5Config& config);
+
 // Splits the arrays in which T5X's scanned models stack their layers; others pass through. Stacks
 // are read at once.
 LazyTensors UnstackT5xLayers(const LazyTensors& target);

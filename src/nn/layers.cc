@@ -9,7 +9,7 @@ Value Dense::operator()(const Scope& scope, const Value& x) const {
   Dims from;
   for (const std::string& axis : inputs) from.push_back(scope.Enter(x).dim(axis));
   const Value kernel = scope.Param("kernel", Joined(from, outputs), initializer);
-  const Value y = Dot(x, kernel, inputs);
+  const Value y = Adapted(scope, x, inputs, Dot(x, kernel, inputs));
   return use_bias ? y + scope.Param("bias", outputs, Filled(0)) : y;
 }
 

@@ -17,10 +17,26 @@ Scope Scope::Child(std::string_view name) const {
   return child;
 }
 
+Scope Scope::With(const Adapters& adapters) const {
+  Scope adapted = *this;
+  adapted.adapters_ = &adapters;
+  return adapted;
+}
+
 Value Scope::Param(std::string_view name, const Dims& dims, Initializer initializer) const {
-  const std::string path = Child(name).path_;
-  const Value variable = graph().Variable(path, {network_->dtype, dims});
-  network_->parameters.try_emplace(path, Parameter{variable.type(), initializer});
+  return Declare(Child(name).path_, {.type = {network_->dtype, dims},
+                                     .initializer = initializer,
+                                     .is_base = adapters_ != nullptr});
+}
+
+Value Scope::AdapterParam(const std::string& path, const Dims& dims,
+                          Initializer initializer) const {
+  return Declare(path, {{network_->dtype, dims}, initializer});
+}
+
+Value Scope::Declare(const std::string& path, const Parameter& parameter) const {
+  const Value variable = graph().Variable(path, parameter.type);
+  network_->parameters.try_emplace(path, parameter);
   return Enter(variable);
 }
 

@@ -6,6 +6,7 @@
 
 #include "graph/composites/dropout.h"
 #include "graph/graph.h"
+#include "nn/adapter.h"
 #include "nn/initializer.h"
 
 namespace pentad::nn {
@@ -15,6 +16,8 @@ struct Parameter {
   Initializer initializer;
   // It has no gradient, and follows what training observes.
   bool is_statistic = false;
+  // It belongs to the model under an adapter, so it is neither trained nor saved.
+  bool is_base = false;
 
   // Biases and norm scales start at a constant, and weight decay leaves them alone.
   bool decays() const { return initializer.kind != Initializer::kConstant; }
@@ -50,8 +53,13 @@ class Scope {
   const std::string& path() const { return path_; }
   Graph& graph() const { return network_->graph; }
 
+  // The same scope, in which dense layers have these adapters. They must outlive it.
+  Scope With(const Adapters& adapters) const;
+  const Adapters* adapters() const { return adapters_; }
+
   // Asking again for the same path shares the parameter.
   Value Param(std::string_view name, const Dims& dims, Initializer initializer) const;
+  Value AdapterParam(const std::string& path, const Dims& dims, Initializer initializer) const;
   Value Statistic(std::string_view name, const Dims& dims, Initializer initializer) const;
   void Observe(std::string_view name, const Value& value) const;
 
@@ -72,10 +80,12 @@ class Scope {
   DropoutRule DropoutAt(double rate) const;
 
  private:
+  Value Declare(const std::string& path, const Parameter& parameter) const;
   std::string CacheName(std::string_view name) const;
 
   Network* network_;
   std::string path_;
+  const Adapters* adapters_ = nullptr;
 };
 
 }  // namespace pentad::nn

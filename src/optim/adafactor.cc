@@ -71,11 +71,14 @@ class Adafactor : public Optimizer {
     const Value g = Reshape(trainable.gradient.In(name), dims);
     const Value square_scale = gradient_scale * gradient_scale;
 
-    // A factored update is built again at each use, so that it is never held whole.
-    std::function<Value()> unclipped;
+    // A factored update is built again at each use, so that it is never held whole. It takes a
+    // scalar to multiply by, which costs nothing on a vector of factors.
+    std::function<Value(const Operand&)> update_times;
     if (state.contains("v/" + name)) {
       const Value v = blend("v/", g * g * square_scale + options_.epsilon1, mixing);
-      unclipped = [=, update = g * gradient_scale / Sqrt(v)] { return update; };
+      update_times = [update = g * gradient_scale / Sqrt(v)](const Operand& scale) {
+        return update * scale;
+      };
     } else {
       const Axes shorter = {state.at("v_row/" + name).dims.back().axis},
                  longer = {state.at("v_col/" + name).dims.back().axis};
@@ -87,21 +90,23 @@ class Adafactor : public Optimizer {
       };
       const Value v_row = blend("v_row/", mean(over_longer, longer), mixing);
       const Value v_col = blend("v_col/", mean(over_shorter, shorter), mixing);
-      unclipped = [=, rows = 1 / Sqrt(v_row / ReduceMean(v_row, shorter)),
-                   columns = gradient_scale / Sqrt(v_col)] { return g * rows * columns; };
+      update_times = [=, rows = 1 / Sqrt(v_row / ReduceMean(v_row, shorter)),
+                      columns = gradient_scale / Sqrt(v_col)](const Operand& scale) {
+        return g * (rows * scale) * columns;
+      };
     }
 
     const Value before = Reshape(graph.Variable(name, type), dims);
     Value rate = graph.Input(kAdafactorRate, gradient_scale.type()).In(name);
     if (options_.clipping_threshold) {
-      rate = rate / Maximum(RootMeanSquare(unclipped()) / *options_.clipping_threshold, 1);
+      rate = rate / Maximum(RootMeanSquare(update_times(1)) / *options_.clipping_threshold, 1);
     }
     if (options_.multiply_by_parameter_scale) {
       const Value scale = Maximum(RootMeanSquare(before), options_.epsilon2);
       rate = rate *
              (options_.max_parameter_scale ? Minimum(scale, *options_.max_parameter_scale) : scale);
     }
-    Value change = unclipped() * rate;
+    Value change = update_times(rate);
     if (options_.beta1) change = blend("m/", change, 1 - *options_.beta1);
     const Value kept =
         options_.weight_decay_rate > 0 ? before * (1 - options_.weight_decay_rate) : before;

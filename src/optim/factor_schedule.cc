@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <sstream>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/suggest.h"
 
 namespace pentad::optim {
@@ -15,8 +15,8 @@ std::vector<FactorSchedule::Factor> FactorSchedule::ParseFactors(std::string_vie
       "constant",     "linear_warmup", "rsqrt_decay", "rsqrt_normalized_decay",
       "linear_decay", "decay_every",   "cosine_decay"};
   std::vector<Factor> factors;
-  std::istringstream parts(std::string(text) + '*');
-  for (std::string name; std::getline(parts, name, '*');) {
+  for (const std::string_view part : SplitAt('*', text)) {
+    std::string name(part);
     std::erase(name, ' ');
     const auto found = std::ranges::find(names, name);
     if (found == names.end())

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdint>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/parsing.h"
 
 namespace pentad::remote {
 namespace {
@@ -49,9 +49,8 @@ int TimeoutVariable(const char* name) {
   constexpr int64_t kUsualSeconds = 30, kLongestSeconds = 86'400;
   const std::string text = FirstVariable({name});
   if (text.empty()) return kUsualSeconds;
-  int64_t seconds = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || seconds < 1) {
+  const int64_t seconds = ParseWholeNumber(text).value_or(0);
+  if (seconds < 1) {
     throw InputError("{} is '{}'. Set it to a whole number of seconds.", name, text);
   }
   return static_cast<int>(std::min(seconds, kLongestSeconds));
@@ -68,8 +67,7 @@ std::string FirstVariable(std::initializer_list<const char*> names) {
 }
 
 bool IsOffline() {
-  std::string value = FirstVariable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
-  for (char& c : value) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string value = AsciiLower(FirstVariable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}));
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 

@@ -8,6 +8,7 @@
 #include <exception>
 #include <thread>
 
+#include "base/parsing.h"
 #include "remote/environment.h"
 
 namespace pentad::remote {
@@ -16,11 +17,6 @@ namespace {
 constexpr int kMostRedirects = 10;
 constexpr long kConnectSeconds = 15;  // NOLINT(google-runtime-int): libcurl's type.
 constexpr size_t kLargestBufferedBody = size_t{32} << 20;
-
-std::string InLowerCase(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 // "scheme://host:port", parsed as libcurl will parse it; empty unless the URL is HTTP or HTTPS.
 std::string OriginOf(const std::string& url) {
@@ -31,7 +27,7 @@ std::string OriginOf(const std::string& url) {
     curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
     std::string copy = text != nullptr ? text : "";
     curl_free(text);
-    return InLowerCase(copy);
+    return AsciiLower(copy);
   };
   const std::string scheme = part(CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") return "";
@@ -51,7 +47,7 @@ struct Exchange {
       line.remove_prefix(line.find(' ') + 1);
       std::from_chars(line.data(), line.data() + line.size(), response.status);
     } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-      std::string& value = response.headers[InLowerCase(std::string(line.substr(0, colon)))];
+      std::string& value = response.headers[AsciiLower(line.substr(0, colon))];
       if (!value.empty()) value += ", ";
       value += line.substr(std::min(line.size(), line.find_first_not_of(" \t", colon + 1)));
     }
@@ -79,12 +75,22 @@ struct Exchange {
   }
 };
 
+// A libcurl that came in a package looks where the system that built it keeps its certificates.
+void UseThisSystemsCertificates(CURL* curl) {
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",
+                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (std::error_code absent; !std::filesystem::exists(bundle, absent)) continue;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    return;
+  }
+}
+
 void UseCertificatesFromEnvironment(CURL* curl) {
   const std::string bundle =
       FirstVariable({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
   const std::string folder = FirstVariable({"SSL_CERT_DIR"});
   if (!folder.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, folder.c_str());
-  if (bundle.empty()) return;
+  if (bundle.empty()) return UseThisSystemsCertificates(curl);
   std::error_code error;
   const bool is_folder = std::filesystem::is_directory(bundle, error);
   curl_easy_setopt(curl, is_folder ? CURLOPT_CAPATH : CURLOPT_CAINFO, bundle.c_str());
@@ -98,11 +104,7 @@ std::string HttpResponse::Header(std::string_view name) const {
 }
 
 std::optional<uint64_t> HttpResponse::NumberHeader(std::string_view name) const {
-  const std::string text = Header(name);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
+  return ParseWholeNumber<uint64_t>(Header(name));
 }
 
 HttpResponse HttpClient::SendOnce(const HttpRequest& request, const std::string& url,

@@ -66,7 +66,11 @@ Collectives::Arrays Collectives::Run(const Arrays& x, Collective collective) {
     for (const int64_t size : x[0].shape())
       type.dims.push_back({std::to_string(type.dims.size()), size});
     Graph graph;
-    graph.Output("result", Communicate(graph.Input("array", type), std::move(collective)));
+    try {
+      graph.Output("result", Communicate(graph.Input("array", type), std::move(collective)));
+    } catch (const Error& broken_rule) {
+      throw InputError("{}", broken_rule.what());  // The arrays and the axes are the caller's.
+    }
     program = devices_.Compile(graph, {}, {0, devices_.count()});
   }
   std::vector<TensorMap> inputs;

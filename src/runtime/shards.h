@@ -2,6 +2,8 @@
 
 #include "graph/partition/sharding.h"
 
+#include <functional>
+
 // Moving between a whole array on the host and the devices' parts of it.
 namespace pentad {
 

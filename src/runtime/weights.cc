@@ -42,10 +42,4 @@ void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const Tensor
   }
 }
 
-TensorMap GetVariables(const Backend& backend, const NamedTypes& types) {
-  TensorMap tensors;
-  for (const auto& [name, type] : types) tensors[name] = backend.GetVariable(name);
-  return tensors;
-}
-
 }  // namespace pentad

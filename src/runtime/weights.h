@@ -2,7 +2,7 @@
 
 #include "runtime/backend.h"
 
-// Moving sets of variables to and from a back end, which may keep the memory that it is given.
+// Moving sets of variables to a back end, which may keep the memory that it is given.
 namespace pentad {
 
 // The weights must be exactly those that `types` lists; otherwise the error names one that differs.
@@ -11,7 +11,5 @@ void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weig
 // Each variable takes its tensor in `stored`, or zeros if there is none.
 void SetVariablesOrZeros(Backend& backend, const NamedTypes& types, const TensorMap& stored,
                          VariableRole role = VariableRole::kWeights);
-
-TensorMap GetVariables(const Backend& backend, const NamedTypes& types);
 
 }  // namespace pentad

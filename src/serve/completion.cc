@@ -26,12 +26,14 @@ Completion::Completion(Order order, const ServedModel& served, Engine& engine)
 
 void Completion::AddRequests(size_t prompt, const ServedModel& served, Engine::Work& work) {
   const size_t outputs = order_.outputs, first = prompt * outputs;
-  const std::string input = served.input_for(order_.prompts[prompt], prompt);
+  const InputMaker& input_for =
+      order_.adapter > 0 ? served.adapters[order_.adapter - 1].input_for : served.input_for;
+  const std::string input = input_for(order_.prompts[prompt], prompt);
   if (text::IsBlank(input)) {
     for (size_t output = 0; output < outputs; ++output) Finish(first + output, {});
     return;
   }
-  const int64_t limit = served.decoding.limits.source;
+  const int64_t limit = served.DecodingOf(order_.adapter).limits.source;
   std::vector<int32_t> tokens = vocabulary_.Encode(input);
   const int64_t cut = data::CutAndTerminate(tokens, limit);
   if (cut > 0 && !order_.truncate) {
@@ -44,10 +46,10 @@ void Completion::AddRequests(size_t prompt, const ServedModel& served, Engine::W
   for (size_t output = 0; output < outputs; ++output) {
     choices_[first + output].input_tokens_cut = cut;
     if (output % ChoicesPerSequence() != 0) continue;
-    // The seed goes into the id and not the search, so that different seeds share a batch.
     uint64_t id = prompt + (uint64_t{output} << 32);
     if (order_.seed) id = Random(*order_.seed, id).Next();
-    work.requests[first + output] = {tokens, order_.max_tokens, static_cast<int64_t>(id)};
+    work.requests[first + output] = {tokens, order_.max_tokens, static_cast<int64_t>(id),
+                                     order_.adapter};
   }
 }
 

@@ -9,18 +9,6 @@
 #include "serve/refusal.h"
 
 namespace pentad::serve {
-namespace {
-
-bool SameSearch(const decode::SearchOptions& first, const decode::SearchOptions& second) {
-  const auto fields = [](const decode::SearchOptions& search) {
-    // A new field stops this from compiling, and so cannot be overlooked.
-    const auto& [beam, penalty, method, temperature, top_k, top_p, seed] = search;
-    return std::tuple(beam, penalty, method, temperature, top_k, top_p, seed);
-  };
-  return fields(first) == fields(second);
-}
-
-}  // namespace
 
 // What a job and the engine share, under the engine's lock.
 struct Engine::Mailbox {
@@ -114,19 +102,20 @@ void Engine::DropWithdrawn() {
   });
 }
 
-// A turn begins with every waiting job of its search. Later ones join only while no other search is
-// waiting before them, so each turn ends.
+// A turn begins with every waiting job that shares its batch. Later ones join only while no other
+// is waiting before them, so each turn ends.
 void Engine::StartJobs() {
   const bool turn_begins = started_.empty();
   for (auto next = queue_.begin(); next != queue_.end();) {
     const Work& work = (*next)->work;
-    if (!SameSearch(work.search, generator_->options().search)) {
+    if (!work.search.SharesBatchWith(generator_->options().search)) {
       if (!turn_begins) return;
       ++next;
       continue;
     }
-    for (const auto& [sequence, request] : work.requests) {
-      started_.emplace(generator_->Add(request), Started{*next, sequence});
+    for (auto [sequence, request] : work.requests) {
+      request.search = work.search;
+      started_.emplace(generator_->Add(std::move(request)), Started{*next, sequence});
     }
     next = queue_.erase(next);
   }
@@ -186,10 +175,14 @@ void Engine::Step(std::unique_lock<std::mutex>& lock) {
 }
 
 decode::Generator& Engine::GeneratorFor(const decode::SearchOptions& search) {
-  if (!generator_ || !SameSearch(search, generator_->options().search)) {
+  if (!generator_ || !search.SharesBatchWith(generator_->options().search)) {
     generator_.reset();
     decode::GeneratorOptions options = served_.decoding;
     options.search = search;
+    for (const ServedAdapter& adapter : served_.adapters) {
+      options.limits.source = std::max(options.limits.source, adapter.decoding.limits.source);
+      options.limits.target = std::max(options.limits.target, adapter.decoding.limits.target);
+    }
     generator_ = std::make_unique<decode::Generator>(served_.model, served_.backend, options);
   }
   return *generator_;

@@ -18,8 +18,8 @@ namespace pentad::serve {
 // Continuous batching. Any thread may submit work, and the one in Run decodes it. That thread only
 // leaves news for the others to collect, so none of them can hold it up.
 //
-// A generator has one kind of search, and a back end has room for one generator. So jobs with the
-// same search share a batch, and different searches take turns.
+// A back end has room for one generator. So jobs whose searches can share a batch do, and others
+// take turns.
 class Engine {
   struct Mailbox;
 

@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include <fmt/ranges.h>
 #include "base/suggest.h"
 #include "serve/refusal.h"
 
@@ -123,7 +124,7 @@ void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
   if (const auto seed = fields.Integer("seed", -kLargestInteger, kLargestInteger)) {
     order.seed = static_cast<uint64_t>(*seed);
   }
-  decode::SearchOptions& search = order.search = served.decoding.search;
+  decode::SearchOptions& search = order.search = served.DecodingOf(order.adapter).search;
   if (temperature == 0 || top_p == 0) {
     search = {};
   } else if (temperature || top_p || top_k) {
@@ -143,12 +144,12 @@ void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
 
 Order ReadSharedFields(Fields& fields, const std::string& prompts_field,
                        const ServedModel& served) {
-  if (const auto name = fields.Text("model")) RequireModel(*name, served);
   Order order;
+  if (const auto name = fields.Text("model")) order.adapter = RequireModel(*name, served);
   if (!fields.Find(prompts_field)) Fields::Fail(prompts_field, "is required");
   order.prompts = fields.Texts(prompts_field);
   order.outputs = fields.Integer("n", 1, kMostOutputs).value_or(1);
-  const int64_t most_tokens = served.decoding.limits.target;
+  const int64_t most_tokens = served.DecodingOf(order.adapter).limits.target;
   order.max_tokens = fields.Integer("max_tokens", 1, kLargestInteger).value_or(most_tokens);
   if (order.max_tokens > most_tokens) {
     Fields::Fail("max_tokens",
@@ -197,10 +198,13 @@ Order ReadGenerateOrder(std::string_view body, const ServedModel& served) {
   return order;
 }
 
-void RequireModel(const std::string& name, const ServedModel& served) {
-  if (name == served.name) return;
+int32_t RequireModel(const std::string& name, const ServedModel& served) {
+  const std::vector<std::string> names = served.Names();
+  if (const auto found = std::ranges::find(names, name); found != names.end())
+    return static_cast<int32_t>(found - names.begin());
   throw Refusal(Refusal::kNoSuchModel,
-                fmt::format("This server has no such model, only '{}'.", served.name), "model");
+                fmt::format("This server has no such model, only '{}'.", fmt::join(names, "', '")),
+                "model");
 }
 
 }  // namespace pentad::serve

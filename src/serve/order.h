@@ -13,6 +13,7 @@ namespace pentad::serve {
 // What a client asks for.
 struct Order {
   std::vector<std::string> prompts;
+  int32_t adapter = 0;  // From 1; 0 is the model alone.
   int64_t outputs = 1;  // For each prompt.
   int64_t max_tokens = 0;
   decode::SearchOptions search;
@@ -28,7 +29,8 @@ struct Order {
 Order ReadCompletionsOrder(std::string_view body, const ServedModel& served);
 Order ReadGenerateOrder(std::string_view body, const ServedModel& served);
 
-// Throws a Refusal unless it is the name of the model.
-void RequireModel(const std::string& name, const ServedModel& served);
+// Throws a Refusal unless it is the name of the model or of an adapter. Returns the adapter's
+// number.
+int32_t RequireModel(const std::string& name, const ServedModel& served);
 
 }  // namespace pentad::serve

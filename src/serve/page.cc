@@ -24,7 +24,7 @@ h1 { margin: 0; font-size: 1.5rem; }
 label, #model, #status, footer { color: var(--faint); font-size: .875rem; overflow-wrap: anywhere; }
 .panes { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); }
 .panes > div { display: flex; flex-direction: column; gap: .3rem; min-width: 0; }
-textarea, output, input, button { font: inherit; color: var(--ink); background: var(--card);
+textarea, output, input, select, button { font: inherit; color: var(--ink); background: var(--card);
   border: 1px solid var(--line); border-radius: .5rem; padding: .45rem .7rem; }
 textarea, output { flex: auto; min-height: 13rem; padding: .8rem .9rem; font-size: 1.06rem; }
 textarea { resize: vertical; }
@@ -32,6 +32,7 @@ output { white-space: pre-wrap; overflow-wrap: anywhere; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 1px; }
 .controls { display: flex; flex-wrap: wrap; gap: .75rem 1.25rem; align-items: center; margin-top: 1rem; }
 input { width: 7rem; margin-left: .3rem; }
+select { max-width: 14rem; margin-left: .3rem; }
 button { min-width: 7rem; border-color: var(--accent); background: var(--accent);
   color: var(--on-accent); font-weight: 600; cursor: pointer; }
 #status { min-height: 1.5em; }
@@ -48,6 +49,7 @@ footer { border-top: 1px solid var(--line); padding-top: 1rem; }
   </div>
   <div class="controls">
     <button id="run">Run</button>
+    <label id="adapter-label" hidden>Adapter <select id="adapter"></select></label>
     <label>Temperature <input id="temperature" type="number" min="0" step="any" placeholder="default"></label>
     <label>Most tokens <input id="tokens" type="number" min="1" placeholder="default"></label>
     <label id="key-label" hidden>API key <input id="key" type="password" autocomplete="off"></label>
@@ -77,7 +79,10 @@ async function call(path, options = {}) {
 
 async function showModel() {
   try {
-    $('model').textContent = (await (await call('v1/models')).json()).data[0].id;
+    const [model, ...adapters] = (await (await call('v1/models')).json()).data;
+    $('model').textContent = model.id;
+    $('adapter').replaceChildren(new Option('none', ''), ...adapters.map(({id}) => new Option(id, id)));
+    $('adapter-label').hidden = adapters.length === 0;
     if (!running) say('');
   } catch (error) {
     say(error.message, true);
@@ -102,7 +107,7 @@ async function run(signal) {
   const numberIn = id => $(id).value === '' ? null : Number($(id).value);
   const body = JSON.stringify({
     prompt: $('input').value, temperature: numberIn('temperature'), max_tokens: numberIn('tokens'),
-    truncate: true, stream: true, stream_options: {include_usage: true}});
+    model: $('adapter').value || null, truncate: true, stream: true, stream_options: {include_usage: true}});
   const start = performance.now();
   const notes = [];
   for await (const event of eventsOf(await call('v1/completions', {method: 'POST', body, signal}))) {

@@ -73,8 +73,10 @@ std::string ModelReply(const std::string& name, int64_t created) {
   return Dump(ModelObject(name, created));
 }
 
-std::string ModelListReply(const std::string& name, int64_t created) {
-  return Dump({{"object", "list"}, {"data", Json::array({ModelObject(name, created)})}});
+std::string ModelListReply(const std::vector<std::string>& names, int64_t created) {
+  Json models = Json::array();
+  for (const std::string& name : names) models.push_back(ModelObject(name, created));
+  return Dump({{"object", "list"}, {"data", models}});
 }
 
 std::string GenerateReply(const Completion& completion) {

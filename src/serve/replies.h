@@ -12,7 +12,7 @@ namespace pentad::serve {
 
 std::string ErrorReply(const Refusal& refusal);
 std::string ModelReply(const std::string& name, int64_t created);
-std::string ModelListReply(const std::string& name, int64_t created);
+std::string ModelListReply(const std::vector<std::string>& names, int64_t created);
 // Of a completion that is done.
 std::string GenerateReply(const Completion& completion);
 

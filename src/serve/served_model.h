@@ -3,10 +3,20 @@
 #include <functional>
 #include <string>
 
+#include <vector>
 #include "decode/generator.h"
 #include "text/vocabulary.h"
 
 namespace pentad::serve {
+
+// Applies a template to a request's prompt number `index`. It may throw InputError.
+using InputMaker = std::function<std::string(const std::string& prompt, size_t index)>;
+
+struct ServedAdapter {
+  std::string name;
+  InputMaker input_for;
+  decode::GeneratorOptions decoding;
+};
 
 // All but the back end may be used from any thread.
 struct ServedModel {
@@ -14,10 +24,22 @@ struct ServedModel {
   const models::Model& model;
   const text::Vocabulary& vocabulary;
   Backend& backend;
-  // For a request that does not choose its own. The limits hold for all.
+  // The limits, and the search of a request that does not choose its own.
   decode::GeneratorOptions decoding;
-  // Applies the model's template to a request's prompt number `index`. It may throw InputError.
-  std::function<std::string(const std::string& prompt, size_t index)> input_for;
+  InputMaker input_for;
+  // Those of `model`, in order. To a client, each is a model.
+  std::vector<ServedAdapter> adapters = {};
+
+  const decode::GeneratorOptions& DecodingOf(int32_t adapter) const {
+    return adapter > 0 ? adapters[adapter - 1].decoding : decoding;
+  }
+
+  // The model's own and then the adapters', so that a name's place is its adapter's number.
+  std::vector<std::string> Names() const {
+    std::vector<std::string> names = {name};
+    for (const ServedAdapter& adapter : adapters) names.push_back(adapter.name);
+    return names;
+  }
 };
 
 }  // namespace pentad::serve

@@ -100,12 +100,13 @@ HttpResponse Server::Route(const HttpRequest& request) {
   }
   if (path == "/v1/models") {
     RequireMethod(request, "GET");
-    return {.body = ModelListReply(served_.name, start_time_)};
+    return {.body = ModelListReply(served_.Names(), start_time_)};
   }
   if (constexpr std::string_view kOneModel = "/v1/models/"; path.starts_with(kOneModel)) {
     RequireMethod(request, "GET");
-    RequireModel(path.substr(kOneModel.size()), served_);
-    return {.body = ModelReply(served_.name, start_time_)};
+    const std::string name = path.substr(kOneModel.size());
+    RequireModel(name, served_);
+    return {.body = ModelReply(name, start_time_)};
   }
   if (path == "/metrics") {
     RequireMethod(request, "GET");
@@ -126,13 +127,14 @@ void Server::RequireKey(const HttpRequest& request) const {
 
 HttpResponse Server::Complete(const HttpRequest& request) {
   const std::shared_ptr<Completion> completion = Start(ReadCompletionsOrder(request.body, served_));
+  const std::string name = served_.Names()[completion->order().adapter];
   if (!completion->order().stream) {
     Await(*completion, request);
-    return {.body = CompletionReply(*completion, served_.name).Whole()};
+    return {.body = CompletionReply(*completion, name).Whole()};
   }
-  const auto stream = [this, completion](const HttpResponse::Send& send) {
+  const auto stream = [this, completion, name](const HttpResponse::Send& send) {
     try {
-      CompletionReply reply(*completion, served_.name);
+      CompletionReply reply(*completion, name);
       Follow(*completion, [&] { return send(reply.NextEvents()); });
     } catch (const std::exception& error) {
       send(ServerSentEvent(ErrorReply(RefusalFor(error))));

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "tasks/pronouns.h"
 #include "tasks/sources.h"
 
@@ -31,9 +32,8 @@ Template KeyedTemplate(std::string text, const Words& keys) {
 TextExamples SimilarityExamples(const data::Record& record) {
   static const Template inputs = KeyedTemplate("stsb", {"sentence1", "sentence2"});
   const std::string label = RequiredText(record, "label");
-  char* end = nullptr;
-  const float score = std::strtof(label.c_str(), &end);
-  if (label.empty() || *end != '\0' || !std::isfinite(score)) {
+  const auto score = static_cast<float>(ParseDecimal(label).value_or(NAN));
+  if (!std::isfinite(score)) {
     throw InputError("the label is '{}', but it should be a number from 0 to 5.", label);
   }
   const std::string target = fmt::format("{:.1f}", std::nearbyint(score * 5) / 5);

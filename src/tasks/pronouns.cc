@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "text/unicode.h"
 
 namespace pentad::tasks {
@@ -26,8 +27,7 @@ std::vector<std::string> SplitAtSpaces(std::string_view text) {
 }
 
 std::set<std::string> ContentWords(std::string_view phrase) {
-  std::string lower(text::TrimSpace(phrase));
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = AsciiLower(text::TrimSpace(phrase));
   const std::vector<std::string> all = SplitAtSpaces(lower);
   std::set<std::string> words(all.begin(), all.end());
   for (const char* determiner :

@@ -4,21 +4,15 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/suggest.h"
 
 namespace pentad::tasks {
 namespace {
-
-bool EqualIgnoringCase(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](unsigned char x, unsigned char y) {
-    return std::tolower(x) == std::tolower(y);
-  });
-}
 
 double ResolveRate(const Rate& rate, const std::vector<WeightedTask>& tasks) {
   if (const double* given = std::get_if<double>(&rate)) return *given;
@@ -66,14 +60,14 @@ std::vector<TextExample> TemplateConverter::operator()(const data::Record& recor
 std::string LabelName(std::string_view label, const std::vector<std::string>& label_names) {
   auto named = std::find(label_names.begin(), label_names.end(), label);
   if (named == label_names.end()) {
-    named = std::find_if(label_names.begin(), label_names.end(),
-                         [&](const std::string& name) { return EqualIgnoringCase(name, label); });
+    named = std::find_if(label_names.begin(), label_names.end(), [&](const std::string& name) {
+      return AsciiLower(name) == AsciiLower(label);
+    });
   }
   if (named != label_names.end()) return *named;
   if (label == "-1") return "<unk>";
-  size_t index = 0;
-  const auto [end, error] = std::from_chars(label.data(), label.data() + label.size(), index);
-  if (error != std::errc() || end != label.data() + label.size() || index >= label_names.size()) {
+  const size_t index = ParseWholeNumber<size_t>(label).value_or(label_names.size());
+  if (index >= label_names.size()) {
     throw InputError("the label is '{}', but it should be one of {}, or a number from 0 to {}.",
                      label, fmt::join(label_names, ", "), label_names.size() - 1);
   }

@@ -21,13 +21,7 @@ class TaskStream final : public data::BatchStream {
         examples_(std::move(tasks), std::move(vocabulary),
                   {options.split, options.limits, options.layout, options.shuffle, options.seed},
                   passes) {
-    if (options.batch_size < 1) {
-      throw InputError("the batch size is {}, but it must be at least 1.", options.batch_size);
-    }
-    if (options.micro_batches < 1 || options.micro_batches > options.batch_size) {
-      throw InputError("a batch of {0} cannot make {1} micro-batches. Ask for 1 to {0}.",
-                       options.batch_size, options.micro_batches);
-    }
+    data::RequireBatchSplit(options.batch_size, options.micro_batches);
     if (!state.empty()) examples_.Restore(state);
   }
 
@@ -35,8 +29,7 @@ class TaskStream final : public data::BatchStream {
   data::GlobalBatch Next() override {
     data::GlobalBatch step;
     for (int64_t part = 0; part < options_.micro_batches && examples_.Peek() != nullptr; ++part) {
-      const int64_t size = options_.batch_size / options_.micro_batches +
-                           (part < options_.batch_size % options_.micro_batches);
+      const int64_t size = data::MicroBatchSize(options_.batch_size, options_.micro_batches, part);
       step.Add(options_.batch_counts_rows ? TakeRows(size) : TakeExamples(size));
     }
     step.position = examples_.position();

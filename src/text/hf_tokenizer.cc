@@ -1,7 +1,6 @@
 #include "text/hf_tokenizer.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -10,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "text/appended_tokens.h"
 #include "text/piece_table.h"
 #include "text/tokenizer_json.h"
@@ -83,12 +83,12 @@ Declarations ReadDeclarations(const fs::path& folder) {
     }
     const json tokens = file.value("added_tokens_decoder", json());
     for (const auto& [key, token] : tokens.items()) {
-      int64_t id = -1;
-      if (std::from_chars(key.data(), key.data() + key.size(), id).ptr != key.data() + key.size()) {
+      const std::optional<int64_t> id = ParseWholeNumber(key);
+      if (!id) {
         throw InputError("{} gives a token the id '{}', which is not a number. Correct it.",
                          (folder / kTokenizerConfigFile).string(), key);
       }
-      declared.tokens[id] = token.at("content");
+      declared.tokens[*id] = token.at("content");
     }
   });
   ReadJsonIfPresent(folder, kSpecialTokensFile, read_special_tokens);

@@ -48,6 +48,7 @@ StepGraphs::StepGraphs(const models::Model& model, const optim::Optimizer& optim
       data_shards_(data_shards),
       parameters_(models::ParametersOf(model)) {
   for (const auto& [name, parameter] : WithoutFrozen(parameters_, options_.frozen)) {
+    if (parameter.is_base) continue;
     (parameter.is_statistic ? statistics_ : trainable_)[name] = parameter;
     if (!parameter.is_statistic) optimizer_state_.merge(optimizer.StateFor(name, parameter.type));
   }

@@ -119,6 +119,12 @@ std::function<double()> Trainer::Accumulate(int64_t step, const MeshBatch& batch
   };
 }
 
+LazyTensors Trainer::LazyWeights() const {
+  nn::Parameters own = parameters();
+  std::erase_if(own, [](const auto& entry) { return entry.second.is_base; });
+  return LazyVariables(nn::TypesOf(own));
+}
+
 LazyTensors Trainer::LazyVariables(const NamedTypes& types) const {
   LazyTensors lazy{{}, [this](const std::string& name) { return backend_.GetVariable(name); }};
   for (const auto& [name, type] : types) lazy.specs[name] = {type.dtype, ShapeOf(type.dims)};

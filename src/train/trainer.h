@@ -53,8 +53,8 @@ class Trainer {
   TensorMap InputsFor(int64_t step, const StepCounts& counts, const data::Batch& rows) const;
 
   const nn::Parameters& parameters() const { return graphs_.parameters(); }
-  // These are valid until the next step.
-  LazyTensors LazyWeights() const { return LazyVariables(nn::TypesOf(parameters())); }
+  // These are valid until the next step. With an adapter, the weights are the adapter's alone.
+  LazyTensors LazyWeights() const;
   LazyTensors LazyOptimizerState() const { return LazyVariables(graphs_.optimizer_state()); }
   TensorMap Weights() const { return LazyWeights().FetchAll(); }
   TensorMap OptimizerState() const { return LazyOptimizerState().FetchAll(); }

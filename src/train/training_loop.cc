@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include <csignal>
 #include "base/error.h"
 #include "base/log.h"
 #include "base/signals.h"
@@ -74,8 +75,8 @@ class TrainingLoop {
     const double now = MonotonicSeconds();
     // The time that the last validation and save took is kept back for the final ones.
     const auto all = comm::GatherNumbers(
-        processes_, {static_cast<double>(stop_.signal()), now - clock_origin_ + closing_seconds_,
-                     now - last_save_time_});
+        processes_, {static_cast<double>(told_to_stop_ ? SIGINT : stop_.signal()),
+                     now - clock_origin_ + closing_seconds_, now - last_save_time_});
     return {options_.limits.ShareDone(state_.step, all[0][1]),
             options_.save_seconds && all[0][2] >= *options_.save_seconds,
             static_cast<int>(std::ranges::max(all)[0])};
@@ -109,11 +110,13 @@ class TrainingLoop {
     // A device is not waited for just to be told what it did.
     SettleSteps(saving || logging || !job_.trainer.backend().compiles_slowly() ? 0 : 1);
     if (saving) guard_.RequireSoundWeights();
-    const double shown_loss = logging ? WriteLog(std::move(scalars)) : recent_loss_.value();
+    if (logging) WriteLog(scalars);
+    const double shown_loss = logging ? scalars["loss"] : recent_loss_.value();
     display_.Update({step, Epoch(), share, shown_loss, recent_speed_.value(), SecondsLeft()},
                     logging);
     if (saving) Save();
     if (validating) closing_seconds_ = MonotonicSeconds() - closing_start;
+    if (job_.observer && !job_.observer(step, scalars)) told_to_stop_ = true;
     if (saving || validating) last_settled_time_ = MonotonicSeconds();
     return outcome;
   }
@@ -183,8 +186,8 @@ class TrainingLoop {
     return std::nullopt;
   }
 
-  // Returns the loss that it logged: the mean since the last line.
-  double WriteLog(Scalars scalars) {
+  // Adds training's own figures to `scalars`. The loss is the mean since the last line.
+  void WriteLog(Scalars& scalars) {
     scalars.merge(last_scalars_);
     scalars["loss"] = std::exchange(progress_.unlogged_loss, 0) /
                       static_cast<double>(std::exchange(progress_.unlogged_tokens, 0));
@@ -192,7 +195,6 @@ class TrainingLoop {
         std::exchange(unlogged_work_, 0) / std::exchange(unlogged_seconds_, 0);
     if (job_.examples_per_epoch > 0) scalars["epoch"] = Epoch();
     if (processes_.is_leader()) Log().Write(state_.step, scalars);
-    return scalars["loss"];
   }
 
   void Save() {
@@ -248,6 +250,7 @@ class TrainingLoop {
   ProgressDisplay display_;
   double last_save_time_;
   double closing_seconds_ = 0;
+  bool told_to_stop_ = false;
   double last_settled_time_ = MonotonicSeconds();
   Moment now_ = Now();
   int last_tenth_ = TenthsIn(now_.share_done);

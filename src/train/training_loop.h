@@ -8,6 +8,7 @@
 #include "data/batch_stream.h"
 #include "text/vocabulary.h"
 #include "train/event_file.h"
+#include "train/observer.h"
 #include "train/run_limits.h"
 #include "train/trainer.h"
 
@@ -43,6 +44,7 @@ struct TrainingJob {
   double start_time;
   // For showing the examples of a skipped step.
   const text::Vocabulary* vocabulary = nullptr;
+  Observer observer = {};
 };
 
 struct Outcome {

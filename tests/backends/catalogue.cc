@@ -222,9 +222,9 @@ struct AttentionCase {
 };
 
 Values BuildAttention(CaseBuilder& b, const AttentionCase& c) {
-  // The long segment spans two blocks of queries. In cross-attention one query segment has no keys
-  // and one key segment no queries.
-  const TokenPlaces queries = b.Tokens({"length", 75}, {{3, 70}, {17, 1, 16}}, c.declared);
+  // The long segment spans two blocks of queries and two runs of keys. In cross-attention one query
+  // segment has no keys and one key segment no queries.
+  const TokenPlaces queries = b.Tokens({"length", 105}, {{3, 100}, {17, 1, 16}}, c.declared);
   const TokenPlaces keys = c.cross ? b.Tokens({"other", 30}, {{5, 20, 2}, {9, 0, 1}}) : queries;
   const Dims head = {{"heads", 2}, {"feature", c.features}};
   AttentionInputs inputs{b.Reals(PerToken(queries, head)), b.Reals(PerToken(keys, head)),

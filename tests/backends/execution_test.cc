@@ -126,6 +126,27 @@ TEST(Execution, RandomProgramsWithVariablesAgree) {
   }
 }
 
+constexpr int64_t kSide = 256, kSquareBytes = kSide * kSide * sizeof(float);
+Type Square() { return {DType::kF32, {{"row", kSide}, {"column", kSide}}}; }
+
+TEST(Execution, AnUpdateHoldsNoCopyOfItsVariable) {
+  Graph graph;
+  const Value before = graph.Variable("w", Square());
+  graph.Assign("w", Select(graph.Input("enabled", {DType::kI32, {}}),
+                           before - graph.Input("gradient", Square()) * 0.1, before));
+  EXPECT_LT(MakeCpuBackend(2)->Compile(graph, {})->temporary_bytes(), kSquareBytes / 2);
+}
+
+TEST(Execution, AVariableLendsItsMemoryUntilItIsWritten) {
+  Graph graph;
+  const Value x = graph.Input("x", Square()), held = Tanh(x);
+  const Value spread = ReduceMax(held - ReduceMean(held, {"row"}), {"row"});
+  graph.Output("spread", spread);
+  EXPECT_GE(MakeCpuBackend(1)->Compile(graph, {})->temporary_bytes(), kSquareBytes);
+  graph.Assign("later", x * spread);
+  EXPECT_LT(MakeCpuBackend(1)->Compile(graph, {})->temporary_bytes(), kSquareBytes / 2);
+}
+
 TEST(Execution, InferenceSeesWeightsThatAnotherProgramChanged) {
   const Type type{DType::kF32, {{"in", 1}, {"out", 1}}};
   Graph apply, grow;

@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "base/files.h"
 #include "base/random.h"
+#include "graph/composites/log_sum_exp.h"
 #include "graph/primitives.h"
 #include "support/files.h"
 #include "support/tensors.h"
@@ -49,6 +50,33 @@ TEST(Inference, Int8IsCloseAndLeavesOtherProgramsInF32) {
   EXPECT_GT(Distance(quantized, exact), 0);
   EXPECT_LT(Distance(quantized, exact), 0.025 * NormOf(exact));
   EXPECT_TRUE(SameBits(rig.Logits(false), exact));
+}
+
+// Whole numbers that fill the levels survive rounding, which leaves only that of the input.
+TEST(Inference, Int8RanksTheBestWordsByTheirUnroundedInput) {
+  constexpr int64_t kWords = 1100, kWidth = 70, kBest = 4;
+  Random random(2);
+  Tensor table(DType::kF32, {kWords, kWidth}), input(DType::kF32, {1, kWidth});
+  for (float& element : table.elements<float>())
+    element = static_cast<float>(std::round(8 * random.Normal()));
+  for (int64_t word = 0; word < kWords; ++word) table.elements<float>()[word * kWidth] = 127;
+  for (float& element : input.elements<float>()) element = static_cast<float>(random.Normal());
+  Graph graph;
+  const Value logits =
+      Dot(graph.Input("input", {DType::kF32, {{"row", 1}, {"embed", kWidth}}}),
+          graph.Variable("table", {DType::kF32, {{"word", kWords}, {"embed", kWidth}}}), {"embed"});
+  const Ranking best = TopK(logits, {"best", kBest});
+  graph.Output("ids", best.indices);
+  graph.Output("scores", best.values - LogSumExp(logits));
+  const auto rank = [&](bool quantize) {
+    const auto backend = MakeCpuBackend({.threads = 2, .quantize = quantize});
+    backend->SetVariable("table", table.Clone());
+    return backend->Compile(graph, {true})->Run({{"input", input}});
+  };
+  const TensorMap exact = rank(false), quantized = rank(true);
+  EXPECT_TRUE(SameBits(quantized.at("ids"), exact.at("ids")));
+  const auto want = exact.at("scores").ToDoubles(), got = quantized.at("scores").ToDoubles();
+  for (int64_t i = 1; i < kBest; ++i) EXPECT_NEAR(got[i] - got[0], want[i] - want[0], 1e-3);
 }
 
 TEST(Profile, NamesOpsAndLayersAndWritesATrace) {

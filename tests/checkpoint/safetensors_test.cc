@@ -71,7 +71,7 @@ TEST(Safetensors, RefusesAHeaderThatDoesNotMatchTheFile) {
       {"version https://git-lfs", "too few for a header"},
       {SafetensorsBytes(std::string(17 << 20, ' '), ""), "over the limit"},
       {SafetensorsBytes(std::string(1000, '['), ""), "nested too deeply"},
-      {file("oops"), "a JSON object"},
+      {file("oops"), "a JSON object: the syntax is wrong at byte 2"},
       {file(R"("a": 1)"), "'a' lacks a valid"},
       {file(R"("__metadata__": {"a": 1})"), "not a table of strings"},
       {file(entry("a", "-2", "0, 8")), "'a' lacks a valid"},

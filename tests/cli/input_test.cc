@@ -1,9 +1,4 @@
-#include <sys/stat.h>
-
-#include <chrono>
-#include <csignal>
 #include <cstdlib>
-#include <thread>
 
 #include "base/files.h"
 #include "cli/program.h"
@@ -19,32 +14,13 @@ class Input : public CliTest {
  protected:
   // The stored model translates "uno", "dos" and "tres".
   static Words Infer() { return {"infer", "--model", GoldenFile("model_format_1"), "--beam", "1"}; }
-
-  // Starts a job on a pipe, gives it `lines`, and kills it once it has recorded some progress.
-  void KillPartWay(const Words& flags, const std::string& lines) {
-    const std::filesystem::path pipe = dir_.path() / "pipe";
-    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-    Program job(dir_.path(), Infer() + flags + Words{"--input", "pipe"});
-    File writer = File::Append(pipe);
-    writer.Write(lines);
-    const auto recorded = [&] {
-      return std::filesystem::exists(dir_.path() / "out.progress") &&
-             Read("out.progress").find("\n0 0 0\n") == std::string::npos;
-    };
-    for (int tries = 0; tries < 6000 && !recorded(); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    EXPECT_THAT(ErrorOf(Infer() + flags), HasSubstr("another run is writing"));
-    job.Signal(SIGKILL);
-    EXPECT_EQ(job.Wait().status, 128 + SIGKILL);
-  }
 };
 
 TEST_F(Input, InferResumesItsOutputAfterAKill) {
   const Words sampling = {"--temperature", "3", "--max-length", "6", "--json"};
   const Words flags = sampling + Words{"--output", "out"};
   const std::string start = "uno dos\n\ntres uno\n", all = start + "dos dos\nuno tres\n";
-  KillPartWay(flags, start);
+  KillPartWay(Infer() + flags, start);
   File::Append(dir_.path() / "out").Write("{\"half a li");
   const std::string left = Read("out");
 

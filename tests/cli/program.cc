@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "support/waiting.h"
 
 namespace pentad::testing {
 
@@ -70,6 +72,22 @@ std::string CliTest::ErrorOf(const Words& arguments, int status) const {
   if (start == std::string::npos) return "no error in: " + finished.err;
   EXPECT_EQ(finished.err.find("\nerror: ", start), std::string::npos) << finished.err;
   return finished.err.substr(start);
+}
+
+void CliTest::KillPartWay(const Words& infer, const std::string& lines) const {
+  const std::filesystem::path pipe = dir_.path() / "pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  Program job(dir_.path(), infer + Words{"--input", "pipe"});
+  File writer = File::Append(pipe);
+  writer.Write(lines);
+  const auto recorded = [&] {
+    return std::filesystem::exists(dir_.path() / "out.progress") &&
+           Read("out.progress").find("\n0 0 0\n") == std::string::npos;
+  };
+  EXPECT_TRUE(Eventually(recorded));
+  EXPECT_THAT(ErrorOf(infer), ::testing::HasSubstr("another run is writing"));
+  job.Signal(SIGKILL);
+  EXPECT_EQ(job.Wait().status, 128 + SIGKILL);
 }
 
 Words CliTest::Train(const std::string& model_dir, int steps) {

@@ -44,6 +44,9 @@ class CliTest : public ::testing::Test {
   std::string Output(const Words& arguments, const std::string& input = "") const;
   // Fails the test unless the command ends with one error and this status. Returns the error.
   std::string ErrorOf(const Words& arguments, int status = 2) const;
+  // Starts `infer --output out` on a pipe, gives it `lines`, and kills it once it has recorded some
+  // progress.
+  void KillPartWay(const Words& infer, const std::string& lines) const;
 
   // Trains a very small model, with dropout.
   static Words Train(const std::string& model_dir, int steps);

@@ -19,6 +19,9 @@ TEST_F(Translation, AModelLearnsAndTranslatesUnseenSentences) {
       JsonLines(Output({"eval", "--model", "m", "--data", "test.tsv", "--json"})).at(0);
   EXPECT_EQ(scores["examples"], 100);
   EXPECT_GT(scores["bleu"], 50);
+  EXPECT_THAT(scores["bleu_signature"].get<std::string>(), HasSubstr("tok:13a"));
+  EXPECT_THAT(Output({"eval", "--model", "m", "--data", "test.tsv", "--metric", "bleu_intl"}),
+              HasSubstr("tok:intl"));
 
   std::string sources, references;
   for (const nlohmann::json& pair : JsonLines(Output({"data", "show", "test.tsv"}))) {

@@ -38,6 +38,19 @@ TEST_F(WeightChanges, AQuantizedFolderDecodesAsItsOriginalDoesWithTheFlag) {
   EXPECT_THAT(ErrorOf({"infer", "--model", "newer"}), ::testing::HasSubstr("Upgrade Pentad"));
 }
 
+TEST_F(WeightChanges, TrainingInBf16FollowsF32ButForRounding) {
+  const auto last_loss = [&](const std::string& precision) -> double {
+    Output(Train(precision, 20) +
+           Words{"--precision", precision, "--gin.PairData.validation_size=0"});
+    return JsonLines(Read(precision + "/metrics.jsonl")).back().at("loss");
+  };
+  const double exact = last_loss("f32"), rounded = last_loss("bf16");
+  EXPECT_NEAR(rounded, exact, 0.002 * exact);
+  EXPECT_NE(rounded, exact);
+  EXPECT_THAT(ErrorOf({"infer", "--model", "bf16", "--precision", "bf16"}),
+              ::testing::HasSubstr("--quantize int8"));
+}
+
 TEST_F(WeightChanges, AveragingTakesTheMeanOfTheLastCheckpoints) {
   Output(Train("model", 3) + Words{"--save-every", "1", "--profile"});
   EXPECT_THAT(Read("pentad-trace.json"), ::testing::HasSubstr("Attention gradient"));

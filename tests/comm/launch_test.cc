@@ -43,6 +43,14 @@ TEST_F(Launch, ShowsOnceWhatAllRanksComplainOf) {
   EXPECT_EQ(finished.err, Run({"train", "--stepz", "1"}).err);
 }
 
+TEST_F(Launch, IsQuietInARootWithoutSys) {
+  const Finished finished =
+      Run(Directly(Words{"env", "HWLOC_FSROOT=" + dir_.path().string(), PENTAD_PROGRAM} +
+                   Launched(2, {"echo"})));
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(finished.err, "one log line\n");
+}
+
 TEST_F(Launch, RefusesWhatItCannotRun) {
   const std::pair<Words, const char*> cases[] = {
       {{"launch", "-n", "2"}, "needs a command"},

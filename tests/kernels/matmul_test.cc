@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/random.h"
+#include "kernels/bf16_matmul.h"
 #include "kernels/elementwise.h"
 #include "kernels/large_matmul.h"
 #include "kernels/machine.h"
@@ -21,6 +22,13 @@ std::vector<float> RandomFloats(Random& random, int64_t size) {
 
 MatrixView ViewOf(const std::vector<float>& data, int64_t rows, int64_t columns, bool transposed) {
   return transposed ? MatrixView{data.data(), 1, rows} : MatrixView{data.data(), columns, 1};
+}
+
+// It keeps 8 significant bits.
+double NearestBf16(float x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  return std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
 }
 
 void CheckRandomProduct(uint64_t seed) {
@@ -53,6 +61,17 @@ void CheckRandomProduct(uint64_t seed) {
   const std::vector<float> by_library = run([&](const Product& p) { MultiplyLarge(p, right); });
   for (int64_t i = 0; i < m * stride; ++i)
     ASSERT_NEAR(by_library[i], result[i], 1e-4) << "seed " << seed;
+
+  std::vector<float> bf16_scratch(kBf16ScratchSize, NAN);
+  const std::vector<float> in_bf16 =
+      run([&](const Product& p) { MultiplyInBf16(p, right, bf16_scratch.data()); });
+  for (int64_t i = 0; i < m * stride; ++i) {
+    const int64_t row = i / stride, column = i % stride;
+    double sum = accumulate || column >= n ? before[i] : 0;
+    for (int64_t d = 0; column < n && d < k; ++d)
+      sum += NearestBf16(*left.From(row, d).data) * NearestBf16(*right.From(d, column).data);
+    ASSERT_NEAR(in_bf16[i], sum, 1e-4) << "seed " << seed << " with " << InstructionSetName();
+  }
 
   // Each of our own routes, and every split into rows, gives the same bits.
   std::vector<float> packed(PackedSize(k, n));

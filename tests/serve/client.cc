@@ -4,8 +4,7 @@
 #include <httplib.h>
 
 #include <chrono>
-
-#include "base/process.h"
+#include <functional>
 
 namespace pentad::testing {
 namespace {
@@ -63,14 +62,6 @@ double Client::Metric(const std::string& name) const {
   const std::string text = Get("/metrics").body, start = "\npentad_" + name + ' ';
   const size_t found = text.find(start);
   return found == std::string::npos ? -1 : std::stod(text.substr(found + start.size()));
-}
-
-bool Eventually(const std::function<bool()>& condition) {
-  for (int attempt = 0; attempt < 6000; ++attempt) {
-    if (condition()) return true;
-    SleepSeconds(0.01);
-  }
-  return false;
 }
 
 }  // namespace pentad::testing

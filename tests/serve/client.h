@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -31,8 +30,5 @@ struct Client {
   // A sample of /metrics, without its "pentad_"; -1 if it is not there.
   double Metric(const std::string& name) const;
 };
-
-// Whether the condition came true, given ample time.
-bool Eventually(const std::function<bool()>& condition);
 
 }  // namespace pentad::testing

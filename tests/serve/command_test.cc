@@ -2,10 +2,13 @@
 #include <future>
 #include <sstream>
 
+#include <cmath>
+#include <set>
 #include "cli/program.h"
 #include "serve/client.h"
 #include "serve/http.h"
 #include "support/plugin.h"
+#include "support/waiting.h"
 
 namespace pentad::testing {
 namespace {
@@ -63,6 +66,89 @@ TEST_F(ServeCommand, RunsOnXla) {
   ExpectRepliesOfInfer(xla, SIGTERM, 0);
   EXPECT_THAT(ErrorOf(Words{"serve", "--port", "0", "--devices", "2"} + model_ + xla),
               ::testing::HasSubstr("one copy of the model"));
+}
+
+class ServeAdapters : public ServeCommand {
+ protected:
+  // One adapter that swaps the words for 1 and 2, and one of another rank with a template.
+  void ExpectEachRequestGetsItsAdapter(const Words& backend) const {
+    dir_.Write("swapped.tsv",
+               "text\ttarget\nuno\ttwo\ndos\tone\nuno dos\ttwo one\ndos uno\tone two\n");
+    const Words train = {
+        "train",   "--init", model_[1],         "--data", "swapped.tsv",
+        "--steps", "30",     "--learning-rate", "0.02",   "--gin.PairData.validation_size=0"};
+    Output(train + Words{"--model-dir", "first", "--lora", "4"});
+    Output(train + Words{"--model-dir", "second", "--lora", "2", "--lora-targets", "key,wo",
+                         "--template", "tres {text}"});
+
+    const Client client = {serve::HttpServer({"127.0.0.1", 0, 1, 1}, {}).port()};
+    const Program server(dir_.path(),
+                         Words{"serve", "--port", std::to_string(client.port), "--name", "plain",
+                               "--adapter", "first", "--adapter", "other=second"} +
+                             model_ + backend);
+    ASSERT_TRUE(Eventually([&] { return client.Get("/health").status == 200; }));
+    EXPECT_EQ(client.Get("/v1/models").Json()["data"][2]["id"], "other");
+    EXPECT_EQ(client.Post("/generate", {{"inputs", "uno"}, {"model", "second"}}).status, 404);
+    EXPECT_EQ(
+        client.Post("/v1/completions", {{"prompt", "uno"}, {"model", "other"}}).Json()["model"],
+        "other");
+
+    const std::map<std::string, Words> merged = {
+        {"plain", {}}, {"first", {"--adapter", "first"}}, {"other", {"--adapter", "second"}}};
+    std::map<std::string, std::future<Reply>> replies;
+    for (const auto& [name, flags] : merged) {
+      replies[name] = std::async([&client, name = name] {
+        return client.Post("/generate", {{"inputs", Words(40, "uno dos")}, {"model", name}});
+      });
+    }
+    std::set<double> scores;
+    for (const auto& [name, flags] : merged) {
+      const auto expected =
+          JsonLines(Output(Words{"infer", "--json"} + model_ + flags, "uno dos\n")).at(0);
+      const nlohmann::json results = replies[name].get().Json()["results"];
+      ASSERT_EQ(results.size(), 40);
+      for (const nlohmann::json& result : results) {
+        EXPECT_EQ(result["prediction"], expected["prediction"]) << name;
+        EXPECT_NEAR(result["score"].get<double>(), expected["score"].get<double>(), 1e-3) << name;
+      }
+      scores.insert(std::round(expected["score"].get<double>() * 100));
+    }
+    EXPECT_EQ(scores.size(), merged.size());
+  }
+};
+
+TEST_F(ServeAdapters, OnCpu) {
+  ExpectEachRequestGetsItsAdapter({});
+  EXPECT_THAT(
+      ErrorOf(Words{"serve", "--port", "0", "--adapter", "first", "--adapter", "first=second"} +
+              model_),
+      ::testing::HasSubstr("two models are called 'first'"));
+}
+
+TEST_F(ServeAdapters, EachHasTheLimitsThatItWasTrainedWith) {
+  dir_.Write("few.tsv", "uno\tone\ndos\ttwo\n");
+  Output({"train", "--init", model_[1], "--data", "few.tsv", "--steps", "1", "--model-dir", "long",
+          "--lora", "2", "--gin.PairData.validation_size=0", "--gin.PairData.max_source_length=600",
+          "--gin.PairData.max_target_length=700"});
+  const Client client = {serve::HttpServer({"127.0.0.1", 0, 1, 1}, {}).port()};
+  const Program server(dir_.path(), Words{"serve", "--port", std::to_string(client.port), "--name",
+                                          "plain", "--adapter", "long", "--model", model_[1]});
+  ASSERT_TRUE(Eventually([&] { return client.Get("/health").status == 200; }));
+  std::string prompt;
+  for (int word = 0; word < 550; ++word) prompt += "uno ";
+  for (const auto& [name, status] : {std::pair("long", 200), std::pair("plain", 400)}) {
+    const auto post = [&, name = name](const std::string& text, int most) {
+      return client.Post("/v1/completions",
+                         {{"prompt", text}, {"model", name}, {"max_tokens", most}});
+    };
+    EXPECT_EQ(post(prompt, 2).status, status) << name;
+    EXPECT_EQ(post("uno", 700).status, status) << name;
+  }
+}
+
+TEST_F(ServeAdapters, OnXla) {
+  PENTAD_SKIP_WITHOUT_PLUGIN();
+  ExpectEachRequestGetsItsAdapter({"--backend", "xla", "--plugin", CpuPlugin().string()});
 }
 
 TEST_F(ServeCommand, RefusesAnEmptyKey) {

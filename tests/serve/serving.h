@@ -8,6 +8,7 @@
 #include "serve/client.h"
 #include "serve/server.h"
 #include "support/files.h"
+#include "support/waiting.h"
 
 namespace pentad::testing {
 

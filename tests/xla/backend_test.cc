@@ -89,7 +89,8 @@ TEST_F(Xla, SeesWeightsThatWereUpdatedInPlaceAndSumsLongRunsWell) {
   for (int step = 0; step < 3; ++step) {
     const TensorMap& outputs = read->Run({});
     EXPECT_NEAR(outputs.at("largest").scalar<float>(), 51.2 * step, 1e-2);
-    EXPECT_NEAR(outputs.at("squares").scalar<float>(), 10485.76, 0.1);
+    // The order of the sums depends on the processor. Summed straight in 16 lanes, it is off by 5.
+    EXPECT_NEAR(outputs.at("squares").scalar<float>(), 10485.76, 1);
     change->Run({});
   }
 }

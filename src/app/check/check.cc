@@ -9,7 +9,6 @@
 #include "app/check/target_table.h"
 #include "base/arithmetic.h"
 #include "base/available_memory.h"
-#include "base/hardware.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/units.h"
@@ -192,7 +191,7 @@ class Checker {
     if (comm::World().size() > 1) throw InputError("--compare runs in one process");
     JobOptions judge;
     judge.backend = job_.backend == "cpu" ? "reference" : "cpu";
-    if (job_.backend != "xla" && (!job_.precision.empty() && job_.precision != "f32"))
+    if (job_.backend != "xla" && job_.precision == "f64")
       throw InputError("--compare runs here, so {} needs --backend xla", job_.precision);
     if (!opened_.backend) opened_ = OpenBackend(job_, run_.config);
     const std::unique_ptr<Backend> other = MakeBackend(judge, run_.config);

@@ -49,15 +49,16 @@ int64_t MostMicroBatches(const Workload& workload, const Placement& placement) {
 
 MemoryEstimate EstimateMemory(const Workload& workload, const Placement& placement,
                               const DeviceWork& work) {
+  const bool on_cpu = placement.target == Placement::Target::kCpu;
+  // XLA cannot be counted on to keep activations in the gradients' memory.
   const auto planner =
-      MakeCpuBackend(placement.target == Placement::Target::kCpu ? placement.threads : 1);
+      MakeCpuBackend({.threads = on_cpu ? placement.threads : 1, .lends_variables = on_cpu});
   int64_t activations = planner->Compile(*work.accumulate, {})->temporary_bytes();
-  if (placement.target != Placement::Target::kCpu) {
+  if (!on_cpu) {
     activations += BytesOfUnfusedOps(*work.accumulate, workload.model.rematerialize(),
                                      placement.precision == xla::Precision::kBf16 ? 2 : 4);
   }
-  const int copies = (work.inference_bytes > work.weight_bytes ? 1 : 0) +
-                     (placement.target == Placement::Target::kCpu ? 1 : 0);
+  const int copies = (work.inference_bytes > work.weight_bytes ? 1 : 0) + (on_cpu ? 1 : 0);
   return {work.weight_bytes + work.gradient_bytes + work.optimizer_bytes,
           std::max(activations, planner->Compile(*work.apply, {})->temporary_bytes()),
           workload.validates ? copies * work.inference_bytes : 0};

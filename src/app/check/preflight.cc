@@ -33,13 +33,14 @@ Placement PlacementOf(const JobOptions& options, const gin::Config& config,
                       .mesh = opened.mesh,
                       .threads = ThreadsFor(options),
                       .memory_bytes = HostMemoryPerProcess(loaded)};
+  if (opened.plugin || !options.precision.empty())
+    placement.precision = ReadPrecision(options, config);
   if (opened.plugin) {
     const xla::XlaDevices::About& about = opened.plugin->about();
     using Target = Placement::Target;
     placement.target = about.platform == "cpu"   ? Target::kXlaCpu
                        : about.platform == "tpu" ? Target::kTpu
                                                  : Target::kGpu;
-    placement.precision = ReadPrecision(options, config);
     placement.memory_bytes =
         about.memory_bytes.value_or(placement.memory_bytes / opened.plugin->local().count);
   }

@@ -21,8 +21,7 @@ struct KnownLimit {
 
 const std::vector<KnownLimit>& KnownLimits() {
   static const std::vector<KnownLimit> limits = {
-      {{Target::kTpu, Target::kCpu}, "f64", "has no f64", "Give --precision f32."},
-      {{Target::kCpu}, "bf16", "has no bf16 products", "Give --precision f32, or --backend xla."}};
+      {{Target::kTpu, Target::kCpu}, "f64", "has no f64", "Give --precision f32."}};
   return limits;
 }
 

@@ -12,6 +12,7 @@ inline constexpr const char* kAdam = "pentad.AdamOptimizer";
 inline constexpr const char* kAdafactor = "pentad.AdafactorOptimizer";
 inline constexpr const char* kSchedule = "pentad.WarmupSchedule";
 inline constexpr const char* kRun = "pentad.TrainingRun";
+inline constexpr const char* kLora = "pentad.LoraAdapter";
 inline constexpr const char* kDecoding = "pentad.Decoding";
 
 // Every setting there is: Pentad's own and T5X's.

@@ -2,11 +2,17 @@
 
 #include "app/config/configurables.h"
 #include "app/config/presets.h"
+#include "app/config/values.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "checkpoint/state_file.h"
 #include "gin/parser.h"
 
 namespace pentad::app {
+
+StoredConfig StoredIn(const std::filesystem::path& folder, std::string text) {
+  return {std::move(text), (folder / checkpoint::kConfigFile).string()};
+}
 
 gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored) {
   gin::Config config(Configurables(), FinderWithPresets(options.gin_search_paths));
@@ -26,7 +32,7 @@ gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored) {
 void WarnOfUnusedSettings(const gin::Config& config, const StoredConfig& stored) {
   std::string lines;
   for (const auto& [name, location, suggestion] : config.UnreadBindings()) {
-    if (location.source == stored.source) continue;
+    if (location.source == stored.source || location.source == kChosenByPentad) continue;
     lines += fmt::format("\n  {} ({}){}", name, location.ToString(), suggestion);
   }
   if (!lines.empty()) LogWarning("these settings have no effect on this job:{}", lines);

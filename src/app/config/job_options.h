@@ -7,8 +7,11 @@
 #include <vector>
 
 #include "gin/config.h"
+#include "train/observer.h"
 
 namespace pentad::app {
+
+inline constexpr int kMostDevices = 1 << 16, kMostThreads = 4096;
 
 struct FlagBinding {
   std::string text;    // Such as "TrainingRun.steps = 100".
@@ -38,6 +41,8 @@ struct JobOptions {
   std::string coordinator_address;
   int process_count = 0, process_index = 0;
   std::filesystem::path tfds_data_dir;
+
+  train::Observer observer;  // For a program that trains through the API.
 };
 
 // The configuration stored with a checkpoint.
@@ -45,6 +50,9 @@ struct StoredConfig {
   std::string text;
   std::string source;  // Its file, for messages.
 };
+
+// `text` is the settings of the checkpoint in `folder`.
+StoredConfig StoredIn(const std::filesystem::path& folder, std::string text);
 
 // The user's settings over the stored ones, if there are any.
 gin::Config LoadConfig(const JobOptions& options, const StoredConfig& stored = {});

@@ -80,6 +80,13 @@ models::T5Config ReadT5(const gin::Arguments& settings, int64_t vocabulary_size)
 }  // namespace
 
 std::unique_ptr<models::Model> ModelSpec::Make() const {
+  std::unique_ptr<models::Model> base = MakeBase();
+  if (!lora) return base;
+  const nn::Adapter adapter = models::AdapterFor(*base, *lora);
+  return models::WithAdapters(std::move(base), {{adapter}});
+}
+
+std::unique_ptr<models::Model> ModelSpec::MakeBase() const {
   return t5() != nullptr ? models::MakeT5(*t5()) : models::MakeTransformer(std::get<0>(config));
 }
 
@@ -112,13 +119,37 @@ const char* ModelConfigurable(const gin::Config& config) {
                        : name.Choose<const char*>({{"transformer", kTransformer}, {"t5", kT5}});
 }
 
+std::optional<models::LoraOptions> ReadLora(const gin::Config& config) {
+  const gin::Arguments settings = config.ArgumentsOf(kLora);
+  if (settings["rank"].IsNone()) return std::nullopt;
+  const int64_t rank = settings["rank"].AsInt(1, 1024);
+  models::LoraOptions lora{
+      rank, OptionalPositive(settings["alpha"]).value_or(2 * static_cast<double>(rank)), {}};
+  for (const gin::Value& target : settings["targets"].Items())
+    lora.targets.push_back(models::LoraTargets()[target.IndexAmong(models::LoraTargets())]);
+  if (lora.targets.empty()) settings["targets"].Fail("an adapter needs at least one layer.");
+  return lora;
+}
+
 ModelSpec ReadModelSpec(const gin::Config& config, int64_t vocabulary_size) {
   const std::string_view name = ModelConfigurable(config);
   ModelSpec spec = name == kT5
                        ? ModelSpec{ReadT5(config.ArgumentsOf(name), vocabulary_size)}
                        : ModelSpec{ReadTransformer(config.ArgumentsOf(name), vocabulary_size)};
   spec.set_rematerialize(config.ArgumentsOf(kRun).Get<bool>("rematerialize"));
+  spec.lora = ReadLora(config);
   return spec;
+}
+
+std::string SettingsOfWeights(const gin::Config& config) {
+  const char* const model = ModelConfigurable(config);
+  std::string text = BindingText(config, kRun, "architecture");
+  for (const std::string& parameter : Configurables().Find(model)->ParameterNames()) {
+    if (parameter != "dropout_rate") text += BindingText(config, model, parameter);
+  }
+  for (const char* parameter : {"kind", "extra_ids", "added_tokens"})
+    text += BindingText(config, kVocabulary, parameter);
+  return text;
 }
 
 void RefuseChangesToModel(const gin::Config& config, const StoredConfig& stored) {
@@ -141,6 +172,9 @@ void RefuseChangesToModel(const gin::Config& config, const StoredConfig& stored)
       if (!is_free) compare(configurable, parameter);
     }
   }
+  compare(kLora, "rank");
+  if (!ReadLora(before)) return;
+  for (const char* parameter : {"alpha", "targets"}) compare(kLora, parameter);
 }
 
 std::vector<Activation> ReadActivations(const gin::Value& names) {

@@ -41,4 +41,10 @@ std::string GinList(const std::vector<std::string>& texts) {
   return fmt::format("[{}]", fmt::join(quoted, ", "));
 }
 
+std::string BindingText(const gin::Config& config, const char* configurable,
+                        std::string_view parameter) {
+  return fmt::format("{}.{} = {}\n", configurable, parameter,
+                     config.ArgumentsOf(configurable)[parameter].ToString());
+}
+
 }  // namespace pentad::app

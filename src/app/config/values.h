@@ -30,6 +30,10 @@ bool AreEqual(const gin::Value& a, const gin::Value& b);
 std::string GinList(const std::vector<std::string>& texts);
 inline const char* GinBool(bool flag) { return flag ? "True" : "False"; }
 
+// "configurable.parameter = value", and a line break.
+std::string BindingText(const gin::Config& config, const char* configurable,
+                        std::string_view parameter);
+
 // `value` is gin text, or a number.
 template <typename T>
 void Bind(gin::Config& config, const char* configurable, const char* parameter, const T& value) {

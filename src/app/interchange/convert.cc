@@ -5,8 +5,11 @@
 #include "app/config/configurables.h"
 #include "app/config/model_settings.h"
 #include "app/config/vocabulary_settings.h"
+#include "app/interchange/adapters.h"
+#include "app/interchange/averaging.h"
+#include "app/interchange/decoding_shapes.h"
 #include "app/interchange/hf_model.h"
-#include "app/interchange/weight_changes.h"
+#include "app/interchange/peft.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "checkpoint/checkpoint_store.h"
@@ -54,19 +57,7 @@ void WriteAsPentad(const std::filesystem::path& out, checkpoint::LazyCheckpoint 
   saver.Wait();
 }
 
-void WriteModel(const std::string& location, const LazyModel& opened,
-                const std::filesystem::path& out, ModelFormat format,
-                checkpoint::StoredFloat precision, bool quantize) {
-  const checkpoint::LazyCheckpoint& source = opened.checkpoint;
-  if (format == ModelFormat::kPentad && !quantize) return WriteAsPentad(out, source);
-
-  const gin::Config config = LoadConfig({}, opened.stored);
-  const text::VocabularySpec vocabulary = ReadVocabularySpec(config, source.state.vocabulary);
-  const ModelSpec spec = ReadModelSpec(config, text::MakeVocabulary(vocabulary, location)->size());
-  if (quantize) {
-    const cpu::PackedShapes shapes = DecodingShapesOf(*spec.Make(), true);
-    return WriteAsPentad(out, {source.state, cpu::Quantized(source.weights, shapes), {}});
-  }
+void RequirePlainT5(const std::string& location, const ModelSpec& spec, const gin::Config& config) {
   if (spec.t5() == nullptr) {
     throw InputError(
         "{} is the Transformer of Vaswani et al., but only T5 models convert to that format",
@@ -79,6 +70,43 @@ void WriteModel(const std::string& location, const LazyModel& opened,
     LogInfo("Other programs will not apply the template, so give them inputs like {}.",
             prompt.ToString());
   }
+}
+
+void WriteAsPeft(const std::string& location, const OpenOptions& options,
+                 const std::filesystem::path& out) {
+  AdapterOnBase both;
+  if (options.adapter) {
+    both.base = OpenLazyModel(both.base_location = location, {.vocabulary = options.vocabulary});
+    both.adapter = OpenAdapter(*options.adapter, options.step, both.base);
+    if (std::error_code absent; std::filesystem::exists(location, absent))
+      both.base_location = std::filesystem::absolute(location).string();
+  } else {
+    both = OpenWithBase(location, options.step);
+  }
+  const ModelSpec spec = SpecOf(both.base);
+  RequirePlainT5(location, spec, LoadConfig({}, both.adapter.stored.value_or(both.base.stored)));
+  if (spec.shape().num_encoder_layers == 0)
+    throw InputError("transformers has no model like T5X's decoder-only one");
+  if (checkpoint::IsCheckpointFolder(both.base_location))
+    LogInfo("PEFT needs the base in Hugging Face's format: convert {} with --to hf.",
+            both.base_location);
+  WritePeftAdapter(out, both.adapter.trained, *spec.t5(), both.base_location);
+}
+
+void WriteModel(const std::string& location, const LazyModel& opened,
+                const std::filesystem::path& out, ModelFormat format,
+                checkpoint::StoredFloat precision, bool quantize) {
+  const checkpoint::LazyCheckpoint& source = opened.checkpoint;
+  if (format == ModelFormat::kPentad && !quantize) return WriteAsPentad(out, source);
+
+  const gin::Config config = LoadConfig({}, opened.stored);
+  const text::VocabularySpec vocabulary = ReadVocabularySpec(config, source.state.vocabulary);
+  const ModelSpec spec = SpecOf(opened);
+  if (quantize) {
+    const cpu::PackedShapes shapes = DecodingShapesOf(*spec.Make(), true);
+    return WriteAsPentad(out, {source.state, cpu::Quantized(source.weights, shapes), {}});
+  }
+  RequirePlainT5(location, spec, config);
   if (format == ModelFormat::kHf)
     return WriteHfModel(out, {*spec.t5(), source.weights}, vocabulary, precision);
   MakeDirectories(out);
@@ -102,11 +130,17 @@ void ConvertModel(const std::string& location, OpenOptions options,
   if (changes.quantize && format != ModelFormat::kPentad)
     throw InputError("--quantize applies only to --to pentad");
   options.with_optimizer = format != ModelFormat::kHf && !changes.quantize;
-  const LazyModel opened = changes.average > 0 ? OpenAverage(location, options, changes.average)
-                                               : OpenLazyModel(location, options);
+  if (changes.average > 0 && (format == ModelFormat::kPeft || options.adapter))
+    throw InputError(
+        "--average takes the mean of whole models, so it goes with neither --to peft nor "
+        "--adapter");
   const bool existed = std::filesystem::exists(out, ignored);
   try {
-    WriteModel(location, opened, out, format, precision, changes.quantize);
+    if (format == ModelFormat::kPeft) return WriteAsPeft(location, options, out);
+    WriteModel(location,
+               changes.average > 0 ? OpenAverage(location, options, changes.average)
+                                   : OpenLazyModel(location, options),
+               out, format, precision, changes.quantize);
   } catch (const std::exception&) {
     // A fault in an array shows only once others are written. All that is in `out` is ours.
     for (const auto& entry : std::filesystem::directory_iterator(out, ignored))

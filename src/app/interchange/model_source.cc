@@ -7,7 +7,9 @@
 #include "app/config/model_settings.h"
 #include "app/config/t5_families.h"
 #include "app/config/vocabulary_settings.h"
+#include "app/interchange/adapters.h"
 #include "app/interchange/hf_model.h"
+#include "app/interchange/peft.h"
 #include "backends/cpu/packed_weights.h"
 #include "base/log.h"
 #include "base/system.h"
@@ -137,8 +139,8 @@ checkpoint::LazyCheckpoint ImportHf(const fs::path& folder) {
 
 int ConvertingThreads() {
   // Each thread holds an array twice while it converts it.
-  constexpr int kMostThreads = 8;
-  return std::min(AvailableCores(), kMostThreads);
+  constexpr int kMostAtOnce = 8;
+  return std::min(AvailableCores(), kMostAtOnce);
 }
 
 OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
@@ -147,9 +149,19 @@ OpenedModel OpenModel(const std::string& location, const OpenOptions& options) {
 }
 
 LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options) {
+  if (options.adapter) {
+    const LazyModel base = OpenLazyModel(location, {.vocabulary = options.vocabulary});
+    return Merge(base, OpenAdapter(*options.adapter, options.step, base));
+  }
   const fs::path path = Localized(location, true);
+  const auto merged = [&] {
+    const AdapterOnBase both = OpenWithBase(path.string(), options.step);
+    return Merge(both.base, both.adapter);
+  };
   LazyModel opened;
-  if (IsHfFolder(path)) {
+  if (IsPeftFolder(path)) {
+    opened = merged();
+  } else if (IsHfFolder(path)) {
     opened = {ImportHf(path), {"", (path / "config.json").string()}};
   } else if (const auto t5x = FindT5xCheckpoint(path, options.step)) {
     opened = {ImportT5x(*t5x, options), {"", t5x->string()}};
@@ -158,8 +170,10 @@ LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options)
     const auto [folder, found] = checkpoint::OpenModelCheckpoint(
         path, options.step,
         options.with_optimizer ? Contents::kEverything : Contents::kNoOptimizer);
-    opened = {found, {"", (folder / "config.gin").string()}};
+    opened =
+        models::AreFactors(found.weights.specs) ? merged() : LazyModel{found, StoredIn(folder, "")};
   }
+  if (opened.origins.empty()) opened.origins = {opened.stored.source};
   opened.stored.text = opened.checkpoint.state.config;
   opened.stored_weights = opened.checkpoint.weights;
   opened.checkpoint.weights = cpu::Dequantized(opened.stored_weights);
@@ -172,6 +186,13 @@ LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options)
                      *options.vocabulary);
   }
   return opened;
+}
+
+ModelSpec SpecOf(const LazyModel& model) {
+  const gin::Config config = LoadConfig({}, model.stored);
+  const text::VocabularySpec vocabulary =
+      ReadVocabularySpec(config, model.checkpoint.state.vocabulary);
+  return ReadModelSpec(config, text::MakeVocabulary(vocabulary, model.stored.source)->size());
 }
 
 std::vector<std::pair<int64_t, fs::path>> CheckpointsIn(const fs::path& directory) {
@@ -189,7 +210,7 @@ text::VocabularySpec OpenVocabulary(const std::string& location) {
   const fs::path path = Localized(location, false);
   if (IsHfFolder(path)) return ReadHfVocabulary(path);
   const checkpoint::Checkpoint saved =
-      FindT5xCheckpoint(path, std::nullopt)
+      IsPeftFolder(path) || FindT5xCheckpoint(path, std::nullopt)
           ? OpenLazyModel(location).checkpoint.state
           : checkpoint::OpenModelCheckpoint(path, std::nullopt, checkpoint::Contents::kNoTensors)
                 .checkpoint.state;

@@ -4,12 +4,14 @@
 #include <string>
 
 #include "app/config/job_options.h"
+#include "app/config/model_settings.h"
 #include "checkpoint/checkpoint.h"
 #include "models/t5.h"
 #include "text/vocabulary_spec.h"
 
 // Opens what a user means by MODEL: a Pentad directory or checkpoint, a Hugging Face folder or
-// name, or a T5X checkpoint or directory, which may be at a gs:// URL.
+// name, or a T5X checkpoint or directory, which may be at a gs:// URL. An adapter, Pentad's or
+// PEFT's, means its base with the adapter merged in.
 namespace pentad::app {
 
 // Beside a T5X checkpoint that Pentad wrote: what T5X's format has no place for.
@@ -23,6 +25,8 @@ struct OpenOptions {
   std::optional<std::string> vocabulary = {};
   // For a caller that has its own settings and vocabulary, and wants only weights that fit them.
   const models::T5Config* known = nullptr;
+  // An adapter to merge into the model. `step` is then the adapter's.
+  std::optional<std::string> adapter = {};
 };
 
 struct OpenedModel {
@@ -38,9 +42,13 @@ struct LazyModel {
   StoredConfig stored;
   // The weights as they are in the file, where some may be int8. Those of `checkpoint` are f32.
   LazyTensors stored_weights = {};
+  // Where it was read from, and then each adapter that has been merged into it.
+  std::vector<std::string> origins = {};
 };
 
 LazyModel OpenLazyModel(const std::string& location, const OpenOptions& options = {});
+
+ModelSpec SpecOf(const LazyModel& model);
 
 // How many threads should fetch its arrays.
 int ConvertingThreads();

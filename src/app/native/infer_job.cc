@@ -10,14 +10,15 @@
 
 #include "app/config/configurables.h"
 #include "app/config/settings.h"
+#include "app/config/values.h"
 #include "app/json_line.h"
 #include "app/native/infer_input.h"
 #include "app/native/resumable_output.h"
 #include "base/little_endian.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/random.h"
 #include "comm/world.h"
-#include "data/records/parsing.h"
 #include "decode/translator.h"
 
 namespace pentad::app {
@@ -57,9 +58,9 @@ std::string OnOneLine(std::string text, bool without_tabs) {
 std::string PlainResult(const InferRow& row, const decode::Translation& translation,
                         int64_t n_best) {
   std::string line = row.id ? OnOneLine(row.id->text, true) + '\t' : "";
-  for (int64_t i = 0; i < std::min(std::ssize(translation.outputs), n_best); ++i) {
-    line.append(i > 0 ? "\t" : "")
-        .append(OnOneLine(translation.outputs[i].text, n_best > 1 || row.id));
+  for (const auto& output : translation.Best(n_best)) {
+    if (&output != &translation.best()) line += '\t';
+    line += OnOneLine(output.text, n_best > 1 || row.id);
   }
   return line;
 }
@@ -68,7 +69,7 @@ std::string JsonResult(const InferRow& row, const decode::Translation& translati
                        int64_t n_best) {
   JsonLine object;
   if (row.id && row.id->is_whole_number) {
-    object.Integer("id", data::ParseWholeNumber(row.id->text).value_or(0));
+    object.Integer("id", ParseWholeNumber(row.id->text).value_or(0));
   } else if (row.id) {
     object.Text("id", row.id->text);
   }
@@ -76,9 +77,9 @@ std::string JsonResult(const InferRow& row, const decode::Translation& translati
     return object.Integer("line", row.line).Text("error", row.fault).ToString();
   std::vector<std::string> texts;
   std::vector<double> scores;
-  for (int64_t i = 0; i < std::min(std::ssize(translation.outputs), n_best); ++i) {
-    texts.push_back(translation.outputs[i].text);
-    scores.push_back(translation.outputs[i].score);
+  for (const auto& [text, score] : translation.Best(n_best)) {
+    texts.push_back(text);
+    scores.push_back(score);
   }
   object.Text("inputs", row.text).Text("prediction", texts[0]).Number("score", scores[0]);
   if (n_best > 1) object.Texts("predictions", texts).Numbers("scores", scores);
@@ -97,6 +98,12 @@ ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded, const Job
                             HashText(loaded.stored.text, loaded.vocabulary->fingerprint()))},
       {"quantize", gin::Quote(job.quantize)},
       {"layout", options.json ? "JSON" : "plain"}};
+  if (loaded.origins.size() > 1) {
+    std::vector<std::string> parts;
+    for (const std::string& part : loaded.origins)
+      parts.push_back(std::filesystem::weakly_canonical(part, ignored).string());
+    settings["model"] += ", merged from " + GinList(parts);
+  }
   // On a copy, so that looking does not count as using.
   const gin::Config config = loaded.config;
   for (const std::string& name : Configurables().Find(kDecoding)->ParameterNames()) {

@@ -7,6 +7,7 @@
 #include "app/config/vocabulary_settings.h"
 #include "app/devices.h"
 #include "app/native/corpus.h"
+#include "app/native/expected_rate.h"
 #include "app/native/resume.h"
 #include "app/native/starting_point.h"
 #include "app/native/validation.h"
@@ -30,9 +31,10 @@ StartingPoint StartOrResumption(const JobOptions& options) {
   const std::optional<int64_t> step = store.Latest();
   if (!step) return FindStartingPoint(options);
   checkpoint::Checkpoint saved = store.Load(*step, checkpoint::Contents::kNoOptimizer);
-  const StoredConfig stored{saved.config, (store.FolderOf(*step) / "config.gin").string()};
-  return {ResumedConfig(options, stored), stored, std::move(saved.weights),
-          std::move(saved.vocabulary)};
+  const StoredConfig stored = StoredIn(store.FolderOf(*step), saved.config);
+  gin::Config config = ResumedConfig(options, stored);
+  AddBaseWeights(config, saved);
+  return {std::move(config), stored, std::move(saved.weights), std::move(saved.vocabulary)};
 }
 
 int64_t VocabularySizeWithoutData(const JobOptions& options, const StartingPoint& start) {

@@ -6,10 +6,10 @@
 
 #include "app/config/configurables.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/suggest.h"
 #include "data/input/column_roles.h"
 #include "data/input/record_rows.h"
-#include "data/records/parsing.h"
 #include "metrics/by_name.h"
 #include "text/unicode.h"
 
@@ -96,7 +96,7 @@ bool Prompt::ReadsByFieldNames(const data::PairFiles& files) const {
         "a template with several fields takes them from the columns of a table, by name. Give one "
         "with a header, and no --source-column.");
   }
-  if (by_position || data::ParseWholeNumber(files.target_column)) return false;
+  if (by_position || ParseWholeNumber(files.target_column)) return false;
   const std::filesystem::path first = data::ExpandInputs(files.paths)[0];
   if (FindsFieldsIn(first, files.options)) return true;
   if (data::IsRereadable(first)) RefuseIfHeader(fields_[0], first, files.options);
@@ -135,7 +135,7 @@ std::string Prompt::InputFor(const std::string& line, const data::RowPlace& plac
   if (!template_ || text::IsBlank(line)) return line;
   std::vector<data::Row::Cell> cells;
   for (const std::string_view part :
-       fields_.size() > 1 ? data::SplitAt('\t', line) : std::vector<std::string_view>{line}) {
+       fields_.size() > 1 ? SplitAt('\t', line) : std::vector<std::string_view>{line}) {
     cells.push_back({std::string(part)});
   }
   if (cells.size() != fields_.size()) {

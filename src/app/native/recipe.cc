@@ -7,6 +7,7 @@
 #include "app/config/model_settings.h"
 #include "app/config/settings.h"
 #include "app/config/values.h"
+#include "base/parsing.h"
 
 namespace pentad::app {
 namespace {
@@ -106,9 +107,11 @@ double PeakRate(const gin::Config& config, const ModelSpec& model, double batch_
   const double rate =
       0.004 * std::pow(128.0 / static_cast<double>(model.shape().embed_size), 0.75) *
       std::pow(std::min(batch_tokens / 1200, 2.0), 0.3) * (model.pre_norm() ? 1 : 0.3);
-  const double for_width =
-      3e-4 * std::pow(512.0 / static_cast<double>(model.shape().embed_size), 0.75);
-  return std::stod(fmt::format("{:.2g}", IsFineTuning(config) ? for_width : rate));
+  // An adapter starts at zero and has few parameters, so it bears a higher rate.
+  const double for_width = (model.lora ? 2e-3 : 3e-4) *
+                           std::pow(512.0 / static_cast<double>(model.shape().embed_size), 0.75);
+  return ParseDecimal(fmt::format("{:.2g}", IsFineTuning(config) ? for_width : rate))
+      .value_or(rate);
 }
 
 }  // namespace

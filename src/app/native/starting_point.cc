@@ -6,6 +6,7 @@
 #include "app/config/model_settings.h"
 #include "app/config/values.h"
 #include "app/config/vocabulary_settings.h"
+#include "app/interchange/adapters.h"
 #include "app/interchange/model_source.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -16,21 +17,23 @@
 namespace pentad::app {
 namespace {
 
-// The settings that belong to a model's weights, and not to the run that made them.
 std::string InheritedSettings(const gin::Config& config) {
-  std::string text;
-  const auto copy = [&](const char* configurable, const std::string& parameter) {
-    text += fmt::format("{}.{} = {}\n", configurable, parameter,
-                        config.ArgumentsOf(configurable)[parameter].ToString());
-  };
-  const char* const model = ModelConfigurable(config);
-  for (const std::string& parameter : Configurables().Find(model)->ParameterNames()) {
-    if (parameter != "dropout_rate") copy(model, parameter);
+  return SettingsOfWeights(config) + BindingText(config, kData, "max_source_length") +
+         BindingText(config, kData, "max_target_length");
+}
+
+void AddNewFactors(gin::Config config, checkpoint::Checkpoint& base) {
+  if (const gin::Value add = config.ArgumentsOf(kVocabulary)["add_missing"]; add.As<bool>())
+    add.Fail("an adapter leaves the embeddings as they are, so it cannot learn new tokens.");
+  BindIfNone(config, ModelConfigurable(config), "dropout_rate", 0);
+  const auto vocabulary =
+      text::MakeVocabulary(ReadVocabularySpec(config, base.vocabulary), "the vocabulary");
+  const auto seed = config.ArgumentsOf(kRun).Get<uint64_t>("seed");
+  const auto model = ReadModelSpec(config, vocabulary->size()).Make();
+  for (const auto& [name, parameter] : models::ParametersOf(*model)) {
+    if (!parameter.is_base)
+      base.weights[name] = parameter.initializer.Draw(parameter.type, seed, name);
   }
-  copy(kRun, "architecture");
-  for (const char* parameter : {"kind", "extra_ids", "added_tokens"}) copy(kVocabulary, parameter);
-  for (const char* parameter : {"max_source_length", "max_target_length"}) copy(kData, parameter);
-  return text;
 }
 
 std::string TrainVocabulary(gin::Config& config, const Corpus& corpus) {
@@ -86,6 +89,9 @@ StartingPoint FindStartingPoint(const JobOptions& options) {
   StartingPoint start{LoadConfig(options), {}, {}, {}};
   const gin::Value init = start.config.ArgumentsOf(kRun)["init"];
   if (init.IsNone()) {
+    if (ReadLora(start.config))
+      start.config.ArgumentsOf(kLora)["rank"].Fail(
+          "an adapter needs a model to adapt. Give --init MODEL.");
     if (!start.config.ArgumentsOf(kData)["objective"].IsNone())
       BindIfNone(start.config, kRun, "architecture", "'t5'");
     return start;
@@ -103,14 +109,24 @@ StartingPoint FindStartingPoint(const JobOptions& options) {
                its.ToString());
   }
   const StoredConfig inherited{InheritedSettings(its_config), opened.stored.source};
-  StartingPoint from_model{LoadConfig(options, inherited), inherited,
-                           std::move(opened.checkpoint.weights),
+  gin::Config config = LoadConfig(options, inherited);
+  if (ReadLora(config)) {
+    RecordBase(config, init.As<std::string>(), opened);
+    AddNewFactors(config, opened.checkpoint);
+  }
+  StartingPoint from_model{std::move(config), inherited, std::move(opened.checkpoint.weights),
                            std::move(opened.checkpoint.vocabulary)};
   if (const gin::Value size = from_model.config.ArgumentsOf(kVocabulary)["size"]; !size.IsNone()) {
     size.Fail("the initial model brings its own vocabulary.");
   }
   VocabularyLocation(from_model.config);
   return from_model;
+}
+
+void AddBaseWeights(const gin::Config& config, checkpoint::Checkpoint& saved) {
+  if (!ReadLora(config)) return;
+  saved.weights.merge(
+      OpenRecordedBase(config, saved.vocabulary).checkpoint.weights.FetchAll(ConvertingThreads()));
 }
 
 std::optional<std::string> VocabularyLocation(const gin::Config& config) {

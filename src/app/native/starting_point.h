@@ -18,6 +18,9 @@ struct StartingPoint {
 // Opens the model that TrainingRun.init names, if it names one.
 StartingPoint FindStartingPoint(const JobOptions& options);
 
+// For a run that goes on: a checkpoint of an adapter lacks the weights of the model under it.
+void AddBaseWeights(const gin::Config& config, checkpoint::Checkpoint& saved);
+
 // The vocabulary that the settings name, unless a preset named it and the user gave a size.
 std::optional<std::string> VocabularyLocation(const gin::Config& config);
 

@@ -10,6 +10,7 @@
 #include "app/devices.h"
 #include "app/native/starting_point.h"
 #include "base/error.h"
+#include "base/median.h"
 #include "base/random.h"
 #include "base/system.h"
 #include "data/prefetcher.h"
@@ -70,6 +71,11 @@ BenchmarkData RandomData(gin::Config& config, const models::BatchShape& shape) {
   const int64_t vocab_size =
       size.IsNone() ? (ModelConfigurable(config) == std::string_view(kT5) ? 32128 : 8000)
                     : size.AsInt(4, 1 << 20);
+  // Random tokens need no pieces, so a preset's are passed over without a warning.
+  for (const char* name : {"file", "kind", "extra_ids"}) {
+    const std::optional<gin::Location> place = config.ArgumentsOf(kVocabulary).BoundAt(name);
+    if (place && place->source.starts_with("preset ")) config.ArgumentsOf(kVocabulary)[name];
+  }
   if (const gin::Value batch = config.ArgumentsOf(kRun)["batch_size"]; !batch.IsNone()) {
     batch.Fail("on random tokens it is --shape that gives the batch.");
   }
@@ -111,9 +117,9 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
   const ModelSpec model_config = ReadModelSpec(config, workload.vocab_size);
   const auto model = model_config.Make();
   const auto optimizer = ReadOptimizer(config);
-  const auto backend = MakeBackend(job, config);
+  const auto backend = OpenBackend(job, config).backend;
   train::Trainer trainer(*model, *optimizer, *backend, ReadTrainerOptions(config));
-  WarnOfUnusedSettings(config, {"", kChosenByPentad});
+  WarnOfUnusedSettings(config, {});
   trainer.Initialize();
 
   std::vector<double> times;
@@ -133,11 +139,9 @@ BenchmarkResult BenchmarkTraining(const JobOptions& job, const BenchmarkOptions&
         examples * model_config.TrainingFlops(static_cast<double>(batch.source_tokens) / examples,
                                               static_cast<double>(batch.target_tokens) / examples);
   }
-  std::sort(times.begin(), times.end());
-  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const double peak_mib = static_cast<double>(PeakMemoryBytes()) / (1 << 20);
   ThreadPool pool(job.threads);
-  return {median,
+  return {Median(times),
           tokens / seconds,
           flops / seconds / 1e9,
           peak_mib,

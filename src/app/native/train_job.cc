@@ -7,6 +7,7 @@
 #include "app/config/vocabulary_settings.h"
 #include "app/interchange/model_source.h"
 #include "app/json_line.h"
+#include "app/native/expected_rate.h"
 #include "app/native/planned_run.h"
 #include "app/native/resume.h"
 #include "app/native/starting_point.h"
@@ -101,7 +102,7 @@ class TrainJob {
     const train::Outcome outcome = train::RunTrainingLoop(
         {trainer, batches, summary.examples,
          [&](int64_t step, double share) { return schedule.RateAt(step, share); }, validate, store_,
-         start_time_, vocabulary_.get()},
+         start_time_, vocabulary_.get(), options_.observer},
         loop, state_);
     LogOutcome(outcome, state_, store_.directory());
     return outcome;
@@ -126,9 +127,10 @@ class TrainJob {
           "--init {0} and a new --model-dir.",
           store_.directory().string());
     }
-    stored_ = {state_.config, (store_.FolderOf(state_.step) / "config.gin").string()};
+    stored_ = StoredIn(store_.FolderOf(state_.step), state_.config);
     config_ = ResumedConfig(options_, stored_);
     RefuseAnotherVocabulary();
+    AddBaseWeights(config_, state_);
     corpus_ = LoadCorpus(config_);
     if (corpus_->Fingerprint() != state_.progress.data_fingerprint) {
       RefuseChangedData(config_, stored_, store_.directory());

@@ -11,9 +11,9 @@
 #include "app/report/json_lines.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/units.h"
 #include "data/input/file_patterns.h"
-#include "data/records/parsing.h"
 #include "decode/translator.h"
 
 namespace pentad::app::report {
@@ -34,7 +34,7 @@ std::optional<std::filesystem::path> LastPredictions(const std::filesystem::path
     std::error_code absent;
     for (const auto& entry : std::filesystem::directory_iterator(directory / folder, absent)) {
       const std::string stem = entry.path().stem().string();
-      const auto step = data::ParseWholeNumber(stem.substr(stem.find_last_of("_-") + 1));
+      const auto step = ParseWholeNumber(stem.substr(stem.find_last_of("_-") + 1));
       if (!step || entry.path().extension() != ".jsonl") continue;
       const std::pair<int64_t, std::filesystem::path> found = {*step, entry.path()};
       if (!last || found > *last) last = found;

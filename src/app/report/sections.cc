@@ -9,6 +9,7 @@
 
 #include "app/report/chart.h"
 #include "app/report/html.h"
+#include "base/median.h"
 
 namespace pentad::app::report {
 namespace {
@@ -62,9 +63,9 @@ std::string LastOf(const RunRecord& run, const std::string& name) {
 std::string MedianOf(const RunRecord& run, const std::string& name) {
   const auto found = run.curves.find(name);
   if (found == run.curves.end()) return kAbsent;
-  Curve curve = found->second;
-  std::ranges::sort(curve, {}, &Point::value);
-  return FigureText(curve[curve.size() / 2].value);
+  std::vector<double> values;
+  for (const Point& point : found->second) values.push_back(point.value);
+  return FigureText(Median(std::move(values)));
 }
 
 std::vector<ChartLine> LinesOf(Runs runs, const std::string& name, bool dashed = false) {

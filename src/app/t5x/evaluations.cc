@@ -122,8 +122,8 @@ eval::Scores InferenceEval::Run(int64_t step, const fs::path& folder) const {
   for (const eval::EvalSet& set : sets_) {
     data::LengthLimits lengths = lengths_.value_or(data::LengthLimits{1, 1});
     for (const tasks::TaskExample& example : set.examples) {
-      lengths.source = std::max(lengths.source, std::ssize(example.tokens.inputs));
-      lengths.target = std::max(lengths.target, std::ssize(example.tokens.targets));
+      lengths.source = std::max<int64_t>(lengths.source, std::ssize(example.tokens.inputs));
+      lengths.target = std::max<int64_t>(lengths.target, std::ssize(example.tokens.targets));
     }
     const eval::Evaluation result =
         eval::Evaluator(*model_.model, *model_.vocabulary, backend_,
@@ -145,8 +145,8 @@ void InferenceEval::WriteJson(const eval::EvalSet& set, const eval::Evaluation& 
   MakeDirectories(folder);
   WriteMetricsLine(folder / (set.task.name + "-metrics.jsonl"), step, result.scores);
   std::string text;
-  for (int64_t i = 0; i < std::min(std::ssize(set.examples), most_results_.value_or(kMostSteps));
-       ++i) {
+  for (int64_t i = 0;
+       i < std::min<int64_t>(std::ssize(set.examples), most_results_.value_or(kMostSteps)); ++i) {
     const tasks::TaskExample& example = set.examples[i];
     JsonLine line;
     line.Object("input", JsonLine()

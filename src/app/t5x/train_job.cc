@@ -200,7 +200,7 @@ train::Outcome Train(const JobOptions& options) {
   }
   const train::Outcome outcome = train::RunTrainingLoop(
       {trainer, batches, 0, [&](int64_t step, double) { return optimization.learning_rate(step); },
-       evaluate, store, start_time, model.vocabulary.get()},
+       evaluate, store, start_time, model.vocabulary.get(), options.observer},
       loop, state);
   LogOutcome(outcome, state, store.directory());
   return outcome;

@@ -14,7 +14,8 @@ namespace {
 class CpuBackend : public Backend {
  public:
   CpuBackend(const CpuOptions& options, comm::Group& processes)
-      : quantize_(options.quantize), device_(options.threads, processes) {
+      : quantize_(options.quantize), bf16_(options.bf16), device_(options.threads, processes) {
+    device_.lends_variables = options.lends_variables;
     if (options.profile.empty()) return;
     std::filesystem::path trace = options.profile;
     if (!processes.is_leader()) trace += fmt::format(".{}", processes.rank());
@@ -30,7 +31,7 @@ class CpuBackend : public Backend {
   }
   std::unique_ptr<Executable> Compile(const Graph& graph, const CompileOptions& options) override {
     const cpu::LoweringOptions lowering{options.for_inference, options.for_inference && quantize_,
-                                        device_.pool.size()};
+                                        device_.pool.size(), !options.for_inference && bf16_};
     return cpu::MakeExecutable(cpu::LowerGraph(graph, lowering), device_);
   }
 
@@ -69,7 +70,7 @@ class CpuBackend : public Backend {
   }
 
  private:
-  const bool quantize_;
+  const bool quantize_, bf16_;
   cpu::Device device_;
 };
 

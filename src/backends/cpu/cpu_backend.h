@@ -15,6 +15,10 @@ struct CpuOptions {
   // If given, the back end's end logs a profile and writes a trace here. Ranks after the first add
   // their number to the name.
   std::filesystem::path profile = {};
+  // Whether training multiplies in bf16, in its layers and their gradients.
+  bool bf16 = false;
+  // Whether temporaries may borrow variables that are yet to be written.
+  bool lends_variables = true;
 };
 
 // The tuned back end for this machine's processor. It is one device: collectives go to

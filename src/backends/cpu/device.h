@@ -19,6 +19,7 @@ struct Device {
   ThreadPool pool;
   std::map<std::string, Variable> variables;
   MatrixArena arena;
+  bool lends_variables = true;
   std::shared_ptr<Profile> profile;  // Null unless one was asked for.
   // Executables run one at a time, so one workspace, as large as the largest plan, serves them all.
   AlignedMemory workspace;

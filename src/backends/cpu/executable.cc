@@ -16,7 +16,7 @@ class CpuExecutable : public Executable {
   CpuExecutable(Program program, Device& device)
       : program_(std::move(program)),
         stages_(Schedule(program_)),
-        plan_(PlanMemory(program_, stages_, device.pool.size())),
+        plan_(PlanMemory(program_, stages_, device.pool.size(), device.lends_variables)),
         device_(device) {
     frame_.pool = &device.pool;
     frame_.communicator = &device.communicator;
@@ -120,7 +120,7 @@ class CpuExecutable : public Executable {
       } else if (place.area == MemoryPlan::Place::kPerThread) {
         location = {per_thread + place.offset, plan_.per_thread_size};
       } else if (place.area == MemoryPlan::Place::kInVariable) {
-        location = {frame_.locations[place.variable].data};
+        location = {frame_.locations[place.variable].data + place.offset};
       }
       if (place.parts_offset >= 0) {
         location.parts = shared + place.parts_offset;

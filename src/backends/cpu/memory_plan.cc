@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "backends/cpu/block_placement.h"
 #include "base/arithmetic.h"
 
 namespace pentad::cpu {
@@ -12,7 +13,6 @@ namespace {
 using Place = MemoryPlan::Place;
 
 constexpr int kEndOfRun = std::numeric_limits<int>::max();
-constexpr int64_t kLineElements = 16;
 
 // A step's place in the schedule.
 struct Moment {
@@ -38,36 +38,6 @@ struct Life {
   bool stays_in_tile() const { return written.row_size > 0 && end().stage == written.at.stage; }
 };
 
-struct Block {
-  int64_t size;
-  int first, last;
-  int64_t* offset;
-};
-
-// Puts the largest blocks first, each as low as it fits. Returns the size of the area.
-int64_t PlaceBlocks(std::vector<Block> blocks) {
-  std::stable_sort(blocks.begin(), blocks.end(),
-                   [](const Block& a, const Block& b) { return a.size > b.size; });
-  std::vector<const Block*> placed;  // By offset.
-  int64_t area_size = 0;
-  for (Block& block : blocks) {
-    // The extra lines keep arrays of power-of-two sizes from meeting in the same cache sets.
-    block.size = RoundUp(block.size, kLineElements) + (block.size >= 1024 ? 5 * kLineElements : 0);
-    int64_t offset = 0;
-    for (const Block* other : placed) {
-      if (other->last < block.first || other->first > block.last) continue;
-      if (*other->offset >= offset + block.size) break;
-      offset = std::max(offset, *other->offset + other->size);
-    }
-    *block.offset = offset;
-    placed.insert(std::find_if(placed.begin(), placed.end(),
-                               [&](const Block* other) { return *other->offset > offset; }),
-                  &block);
-    area_size = std::max(area_size, offset + block.size);
-  }
-  return area_size;
-}
-
 class Planner {
  public:
   Planner(const Program& program, const std::vector<Stage>& stages, int threads)
@@ -76,16 +46,19 @@ class Planner {
         threads_(threads),
         lives_(program.buffers.size()),
         heir_(program.buffers.size()),
-        ancestor_(program.buffers.size()) {
+        ancestor_(program.buffers.size()),
+        assigned_to_(program.buffers.size(), -1) {
     plan_.places.resize(program.buffers.size());
     std::iota(heir_.begin(), heir_.end(), 0);
     std::iota(ancestor_.begin(), ancestor_.end(), 0);
+    for (const auto& [variable, value] : program.assignments) assigned_to_[value] = variable;
   }
 
-  MemoryPlan Plan() {
+  MemoryPlan Plan(bool lend) {
     TraceLives();
     ChainOverwrites();
     for (const auto& [variable, value] : program_.assignments) TryPlaceInVariable(variable, value);
+    if (!lend) vacancies_.clear();
     PlaceTemporaries();
     return std::move(plan_);
   }
@@ -121,6 +94,15 @@ class Planner {
     });
   }
 
+  // Whether the step at `now` may write `to` over `from`.
+  bool Overwrites(const Moment& now, int from, int to) const {
+    const auto joins_them = [&](const Step::Overwrite& overwrite) {
+      return now.step->reads[overwrite.read].buffer == from &&
+             now.step->writes[overwrite.write].buffer == to;
+    };
+    return from >= 0 && std::ranges::any_of(now.step->overwrites, joins_them) && DiesAt(from, now);
+  }
+
   // Afterwards each chain of buffers in one piece of memory is known by its last, the heir.
   void ChainOverwrites() {
     for (auto now = moments_.rbegin(); now != moments_.rend(); ++now) {
@@ -130,6 +112,8 @@ class Planner {
         if (from < 0 || program_.buffers[from].kind != Buffer::kTemporary) continue;
         const int heir = heir_[to];
         if (ancestor_[heir] != to || !DiesAt(from, *now)) continue;
+        // An update that began in a temporary would have to be held, and copied after the run.
+        if (Overwrites(*now, assigned_to_[heir], to)) continue;
         // A tile in cache is a better place than memory that would have to be written back.
         if (StaysInTile(heir) && !lives_[from].stays_in_tile()) continue;
         heir_[from] = heir;
@@ -147,15 +131,11 @@ class Planner {
   void TryPlaceInVariable(int variable, int value) {
     if (plan_.places[value].area == Place::kInVariable) return;
     const Moment start = Start(value);
-    const bool updates_in_place =
-        std::any_of(start.step->overwrites.begin(), start.step->overwrites.end(),
-                    [&](const Step::Overwrite& overwrite) {
-                      return start.step->reads[overwrite.read].buffer == variable &&
-                             start.step->writes[overwrite.write].buffer == ancestor_[value];
-                    }) &&
-        DiesAt(variable, start);
-    if (updates_in_place || lives_[variable].end().stage < start.stage) {
+    const int last_read = lives_[variable].end().stage;
+    if (last_read < start.stage || Overwrites(start, variable, ancestor_[value])) {
       plan_.places[value] = {.area = Place::kInVariable, .variable = variable};
+      vacancies_.push_back(
+          {variable, program_.buffers[value].size, last_read + 1, start.stage - 1});
     }
   }
 
@@ -176,8 +156,8 @@ class Planner {
                                     Start(buffer).order, life.end().order, &place.offset});
       } else {
         place.area = Place::kShared;
-        shared.push_back(
-            {program_.buffers[buffer].size, Start(buffer).stage, life.end().stage, &place.offset});
+        shared.push_back({program_.buffers[buffer].size, Start(buffer).stage, life.end().stage,
+                          &place.offset, &place.variable});
       }
     }
     int64_t scratch_size = 0;
@@ -185,7 +165,10 @@ class Planner {
       scratch_size = std::max(scratch_size, now.step->scratch_size);
       for (const int sum : now.step->sums) shared.push_back(PartsOf(sum, now));
     }
-    plan_.shared_size = PlaceBlocks(std::move(shared));
+    plan_.shared_size = PlaceBlocks(std::move(shared), vacancies_);
+    for (Place& place : plan_.places) {
+      if (place.variable >= 0) place.area = Place::kInVariable;
+    }
     for (std::vector<Block>& blocks : per_stage) {
       plan_.scratch_offset = std::max(plan_.scratch_offset, PlaceBlocks(std::move(blocks)));
     }
@@ -215,14 +198,16 @@ class Planner {
   const int threads_;
   std::vector<Moment> moments_;
   std::vector<Life> lives_;
-  std::vector<int> heir_, ancestor_;
+  std::vector<int> heir_, ancestor_, assigned_to_;
+  std::vector<Vacancy> vacancies_;  // In variables, between their old and their new values.
   MemoryPlan plan_;
 };
 
 }  // namespace
 
-MemoryPlan PlanMemory(const Program& program, const std::vector<Stage>& stages, int threads) {
-  return Planner(program, stages, threads).Plan();
+MemoryPlan PlanMemory(const Program& program, const std::vector<Stage>& stages, int threads,
+                      bool lend) {
+  return Planner(program, stages, threads).Plan(lend);
 }
 
 }  // namespace pentad::cpu

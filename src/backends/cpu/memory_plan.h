@@ -19,7 +19,7 @@ struct MemoryPlan {
     };
     Area area = kElsewhere;
     int64_t offset = 0;
-    int variable = -1;  // The buffer that it is computed straight into.
+    int variable = -1;  // The buffer that it is computed straight into, or that it borrows.
     // For a sum, where its parts start in the shared area.
     int64_t parts_offset = -1;
     int64_t part_stride = 0;
@@ -32,6 +32,8 @@ struct MemoryPlan {
 };
 
 // Buffers share memory when their lives do not overlap, or when a kernel may overwrite its input.
-MemoryPlan PlanMemory(const Program& program, const std::vector<Stage>& stages, int threads);
+// With `lend`, a variable whose old value is dead lends its memory until the new one is written.
+MemoryPlan PlanMemory(const Program& program, const std::vector<Stage>& stages, int threads,
+                      bool lend = true);
 
 }  // namespace pentad::cpu

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <sstream>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/parsing.h"
 
 namespace pentad::comm {
 namespace {
@@ -21,10 +21,9 @@ void AddHost(std::vector<Host>& hosts, const std::string& entry, const std::stri
   if (host.name.empty() || host.name[0] == '-' || !std::ranges::all_of(host.name, is_plain)) {
     throw InputError("{}: '{}' is not a host name or an IPv4 address.", place, host.name);
   }
-  const char* const end = entry.data() + entry.size();
-  if (colon != std::string::npos &&
-      (std::from_chars(entry.data() + colon + 1, end, host.ranks).ptr != end || host.ranks < 1 ||
-       host.ranks > 1 << 20)) {
+  if (colon != std::string::npos)
+    host.ranks = ParseWholeNumber<int>(entry.substr(colon + 1)).value_or(0);
+  if (colon != std::string::npos && (host.ranks < 1 || host.ranks > 1 << 20)) {
     throw InputError("{}: the slots of {} must be a number from 1, not '{}'.", place, host.name,
                      entry.substr(colon + 1));
   }

@@ -57,6 +57,8 @@ std::vector<std::string> PrepareMpirun(const LaunchPlan& plan) {
   setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
   // Ranks share their cores by ThreadsForThisRank, so mpirun need neither count nor bind them.
   std::vector<std::string> words = {*mpirun, "--oversubscribe", "--bind-to", "none"};
+  // Nor does it matter that each of them fails to map the cores in a root without /sys.
+  setenv("HWLOC_HIDE_ERRORS", "2", 0);
   const auto add = [&](std::initializer_list<std::string> more) {
     words.insert(words.end(), more);
   };

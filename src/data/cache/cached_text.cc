@@ -9,9 +9,9 @@
 #include "base/cache_folder.h"
 #include "base/little_endian.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/random.h"
 #include "data/input/file_patterns.h"
-#include "data/records/parsing.h"
 
 namespace pentad::data {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "data/records/parsing.h"
+#include "base/parsing.h"
 #include "text/unicode.h"
 
 namespace pentad::data {

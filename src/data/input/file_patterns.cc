@@ -13,10 +13,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "data/input/column_roles.h"
 #include "data/input/input_file.h"
 #include "data/records/example_files.h"
-#include "data/records/parsing.h"
 #include "text/unicode.h"
 
 namespace pentad::data {
@@ -200,9 +200,7 @@ bool IsRereadable(const fs::path& path) {
 }
 
 std::string FormatExtension(const fs::path& path) {
-  std::string lower = path.filename().string();
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  fs::path name = lower;
+  fs::path name = AsciiLower(path.filename().string());
   for (const char* packed : {".zip", ".gz", ".zst", ".xz", ".bz2"}) {
     if (name.extension() == packed) name = name.stem();
   }
@@ -214,13 +212,6 @@ std::string NameOfFiles(const Paths& files) {
   if (files.size() == 1) return first;
   if (files.size() == 2) return fmt::format("{} and {}", first, NameOfFiles({files[1]}));
   return fmt::format("{} and {} other files", first, files.size() - 1);
-}
-
-std::string QuotedForShell(std::string_view word) {
-  if (word.find_first_of(" \t\n'\"\\$`#&;|<>()[]{}*?!~") == word.npos) return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
 }
 
 }  // namespace pentad::data

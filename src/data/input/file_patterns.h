@@ -31,6 +31,5 @@ std::string FormatExtension(const std::filesystem::path& path);
 
 // For messages.
 std::string NameOfFiles(const Paths& files);
-std::string QuotedForShell(std::string_view word);
 
 }  // namespace pentad::data

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cctype>
 #include <deque>
 #include <initializer_list>
 #include <optional>
 #include <utility>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "data/input/column_roles.h"
 #include "data/input/limits.h"
 #include "data/input/record_reader.h"
@@ -21,10 +21,8 @@ bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> name
 
 // "en-us" for "EN_US".
 std::string LanguageTag(std::string language) {
-  for (char& c : language) {
-    c = c == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  return language;
+  std::ranges::replace(language, '_', '-');
+  return AsciiLower(language);
 }
 
 // TMX 1.1 to 1.4, and XLIFF 1.2 and 2.

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "data/records/parsing.h"
+#include "base/parsing.h"
 
 namespace pentad::data {
 namespace {
@@ -21,12 +21,11 @@ bool IsPlainWholeNumber(const std::string& text) {
   return number && std::to_string(*number) == text;
 }
 
-std::optional<float> ParseDecimal(const std::string& text) {
+std::optional<float> ParseFloat(const std::string& text) {
   if (text.empty() || text.find_first_not_of("0123456789.-+eE") != std::string::npos)
     return std::nullopt;
-  char* end = nullptr;
-  const float value = std::strtof(text.c_str(), &end);
-  return *end == '\0' ? std::optional(value) : std::nullopt;
+  const std::optional<double> value = ParseDecimal(text);
+  return value ? std::optional(static_cast<float>(*value)) : std::nullopt;
 }
 
 template <typename To, typename From>
@@ -38,7 +37,7 @@ To ConvertedValue(const From& value) {
   } else if constexpr (std::is_same_v<To, int64_t>) {
     return ParseWholeNumber(value).value();
   } else {
-    return ParseDecimal(value).value();
+    return ParseFloat(value).value();
   }
 }
 
@@ -74,7 +73,7 @@ void ColumnSurvey::Add(const Record& record) {
       for (const std::string& text : *texts) {
         column.has_text = true;
         column.all_whole = column.all_whole && IsPlainWholeNumber(text);
-        column.all_numbers = column.all_numbers && ParseDecimal(text);
+        column.all_numbers = column.all_numbers && ParseFloat(text);
       }
     }
   }

@@ -6,10 +6,11 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/parsing.h"
+#include "base/shell.h"
 #include "base/suggest.h"
 #include "data/input/file_patterns.h"
 #include "data/records/example_files.h"
-#include "data/records/parsing.h"
 #include "data/records/tfds_catalog.h"
 #include "data/records/tfds_info.h"
 #include "data/records/tfds_slice.h"

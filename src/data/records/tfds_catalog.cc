@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parsing.h"
+#include "base/shell.h"
 #include "data/input/file_patterns.h"
-#include "data/records/parsing.h"
 
 namespace pentad::data {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "data/records/parsing.h"
+#include "base/parsing.h"
 
 namespace pentad::data {
 namespace {

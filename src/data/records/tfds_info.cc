@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/parsing.h"
 #include "data/records/example_files.h"
-#include "data/records/parsing.h"
 #include "data/records/tfds_catalog.h"
 
 namespace pentad::data {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "data/records/parsing.h"
+#include "base/parsing.h"
 #include "data/records/tfds_info.h"
 
 namespace pentad::data {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "data/records/parsing.h"
+#include "base/parsing.h"
 #include "data/records/tfds_name.h"
 #include "text/unicode.h"
 
@@ -33,12 +33,11 @@ SliceBound ParseSliceBound(std::string_view text, const std::string& term) {
   const std::string_view unit = text.substr(digits);
   std::string number(text.substr(0, digits));
   std::erase(number, '_');
-  char* end = nullptr;
-  const double value = std::strtod(number.c_str(), &end);
+  const double value = ParseDecimal(number).value_or(NAN);
   const bool fits_unit = unit == "%"
                              ? std::abs(value) <= 100
                              : (unit.empty() || unit == "shard") && ParseWholeNumber(number);
-  if (number.empty() || *end != '\0' || !fits_unit) ThrowBadSplit(term);
+  if (!fits_unit) ThrowBadSplit(term);
   return {value, unit};
 }
 

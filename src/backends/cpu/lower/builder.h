@@ -16,6 +16,7 @@ struct LoweringOptions {
   bool for_inference;
   bool quantize;
   int threads;
+  bool bf16 = false;
 };
 
 // Collects a program and knows which buffer holds each port.
@@ -29,6 +30,7 @@ class Builder {
   const Graph& graph() const { return graph_; }
   const Dims& dims(Port port) const { return graph_.type(port).dims; }
   bool for_inference() const { return options_.for_inference; }
+  bool bf16() const { return options_.bf16; }
   int threads() const { return options_.threads; }
 
   // The rows for work that is independent along `leading`, the first axes of its operands.

@@ -5,6 +5,7 @@
 #include "backends/cpu/lower/ops.h"
 #include "backends/cpu/packing.h"
 #include "base/arithmetic.h"
+#include "kernels/bf16_matmul.h"
 #include "kernels/large_matmul.h"
 #include "kernels/reduce.h"
 
@@ -118,7 +119,9 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
   const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
-  const bool large = !builder.for_inference() && kernels::PrefersOneDnn() && k * n >= kLargeWeights;
+  const bool bf16 = builder.bf16();
+  const bool large =
+      bf16 || (!builder.for_inference() && kernels::PrefersOneDnn() && k * n >= kLargeWeights);
   const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
   const Packing packing = builder.PackingFor(dot.right, k, n, !dot.right_leads_with_k);
   Step step{.reads = {builder.ReadLeft(dot.left, rows, packing),
@@ -136,11 +139,14 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
   if (large) {
     const TileGrid grid(dot.m, n, TilesWanted(builder.threads()));
     MakeTasks(step, grid.count());
+    step.scratch_size = bf16 ? kernels::kBf16ScratchSize : 0;
     step.run = [=, by_depth = dot.right_leads_with_k](const Call& call) {
       kernels::Product product = product_of(call, call.frame.Count(rows));
       const int64_t column = grid.Narrow(product, call.task);
       const MatrixView right{call.in(1), by_depth ? n : 1, by_depth ? 1 : k};
-      if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
+      if (product.columns == 0) return;
+      bf16 ? kernels::MultiplyInBf16(product, right.From(0, column), call.scratch())
+           : kernels::MultiplyLarge(product, right.From(0, column));
     };
   } else if (dot.m <= kFewRowsPerThread * builder.threads() && k * n > kSmallWeights) {
     const TileGrid grid(1, n, builder.threads());
@@ -168,6 +174,7 @@ void LowerOverRows(Builder& builder, const DotShape& dot, Port addend, Port resu
   const Rows rows = builder.RowsOver(dot.axes.contracted);
   const int64_t m = dot.m, n = dot.n, k_per_row = dot.k / rows.capacity;
   const bool whole = m * n <= kSmallResult && builder.threads() <= 2;
+  const bool bf16 = builder.bf16();
   const bool by_library = !whole && kernels::PrefersOneDnn();
   const TileGrid grid(m, n, whole ? 1 : TilesWanted(builder.threads()));
   builder.Add(
@@ -178,12 +185,15 @@ void LowerOverRows(Builder& builder, const DotShape& dot, Port addend, Port resu
                  builder.ReadAll(addend)},
        .writes = {builder.WriteAll(result)},
        .overwrites = {{2, 0}},
-       .scratch_size = whole || by_library ? 0 : kernels::kBlockedScratchSize,
+       .scratch_size = bf16                  ? kernels::kBf16ScratchSize
+                       : whole || by_library ? 0
+                                             : kernels::kBlockedScratchSize,
        .flops = ProductFlops(rows, k_per_row * m * n),
        .run = [=](const Call& call) {
          const int64_t depth = call.frame.Count(rows) * k_per_row;
          kernels::Product product{m, depth, n, {call.in(0), 1, m}, call.out(), n, call.in(2), n};
          const MatrixView right{call.in(1) + grid.Narrow(product, call.task), n, 1};
+         if (bf16) return kernels::MultiplyInBf16(product, right, call.scratch());
          if (whole) return kernels::Multiply(product, right);
          if (product.columns == 0) return;
          by_library ? kernels::MultiplyLarge(product, right)

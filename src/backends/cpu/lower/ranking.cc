@@ -4,6 +4,7 @@
 #include "backends/cpu/lower/ops.h"
 #include "backends/cpu/packing.h"
 #include "base/arithmetic.h"
+#include "kernels/quantize.h"
 #include "kernels/reduce.h"
 
 namespace pentad::cpu {
@@ -61,7 +62,27 @@ struct RankingPlan {
         ids[i] = call.in<int32_t>(0)[row * row_size() + finalists() + ids[i]];
       }
       call.out(2)[row] = kernels::LogSumExp(parts + 2 * finalists(), chunks);
+      if (!packing.quantized) continue;
+      Rescore(call.in(1) + row * packing.depth, call.in(2), call.out(0) + row * best, ids,
+              call.scratch());
     }
+  }
+
+  // Rounding this product's input does more harm than all the rest of int8, so the best words
+  // share out their probability again, by the input as it was.
+  void Rescore(const float* input, const float* weights, float* logits, int32_t* ids,
+               float* scratch) const {
+    float* const exact = scratch;
+    auto* const order = reinterpret_cast<int32_t*>(scratch + best);
+    for (int64_t i = 0; i < best; ++i)
+      exact[i] = kernels::MultiplyByColumn(input, weights, packing.depth, ids[i]);
+    const float shift = kernels::LogSumExp(logits, best) - kernels::LogSumExp(exact, best);
+    kernels::TopK(exact, best, best, logits, order);
+    for (int64_t i = 0; i < best; ++i) {
+      logits[i] += shift;
+      order[i] = ids[order[i]];
+    }
+    std::copy_n(order, best, ids);
   }
 
   // The extra line keeps a column of logits out of a few cache sets.
@@ -89,10 +110,16 @@ void LowerRanking(Builder& builder, const Node& dot, const Site& top_k, Port log
        .scratch_size = kRankedRows * RankingPlan::kLogitStride,
        .flops = ProductFlops(rows, per_row * packing.depth * packing.columns),
        .run = [=](const Call& call) { plan.Project(call, call.frame.Count(rows) * per_row); }});
+  std::vector<Access> reads = {{parts, per_row * plan.row_size()}};
+  if (packing.quantized) {
+    reads.push_back(builder.Read(dot.inputs[0], rows));
+    reads.push_back(builder.ReadPacked(dot.inputs[1], packing));
+  }
   builder.Add({.rows = rows,
-               .reads = {{parts, per_row * plan.row_size()}},
+               .reads = reads,
                .writes = {builder.Write(top_k.out(0), rows), builder.Write(top_k.out(1), rows),
                           builder.Write(log_sum_exp, rows)},
+               .scratch_size = 2 * plan.best,
                .run = [plan](const Call& call) { plan.Join(call); }});
 }
 

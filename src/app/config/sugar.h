@@ -6,7 +6,8 @@
 #include "app/config/configurables.h"
 #include "app/config/t5x_configurables.h"
 
-namespace pentad::cli {
+// The flags that stand for gin bindings. The API takes them as settings, without their dashes.
+namespace pentad::sugar {
 
 // A flag that is sugar for one gin binding.
 struct Sugar {
@@ -43,6 +44,9 @@ inline constexpr Sugar kTrainFlags[] = {
     kData,
     {"--model-dir", "DIR", Sugar::kText, app::kRun, "model_dir", "Where the model goes; the same command resumes it"},
     {"--init", "MODEL", Sugar::kText, app::kRun, "init", "Fine-tune this model: a folder, a checkpoint or a Hugging Face name"},
+    {"--lora", "RANK", Sugar::kNumber, app::kLora, "rank", "Train only a small adapter over that model"},
+    {"--lora-alpha", "A", Sugar::kNumber, app::kLora, "alpha", "The adapter is scaled by A / RANK; by default, by 2"},
+    {"--lora-targets", "A,B", Sugar::kWords, app::kLora, "targets", "Of query, key, value, out, wi and wo; by default, query,value"},
     {"--objective", "NAME", Sugar::kText, app::kData, "objective", "Pretrain on plain text: span-corruption, prefix-lm, lm or ul2"},
     {"--valid", "FILE [FILE2]", Sugar::kFiles, app::kData, "valid_files", "Validation pairs; otherwise some are held out"},
     kSourceColumn, kTargetColumn, kFormat, kHeader, kQuotes, kTemplate, kLabels, kMetric,
@@ -77,8 +81,9 @@ inline constexpr Sugar kDecodingFlags[] = {
     {"--seed", "N", Sugar::kNumber, app::kDecoding, "seed", "For sampling"},
     kMaxSourceLength, kTemplate};
 
+inline constexpr Sugar kNBest = {"--n-best", "N", Sugar::kNumber, app::kDecoding, "n_best", "Outputs for each input, with tabs between them"};
 inline constexpr Sugar kInferFlags[] = {
-    {"--n-best", "N", Sugar::kNumber, app::kDecoding, "n_best", "Outputs for each input, with tabs between them"},
+    kNBest,
     {"--shard_id", "N", Sugar::kNumber, app::t5x::kInfer, "shard_id", "For a T5X job"}};
 
 inline constexpr Sugar kEvalFlags[] = {kLabels, kMetric};
@@ -91,4 +96,4 @@ inline constexpr Sugar kBenchFlags[] = {kVocabSize,    kData,  kSourceColumn,
 // be read as gin.
 std::string BindingFor(const Sugar& sugar, const std::vector<std::string>& words);
 
-}  // namespace pentad::cli
+}  // namespace pentad::sugar

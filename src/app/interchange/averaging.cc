@@ -1,20 +1,11 @@
-#include "app/interchange/weight_changes.h"
+#include "app/interchange/averaging.h"
 
 #include <memory>
 #include <vector>
 
 #include "base/log.h"
-#include "decode/cached_decoder.h"
 
 namespace pentad::app {
-
-cpu::PackedShapes DecodingShapesOf(const models::Model& model, bool quantize) {
-  cpu::PackedShapes shapes;
-  Graph encode, step;
-  decode::BuildSampleGraphs(model, encode, step);
-  for (const Graph* graph : {&encode, &step}) cpu::AddPackedShapes(*graph, quantize, shapes);
-  return shapes;
-}
 
 LazyModel OpenAverage(const std::string& location, OpenOptions options, int64_t count) {
   auto found = CheckpointsIn(location);

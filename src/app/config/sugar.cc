@@ -1,12 +1,13 @@
-#include "cli/sugar.h"
+#include "app/config/sugar.h"
 
 #include <cerrno>
 #include <cmath>
 #include <cstdlib>
 
 #include "app/config/values.h"
+#include "base/parsing.h"
 
-namespace pentad::cli {
+namespace pentad::sugar {
 namespace {
 
 std::string GinValue(const Sugar& sugar, const std::vector<std::string>& words) {
@@ -18,15 +19,11 @@ std::string GinValue(const Sugar& sugar, const std::vector<std::string>& words) 
   if (sugar.kind == Sugar::kSwitch) return "True";
   if (sugar.kind != Sugar::kNumber) return app::GinList(words);
   const std::string& word = words[0];
-  char* end = nullptr;
-  errno = 0;
-  const int64_t whole = std::strtoll(word.c_str(), &end, 10);
-  if (!word.empty() && *end == '\0' && errno == 0) return std::to_string(whole);
-  const double number = std::strtod(word.c_str(), &end);
-  if (word.empty() || *end != '\0' || !std::isfinite(number)) {
+  if (const auto whole = ParseWholeNumber(word)) return std::to_string(*whole);
+  const std::optional<double> number = ParseDecimal(word);
+  if (!number || !std::isfinite(*number))
     throw InputError("{} takes a number, not '{}'", sugar.flag, word);
-  }
-  return fmt::format("{}", number);
+  return fmt::format("{}", *number);
 }
 
 }  // namespace
@@ -35,4 +32,4 @@ std::string BindingFor(const Sugar& sugar, const std::vector<std::string>& words
   return fmt::format("{}.{} = {}", sugar.configurable, sugar.parameter, GinValue(sugar, words));
 }
 
-}  // namespace pentad::cli
+}  // namespace pentad::sugar

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pentad/settings.h"
+
+namespace pentad {
+
+struct Generation {
+  // The best first. There is one, unless "n-best" asks for more.
+  std::vector<std::string> texts;
+  std::vector<double> scores;
+  int64_t input_tokens_cut = 0;
+  bool hit_length_limit = false;
+};
+
+// The encoder's output for one text: a row for each token, the end token's last.
+struct Encoding {
+  int64_t tokens = 0, width = 0;
+  std::vector<float> values;
+};
+
+// Called often during long work, on the caller's thread. What it throws ends the work.
+using Interruption = std::function<void()>;
+
+// A model that is ready to run. Inputs go through its template, as in `pentad infer`. Any thread
+// may use it, and calls take turns.
+class PENTAD_API Model {
+ public:
+  // `location` is a MODEL of the command line. The settings are infer's flags for the model, the
+  // machine and the search.
+  explicit Model(const std::string& location, const Settings& settings = {});
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  // `search` overrides the model's settings for this call.
+  std::vector<Generation> Generate(const std::vector<std::string>& inputs,
+                                   const Settings& search = {},
+                                   const Interruption& interruption = {});
+  // For each pair, log p(target | input), the end token included.
+  std::vector<double> Score(const std::vector<std::string>& inputs,
+                            const std::vector<std::string>& targets,
+                            const Interruption& interruption = {});
+  std::vector<Encoding> Encode(const std::vector<std::string>& inputs,
+                               const Interruption& interruption = {});
+
+  // With neither the template nor the end token.
+  std::vector<int32_t> Tokenize(const std::string& text) const;
+  std::string Detokenize(const std::vector<int32_t>& ids) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pentad

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "base/error.h"
+
+namespace pentad::api {
+
+// Runs `action`, and turns our error for bad input into the standard one that the API promises.
+template <typename Action>
+auto AtBoundary(const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw std::invalid_argument(error.what());
+  }
+}
+
+}  // namespace pentad::api

@@ -1,0 +1,209 @@
+#include "pentad/model.h"
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "api/boundary.h"
+#include "api/setting_reader.h"
+#include "app/config/model_settings.h"
+#include "app/config/settings.h"
+#include "app/loaded_model.h"
+#include "app/native/prompt.h"
+#include "base/log.h"
+#include "decode/encoder.h"
+#include "decode/translator.h"
+#include "eval/scorer.h"
+
+namespace pentad {
+namespace {
+
+std::vector<std::string> Prompted(const app::Prompt& prompt,
+                                  const std::vector<std::string>& inputs) {
+  std::vector<std::string> prompted;
+  for (const std::string& input : inputs)
+    prompted.push_back(prompt.InputFor(input, {"input", std::ssize(prompted) + 1}));
+  return prompted;
+}
+
+// Each replica decodes on a thread of its own. Only the caller's may ask, and the others follow it.
+Interruption OnThisThread(const Interruption& interruption) {
+  return [interruption, caller = std::this_thread::get_id(),
+          interrupted = std::make_shared<std::atomic<bool>>(false)] {
+    if (*interrupted) throw Error("interrupted");
+    if (!interruption || std::this_thread::get_id() != caller) return;
+    try {
+      interruption();
+    } catch (...) {
+      *interrupted = true;
+      throw;
+    }
+  };
+}
+
+app::LoadedModel LoadWith(const std::string& location, const Settings& settings) {
+  app::JobOptions job;
+  app::OpenOptions open;
+  api::SettingReader(job).AcceptModel(open).AcceptSearch().Read(settings);
+  app::LoadedModel loaded = app::LoadModel(location, open, job);
+  // Reading them checks them.
+  app::ReadGeneratorOptions(loaded.config);
+  const app::Prompt prompt(loaded.config);
+  app::WarnOfUnusedSettings(loaded.config, loaded.stored);
+  return loaded;
+}
+
+}  // namespace
+
+struct Model::State {
+  // What Generate needs for one choice of settings.
+  struct Decoding {
+    Decoding(const app::LoadedModel& loaded, const gin::Config& config, Interruption interruption)
+        : options(app::ReadGeneratorOptions(config)),
+          n_best(config.ArgumentsOf(app::kDecoding).Get<int64_t>("n_best")),
+          prompt(config) {
+      options.before_each_step = std::move(interruption);
+      translator.emplace(*loaded.model, *loaded.vocabulary, *loaded.backend, options);
+    }
+
+    decode::GeneratorOptions options;
+    int64_t n_best;
+    app::Prompt prompt;
+    std::optional<decode::Translator> translator;
+  };
+
+  explicit State(app::LoadedModel model) : loaded(std::move(model)) {}
+
+  // Compiled programs are kept for as long as the settings stay the same.
+  Decoding& DecodingFor(const Settings& search) {
+    app::JobOptions own;
+    api::SettingReader(own).AcceptSearch().Read(search);
+    std::string key;
+    for (const app::FlagBinding& binding : own.bindings) key += binding.text + '\n';
+    if (decoding && key == decoding_key) return *decoding;
+    // A copy remembers which settings the loading has read.
+    gin::Config config = loaded.config;
+    for (const auto& [text, origin] : own.bindings) config.ParseBinding(text, origin);
+    config.Validate();
+    app::RefuseChangesToModel(config, loaded.stored);
+    decoding.emplace(loaded, config, [this] { interruption(); });
+    decoding_key = key;
+    if (!search.empty()) app::WarnOfUnusedSettings(config, loaded.stored);
+    return *decoding;
+  }
+
+  // Calls visit(examples) for each batch of the pairs, which are cut to the model's limits.
+  void ForEachBatch(const std::vector<std::string>& inputs, const std::vector<std::string>& targets,
+                    const Interruption& between_batches,
+                    const std::function<void(const std::vector<data::Example>&)>& visit) const {
+    const decode::GeneratorOptions options = app::ReadGeneratorOptions(loaded.config);
+    const std::vector<std::string> sources = Prompted(app::Prompt(loaded.config), inputs);
+    data::CutCounts cuts;
+    std::vector<data::Example> batch;
+    for (int64_t i = 0; i < std::ssize(sources); ++i) {
+      batch.push_back(
+          data::MakeExample(i, {sources[i], targets[i]}, *loaded.vocabulary, options.limits, cuts));
+      if (std::ssize(batch) < options.batch_size && i + 1 < std::ssize(sources)) continue;
+      if (between_batches) between_batches();
+      visit(std::exchange(batch, {}));
+    }
+    if (cuts.examples == 0) return;
+    LogWarning(
+        "cut {} text(s), losing {} input and {} target token(s). max_source_length and max_length "
+        "raise the limits.",
+        cuts.examples, cuts.source_tokens, cuts.target_tokens);
+  }
+
+  std::mutex mutex;
+  app::LoadedModel loaded;
+  Interruption interruption;
+  std::string decoding_key;
+  std::optional<Decoding> decoding;
+  std::optional<eval::Scorer> scorer;
+  std::optional<decode::Encoder> encoder;
+};
+
+Model::Model(const std::string& location, const Settings& settings)
+    : state_(
+          std::make_unique<State>(api::AtBoundary([&] { return LoadWith(location, settings); }))) {}
+
+Model::Model(Model&&) noexcept = default;
+Model& Model::operator=(Model&&) noexcept = default;
+Model::~Model() = default;
+
+std::vector<Generation> Model::Generate(const std::vector<std::string>& inputs,
+                                        const Settings& search, const Interruption& interruption) {
+  const std::lock_guard lock(state_->mutex);
+  return api::AtBoundary([&] {
+    State::Decoding& decoding = state_->DecodingFor(search);
+    state_->interruption = OnThisThread(interruption);
+    std::vector<Generation> results;
+    decode::LimitReport limits;
+    for (const decode::Translation& translation :
+         decoding.translator->Translate(Prompted(decoding.prompt, inputs))) {
+      Generation& result = results.emplace_back(
+          Generation{{}, {}, translation.source_tokens_cut, translation.hit_length_limit});
+      for (const auto& [text, score] : translation.Best(decoding.n_best)) {
+        result.texts.push_back(text);
+        result.scores.push_back(score);
+      }
+      limits.Add(translation, std::ssize(results));
+    }
+    limits.Log(decoding.options.limits);
+    return results;
+  });
+}
+
+std::vector<double> Model::Score(const std::vector<std::string>& inputs,
+                                 const std::vector<std::string>& targets,
+                                 const Interruption& interruption) {
+  const std::lock_guard lock(state_->mutex);
+  return api::AtBoundary([&] {
+    if (inputs.size() != targets.size())
+      throw InputError("there are {} inputs but {} targets", inputs.size(), targets.size());
+    std::optional<eval::Scorer>& kept = state_->scorer;
+    eval::Scorer& scorer =
+        kept ? *kept : kept.emplace(*state_->loaded.model, *state_->loaded.backend);
+    std::vector<double> scores;
+    state_->ForEachBatch(inputs, targets, interruption,
+                         [&](const std::vector<data::Example>& batch) {
+                           for (const double score : scorer.Score(batch, std::ssize(batch)))
+                             scores.push_back(score);
+                         });
+    return scores;
+  });
+}
+
+std::vector<Encoding> Model::Encode(const std::vector<std::string>& inputs,
+                                    const Interruption& interruption) {
+  const std::lock_guard lock(state_->mutex);
+  return api::AtBoundary([&] {
+    std::optional<decode::Encoder>& kept = state_->encoder;
+    decode::Encoder& encoder =
+        kept ? *kept : kept.emplace(*state_->loaded.model, *state_->loaded.backend->Replicas()[0]);
+    std::vector<Encoding> encodings;
+    const std::vector<std::string> no_targets(inputs.size());
+    state_->ForEachBatch(
+        inputs, no_targets, interruption, [&](const std::vector<data::Example>& batch) {
+          std::vector<std::vector<int32_t>> sources;
+          for (const data::Example& example : batch) sources.push_back(example.inputs);
+          for (const Tensor& states : encoder.Encode(sources)) {
+            const std::span<float> values = states.elements<float>();
+            encodings.push_back(
+                {states.shape()[0], states.shape()[1], {values.begin(), values.end()}});
+          }
+        });
+    return encodings;
+  });
+}
+
+std::vector<int32_t> Model::Tokenize(const std::string& text) const {
+  return api::AtBoundary([&] { return state_->loaded.vocabulary->Encode(text); });
+}
+
+std::string Model::Detokenize(const std::vector<int32_t>& ids) const {
+  return api::AtBoundary([&] { return state_->loaded.vocabulary->Decode(ids); });
+}
+
+}  // namespace pentad

@@ -1,0 +1,51 @@
+#include "app/native/eval_job.h"
+
+#include <algorithm>
+
+#include "app/config/settings.h"
+#include "app/native/validation.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/units.h"
+
+namespace pentad::app {
+
+PairScores EvaluatePairs(const LoadedModel& loaded, const data::PairFiles& files,
+                         metrics::Tokenizer tokenizer,
+                         const std::filesystem::path& predictions_file) {
+  const decode::GeneratorOptions options = ReadGeneratorOptions(loaded.config);
+  const Prompt prompt(loaded.config);
+  WarnOfUnusedSettings(loaded.config, loaded.stored);
+  const auto pairs = prompt.ReadPairs(files);
+  eval::EvalSet set{prompt.Scoring(), eval::ExamplesOf(pairs, *loaded.vocabulary, options.limits)};
+  if (tokenizer == metrics::Tokenizer::kIntl) {
+    std::ranges::replace(set.task.metrics, std::string("bleu"), std::string("bleu_intl"));
+  }
+  std::optional<File> predictions;
+  if (!predictions_file.empty()) predictions = File::Create(predictions_file);
+  eval::Evaluation result =
+      eval::Evaluator(*loaded.model, *loaded.vocabulary, *loaded.backend, {options}).Evaluate(set);
+  if (predictions) predictions->Write(PredictionsText(set, result));
+
+  decode::LimitReport report;
+  int64_t targets_cut = 0;
+  for (int64_t i = 0; i < std::ssize(pairs); ++i) {
+    report.Add(result.translations.empty()
+                   ? decode::Translation{{}, set.examples[i].cut.source_tokens}
+                   : result.translations[i],
+               i + 1);
+    targets_cut += set.examples[i].cut.target_tokens;
+  }
+  report.Log(options.limits);
+  if (targets_cut > 0) {
+    LogWarning(
+        "the loss leaves out {} target token(s) beyond the limit of {}. --max-length raises it.",
+        WithCommas(targets_cut), options.limits.target);
+  }
+  result.scores["loss"] = result.loss;
+  const bool is_intl = std::ranges::count(set.task.metrics, "bleu_intl") > 0;
+  return {std::ssize(pairs), options.search.beam, result.scores,
+          is_intl ? metrics::Tokenizer::kIntl : tokenizer};
+}
+
+}  // namespace pentad::app

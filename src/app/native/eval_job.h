@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "app/loaded_model.h"
+#include "app/native/prompt.h"
+#include "eval/evaluator.h"
+#include "metrics/bleu.h"
+
+namespace pentad::app {
+
+struct PairScores {
+  int64_t examples, beam;
+  eval::Scores scores;           // With "loss".
+  metrics::Tokenizer tokenizer;  // The one that BLEU was scored with.
+};
+
+// `pentad eval` on pairs. `tokenizer` is BLEU's, and `predictions_file` may be empty.
+PairScores EvaluatePairs(const LoadedModel& loaded, const data::PairFiles& files,
+                         metrics::Tokenizer tokenizer,
+                         const std::filesystem::path& predictions_file);
+
+}  // namespace pentad::app

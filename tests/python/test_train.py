@@ -1,0 +1,84 @@
+import json
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+import pentad
+from built import PROGRAM, demo_pairs, output_of
+
+PAIRS = demo_pairs(300)
+TINY = {
+    "steps": 12,
+    "batch_size": 8,
+    "vocab_size": 200,
+    "log_every": 2,
+    "gin": {
+        "TransformerModel.embed_size": 16,
+        "TransformerModel.activation": "gelu",
+        "PairData.validation_size": 0,
+    },
+}
+
+
+def weights(folder):
+    return Path(folder, "checkpoint_12", "weights.safetensors").read_bytes()
+
+
+def test_files_pairs_and_dicts_train_the_same_model():
+    Path("pairs.tsv").write_text("".join(f"{source}\t{target}\n" for source, target in PAIRS))
+    run = pentad.train(Path("pairs.tsv"), "file", **TINY)
+    logged = [json.loads(line) for line in Path("file/metrics.jsonl").read_text().splitlines()]
+    assert run.finished
+    assert [line["step"] for line in run.history] == [2, 4, 6, 8, 10, 12]
+    assert [line["loss"] for line in run.history] == pytest.approx([one["loss"] for one in logged])
+
+    pentad.train(iter(PAIRS), "pairs", **TINY)
+    records = [{"id": 1, "translation": {"en": target, "es": source}} for source, target in PAIRS]
+    pentad.train(records, "dicts", source_column="es", target_column="en", **TINY)
+    assert weights("file") == weights("pairs") == weights("dicts")
+
+
+def test_a_stopped_run_is_saved_and_resumes_exactly():
+    pentad.train(PAIRS, "whole", **TINY)
+    stopped = pentad.train(PAIRS, "parts", callbacks=[lambda line: line["step"] < 4], **TINY)
+    assert (stopped.finished, len(stopped.history)) == (False, 2)
+    with pytest.raises(ZeroDivisionError):
+        pentad.train(PAIRS, "parts", callbacks=[lambda line: 1 / 0], **TINY)
+    assert Path("parts/checkpoint_7").is_dir()
+    output_of(PROGRAM, "train", "--model-dir", "parts")
+    assert weights("parts") == weights("whole")
+
+
+def test_ctrl_c_saves_between_lines_of_the_log():
+    pentad.train(PAIRS, "model", **TINY)
+    settings = {"steps": 10**8, "log_every": 10**7, "save_every": 10**7}
+    threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        pentad.train(model_dir="model", **settings)
+    assert len(list(Path("model").glob("checkpoint_*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "words"),
+    [
+        ([], ValueError, "no examples"),
+        ([("a", "b"), ("c",)], ValueError, "example 1 has 1 items"),
+        ([("a", "b"), "c"], TypeError, "example 1 is str"),
+        ([("a", object())], ValueError, "example 0"),
+        ({"train": PAIRS}, TypeError, "one split"),
+        ("absent.tsv", ValueError, "absent.tsv"),
+    ],
+)
+def test_bad_data_is_named(data, error, words):
+    with pytest.raises(error, match=words):
+        pentad.train(data, "model", **TINY)
+    assert not Path("model").exists()
+
+
+def test_every_typed_setting_is_one_that_the_library_takes():
+    for name in pentad._settings.TrainSettings.__annotations__.keys() - {"gin"}:
+        with pytest.raises(ValueError) as refusal:
+            pentad.train(**{name: [], "unknown": 1})
+        assert f"no setting '{name}'" not in str(refusal.value)
