@@ -134,9 +134,10 @@ def main() -> None:
     args = parse_arguments()
     prepare_process(args)
     results = report.Results.read(args.json)
-    results.raise_limits(measure_limits(args))
     for row in args.rows:
         print(row, file=sys.stderr)
+        # On a shared machine one reading can be half the limit.
+        results.raise_limits(measure_limits(args))
         prepare = training_works.custom if row == CUSTOM else WORKS[row]
         with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as processes:
             try:

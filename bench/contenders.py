@@ -90,7 +90,7 @@ class Conversation:
     def peak_mib(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status")
         fields = status.read_text().partition("VmHWM:")[2].split() if status.exists() else []
-        return int(fields[0]) / 2**10 if fields else 0
+        return int(fields[0]) / 2**10 if fields else float("nan")
 
 
 class TrainingPeer(Contender):

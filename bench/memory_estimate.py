@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import subprocess
+import sys
 import tempfile
 
 
@@ -21,7 +22,7 @@ def main() -> None:
             _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit("The run failed.")
-    measured = usage.ru_maxrss / 1024
+    measured = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(
         f"Predicted {predicted:,.0f} MiB, measured {measured:,.0f}: {predicted / measured - 1:+.0%}"
     )

@@ -9,6 +9,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from allocator import keep_freed_memory
@@ -20,7 +21,15 @@ SIZES = {"tiny": (8, 4, 3, 16, 2), "small": (512, 6, 64, 1024, 8), "base": (768,
 Step = Callable[[], float]
 
 
-def jax_step(args: argparse.Namespace) -> tuple[Step, str]:
+@dataclass(frozen=True)
+class Work:
+    size: str
+    shape: list[int]  # Rows, source length and target length.
+    precision: str = "f32"
+    gpu: bool = False
+
+
+def jax_step(args: Work) -> tuple[Step, str]:
     import jax
     import jax.numpy as jnp
     import numpy as np
@@ -51,6 +60,9 @@ def jax_step(args: argparse.Namespace) -> tuple[Step, str]:
 
     compiled = jax.jit(update, donate_argnums=(0, 1))
     params = jax.device_put(random_params(model))
+    for name in params:
+        if name.endswith("query/kernel"):  # As T5 starts, or its softmax fills with denormals.
+            params[name] /= head_size**0.5
     state = optimizer.init(params)
 
     def step() -> float:
@@ -61,7 +73,7 @@ def jax_step(args: argparse.Namespace) -> tuple[Step, str]:
     return step, f"JAX {jax.__version__}"
 
 
-def torch_step(args: argparse.Namespace) -> tuple[Step, str]:
+def torch_step(args: Work, compile_blocks: bool = False) -> tuple[Step, str]:
     import torch
     import transformers
 
@@ -81,7 +93,7 @@ def torch_step(args: argparse.Namespace) -> tuple[Step, str]:
         use_cache=False,
     )
     model = transformers.T5ForConditionalGeneration(config)
-    model.lm_head = torch.nn.Linear(width, VOCAB_SIZE, bias=False)
+    model.lm_head = torch.nn.Linear(width, VOCAB_SIZE, bias=False)  # Untied.
     model = model.to(device).train()
     optimizer = torch.optim.Adafactor(model.parameters(), lr=1e-4, foreach=args.gpu)
     ranks = int(os.environ.get("WORLD_SIZE", "1"))
@@ -90,6 +102,9 @@ def torch_step(args: argparse.Namespace) -> tuple[Step, str]:
         model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
     if args.gpu:
         model = torch.compile(model)
+    if compile_blocks:  # The blocks share their code, which saves minutes of compiling.
+        for block in [*model.encoder.block, *model.decoder.block]:
+            block.compile(dynamic=False)
     rows, source, target = args.shape
     inputs, labels = (
         torch.randint(3, VOCAB_SIZE, (rows // ranks, length), device=device)
@@ -117,7 +132,8 @@ def main() -> None:
     parser.add_argument("--gpu", action="store_true")
     args = parser.parse_args()
     keep_freed_memory()
-    step, version = (jax_step if args.peer == "jax" else torch_step)(args)
+    work = Work(args.size, args.shape, args.precision, args.gpu)
+    step, version = jax_step(work) if args.peer == "jax" else torch_step(work)
     warm_up = 3 if args.gpu else 1
     seconds = []
     for _ in range(warm_up + args.steps):
