@@ -1,5 +1,7 @@
 #include "kernels/attention.h"
 
+#include <initializer_list>
+
 #include "base/arithmetic.h"
 #include "kernels/matmul.h"
 
@@ -274,27 +276,25 @@ class QueryBlock {
   float largest_[kQueryBlock], totals_[kQueryBlock], expected_[kQueryBlock];  // For each query.
 };
 
-// Guesses that the next segment is as long as this one, and fetches one head's share of it.
-void PrefetchShare(const AttentionSegment& segment, int64_t head, const float* array,
-                   int64_t tokens) {
-  if (!segment.prefetch_next) return;
-  const int64_t share = tokens * segment.features;
-  const float* start = array + (segment.heads + head) * share;
-  for (int64_t i = 0; i < share; i += 16) __builtin_prefetch(start + i, 0, 2);
-}
-
-void PrefetchInputs(const AttentionSegment& segment, int64_t head) {
-  PrefetchShare(segment, head, segment.query, segment.queries);
-  PrefetchShare(segment, head, segment.key, segment.keys);
-  PrefetchShare(segment, head, segment.value, segment.keys);
+// A head takes a line or two from each token, and would wait for memory at every one. So a short
+// segment is first read in order, which the processor can foresee. On Zen 5 that halved the time
+// for 16 tokens; prefetch instructions, for this segment or the next, gained less.
+void ReadIntoCache(const AttentionSegment& segment, int64_t tokens,
+                   std::initializer_list<const float*> arrays) {
+  constexpr int64_t kMostFloats = 1 << 14;
+  const int64_t size = tokens * segment.heads * segment.features;
+  if (segment.end_head - segment.first_head < segment.heads || size > kMostFloats) return;
+  for (const volatile float* array : arrays) {
+    for (int64_t i = 0; i < size; i += kLineFloats) static_cast<void>(array[i]);
+  }
 }
 
 }  // namespace
 
 void Attend(const AttentionSegment& segment, float* scratch, float* result) {
+  ReadIntoCache(segment, segment.queries, {segment.query, result});
+  ReadIntoCache(segment, segment.keys, {segment.key, segment.value});
   for (int64_t head = segment.first_head; head < segment.end_head; ++head) {
-    PrefetchInputs(segment, head);
-    PrefetchShare(segment, head, result, segment.queries);
     for (int64_t first = 0; first < segment.queries; first += kQueryBlock) {
       QueryBlock(segment, head, first, scratch).Forward(result);
     }
@@ -303,12 +303,10 @@ void Attend(const AttentionSegment& segment, float* scratch, float* result) {
 
 void AttendBackward(const AttentionSegment& segment, float* scratch,
                     const AttentionGradients& gradients) {
+  ReadIntoCache(segment, segment.queries, {segment.query, gradients.result, gradients.query});
+  ReadIntoCache(segment, segment.keys,
+                {segment.key, segment.value, gradients.key, gradients.value});
   for (int64_t head = segment.first_head; head < segment.end_head; ++head) {
-    PrefetchInputs(segment, head);
-    PrefetchShare(segment, head, gradients.result, segment.queries);
-    PrefetchShare(segment, head, gradients.query, segment.queries);
-    PrefetchShare(segment, head, gradients.key, segment.keys);
-    PrefetchShare(segment, head, gradients.value, segment.keys);
     for (int64_t first = 0; first < segment.queries; first += kQueryBlock) {
       QueryBlock(segment, head, first, scratch).Backward(gradients);
     }

@@ -22,8 +22,6 @@ struct AttentionSegment {
   const int32_t* bidirectional;  // May be null.
   DistanceBias bias;
   DropoutMask mask;
-  // Whether to pull the tokens that follow this segment into cache.
-  bool prefetch_next;
 };
 
 struct AttentionGradients {

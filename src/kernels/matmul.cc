@@ -22,7 +22,9 @@ constexpr int64_t kPanelWidth = kBlockVectors * kLanes;
 constexpr int kNarrowBlockRows = 8;
 // The slice of a panel that stays in the first-level cache while all rows pass.
 constexpr int64_t kSliceDepth = kLanes == 16 ? 128 : kMostSliceDepth;
-constexpr int64_t kLineFloats = 16;
+// A packed panel streams from the second level fast enough for AVX-512, and a deeper slice rereads
+// the result less. On Zen 5, 1,024 gained 2 to 7% over 128 on depths of 512 and 1,024.
+constexpr int64_t kPackedSliceDepth = kLanes == 16 ? 1024 : kSliceDepth;
 
 // A block prefetches one address for each step of depth, `stride` floats apart.
 struct PrefetchWalk {
@@ -166,9 +168,10 @@ HWY_NOINLINE void MultiplyRow(const Product& product, int64_t column, const floa
 }
 
 // The part of a product that one slice of one panel contributes.
-HWY_INLINE Product SliceOf(const Product& product, int64_t step, int64_t column) {
+HWY_INLINE Product SliceOf(const Product& product, int64_t step, int64_t column,
+                           int64_t most_depth = kSliceDepth) {
   Product slice = product;
-  slice.depth = std::min(kSliceDepth, product.depth - step);
+  slice.depth = std::min(most_depth, product.depth - step);
   slice.columns = std::min(kPanelWidth, product.columns - column);
   slice.left = product.left.From(0, step);
   slice.result += column;
@@ -243,7 +246,7 @@ void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* ele
 void MultiplyPacked(const Product& product, const float* packed_right) {
   const float* const end = packed_right + RoundUp(product.columns, kPanelWidth) * product.depth;
   const int64_t slices =
-      CeilDiv(product.columns, kPanelWidth) * CeilDiv(product.depth, kSliceDepth);
+      CeilDiv(product.columns, kPanelWidth) * CeilDiv(product.depth, kPackedSliceDepth);
   constexpr int64_t kRowWidth = kPanelsAtOnce * kPanelWidth;
   int64_t column = 0;
   for (; product.rows == 1 && column + kRowWidth <= product.columns; column += kRowWidth) {
@@ -251,8 +254,8 @@ void MultiplyPacked(const Product& product, const float* packed_right) {
     packed_right += kRowWidth * product.depth;
   }
   for (int64_t done = 0; column < product.columns; column += kPanelWidth) {
-    for (int64_t step = 0; step < product.depth; step += kSliceDepth) {
-      const Product slice = SliceOf(product, step, column);
+    for (int64_t step = 0; step < product.depth; step += kPackedSliceDepth) {
+      const Product slice = SliceOf(product, step, column, kPackedSliceDepth);
       const float* const next = packed_right + slice.depth * kPanelWidth;
       Lookahead lookahead({next, std::min(end - next, next - packed_right)},
                           ShareOf(product.upcoming, done++, slices), slice.rows, slice.depth);

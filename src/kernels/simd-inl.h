@@ -30,6 +30,7 @@ inline constexpr FloatTag kFloat;
 inline constexpr BitsTag kBits;
 inline constexpr IntTag kInt;
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloat);
+inline constexpr int64_t kLineFloats = 16;  // In a line of the cache.
 
 HWY_INLINE Floats Splat(float x) { return hn::Set(kFloat, x); }
 HWY_INLINE float SumOf(Floats x) { return hn::GetLane(hn::SumOfLanes(kFloat, x)); }

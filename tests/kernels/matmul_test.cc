@@ -32,9 +32,11 @@ double NearestBf16(float x) {
 }
 
 void CheckRandomProduct(uint64_t seed) {
+  constexpr int64_t kDeepestSlice = 1024;
   Random random(seed);
   const int64_t m = 1 + random.Below(20) + (seed % 50 == 7 ? kBandRows : 0),
-                k = 1 + random.Below(seed % 4 == 0 ? 600 : 40);
+                k = 1 + random.Below(seed % 4 == 0 ? 600 : 40) +
+                    (seed % 30 == 11 ? kDeepestSlice : 0);
   const int64_t n = seed % 5 == 0 ? 16 * (1 + random.Below(9))
                                   : 1 + random.Below(150) + (seed % 50 == 9 ? kBandColumns : 0);
   const int64_t stride = n + 3;  // The gap shows a write past a row's end.
@@ -76,6 +78,7 @@ void CheckRandomProduct(uint64_t seed) {
   // Each of our own routes, and every split into rows, gives the same bits.
   std::vector<float> packed(PackedSize(k, n));
   Pack(right, k, n, packed.data());
+  ASSERT_EQ(result, run([&](const Product& p) { MultiplyPacked(p, packed.data()); }));
   ASSERT_EQ(result, run([&](Product p) {
               for (p.rows = 1; p.left.data != left.From(m, 0).data;) {
                 MultiplyPacked(p, packed.data());

@@ -61,7 +61,6 @@ class AttentionWork {
       kernels::AttentionSegment segment = SegmentAt(call, query, key);
       segment.first_head = unit % parts * heads_ / parts;
       segment.end_head = (unit % parts + 1) * heads_ / parts;
-      segment.prefetch_next = parts == 1 && unit + 1 < end && query.size <= kernels::kQueryBlock;
       visit(segment, query.first_token, key.first_token);
     }
   }
