@@ -38,7 +38,7 @@ def transformer(args: Namespace, scratch: Path, data: Path | None) -> Prepared:
     """With dropout, clipping and AdamW."""
     preset, vocab_size = args.preset or "transformer-tutorial", args.vocab_size or 8000
     steps = args.steps or (16 if data else 5)  # Enough to span the range of lengths.
-    flags: dict[str, object] = {"--preset": preset, "--vocab-size": vocab_size, "--steps": steps}
+    flags: dict[str, object] = {"--preset": preset, "--steps": steps}
     if data:
         pairs = read_pairs(data)
         model = scratch / "vocabulary.model"
@@ -50,7 +50,7 @@ def transformer(args: Namespace, scratch: Path, data: Path | None) -> Prepared:
     else:
         shape = args.shape or (128, 16, 16)
         batches = random_batches(shape, vocab_size, steps)
-        flags |= {"--shape": ",".join(map(str, shape))}
+        flags |= {"--shape": ",".join(map(str, shape)), "--vocab-size": vocab_size}
         title = f"Train {preset}, {' x '.join(map(str, shape))}"
     config = dataclasses.replace(PRESETS[preset], vocab_size=vocab_size)
     workload = Workload(config, batches, args.threads)
