@@ -24,6 +24,8 @@ std::string WithUnderscores(std::string name) {
   return name;
 }
 
+const char* WithoutDashes(const char* flag) { return flag + std::string_view("--").size(); }
+
 const std::string& TextOf(const Setting& setting) {
   if (setting.words.size() != 1)
     throw InputError("{} takes one value, not {}", setting.name, setting.words.size());
@@ -50,6 +52,22 @@ Number NumberOf(const Setting& setting, Number least, Number most) {
   return static_cast<Number>(number);
 }
 
+template <typename T>
+T ValueOf(const Setting& setting, const job_flags::Flag<T>& flag) {
+  const std::string& text = flag.choices.empty()
+                                ? TextOf(setting)
+                                : ChoiceOf(setting, {flag.choices.begin(), flag.choices.end()});
+  if constexpr (std::is_same_v<T, int>) {
+    return NumberOf(setting, flag.least, flag.most);
+  } else if constexpr (std::is_same_v<T, std::optional<int>>) {
+    return std::stoi(text);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return NumberOf(setting, 0.0, app::kMostMemoryGib);
+  } else {
+    return text;
+  }
+}
+
 // As the command line would have split them.
 std::vector<std::string> WordsFor(const sugar::Sugar& flag, const Setting& setting) {
   if (flag.kind != sugar::Sugar::kFiles && flag.kind != sugar::Sugar::kWords)
@@ -67,10 +85,18 @@ SettingReader& SettingReader::Accept(std::string name, Take take) {
   return *this;
 }
 
+template <typename... Types>
+SettingReader& SettingReader::AcceptFlags(const job_flags::Flag<Types>&... flags) {
+  (Accept(WithoutDashes(flags.name),
+          [this, &flag = flags](const Setting& s) { job_.*flag.field = ValueOf(s, flag); }),
+   ...);
+  return *this;
+}
+
 SettingReader& SettingReader::AcceptSugar(std::span<const sugar::Sugar> sugars) {
   accepts_bindings_ = true;
   for (const sugar::Sugar& flag : sugars) {
-    Accept(flag.flag + std::string_view("--").size(), [this, &flag](const Setting& setting) {
+    Accept(WithoutDashes(flag.flag), [this, &flag](const Setting& setting) {
       const std::string binding = flag.kind == sugar::Sugar::kSwitch
                                       ? fmt::format("{}.{} = {}", flag.configurable, flag.parameter,
                                                     ChoiceOf(setting, {"True", "False"}))
@@ -82,16 +108,9 @@ SettingReader& SettingReader::AcceptSugar(std::span<const sugar::Sugar> sugars) 
 }
 
 SettingReader& SettingReader::AcceptDevices() {
-  Accept("backend", [this](const Setting& s) { job_.backend = TextOf(s); });
-  Accept("threads", [this](const Setting& s) { job_.threads = NumberOf(s, 1, app::kMostThreads); });
-  Accept("plugin", [this](const Setting& s) { job_.plugin = TextOf(s); });
-  Accept("devices", [this](const Setting& s) { job_.devices = NumberOf(s, 1, app::kMostDevices); });
-  Accept("process_count",
-         [this](const Setting& s) { job_.process_count = NumberOf(s, 1, app::kMostDevices); });
-  Accept("process_index",
-         [this](const Setting& s) { job_.process_index = NumberOf(s, 0, app::kMostDevices); });
-  return Accept("coordinator_address",
-                [this](const Setting& s) { job_.coordinator_address = TextOf(s); });
+  return AcceptFlags(job_flags::kBackend, job_flags::kThreads, job_flags::kPlugin,
+                     job_flags::kDevices, job_flags::kProcessCount, job_flags::kProcessIndex,
+                     job_flags::kCoordinator);
 }
 
 SettingReader& SettingReader::AcceptSearch() {
@@ -105,19 +124,11 @@ SettingReader& SettingReader::AcceptJob() {
   Accept("gin_search_paths", [this](const Setting& s) {
     job_.gin_search_paths.insert(job_.gin_search_paths.end(), s.words.begin(), s.words.end());
   });
-  Accept("precision", [this](const Setting& s) {
-    job_.precision = ChoiceOf(s, {"f32", "bf16", "f64"});
-  });
-  Accept("model_parallel",
-         [this](const Setting& s) { job_.model_parallel = NumberOf(s, 1, app::kMostDevices); });
-  return AcceptDevices();
+  return AcceptFlags(job_flags::kPrecision, job_flags::kModelParallel).AcceptDevices();
 }
 
 SettingReader& SettingReader::AcceptTraining() {
-  Accept("preset", [this](const Setting& s) { job_.preset = TextOf(s); });
-  Accept("zero", [this](const Setting& s) { job_.zero = std::stoi(ChoiceOf(s, {"0", "1", "3"})); });
-  Accept("memory", [this](const Setting& s) { job_.memory_gib = NumberOf(s, 1e-3, 1e9); });
-  Accept("tfds_data_dir", [this](const Setting& s) { job_.tfds_data_dir = TextOf(s); });
+  AcceptFlags(job_flags::kPreset, job_flags::kZero, job_flags::kMemory, job_flags::kTfdsFolder);
   return AcceptSugar(sugar::kTrainFlags).AcceptJob();
 }
 
@@ -126,8 +137,7 @@ SettingReader& SettingReader::AcceptModel(app::OpenOptions& open) {
          [&open](const Setting& s) { open.step = NumberOf(s, int64_t{0}, int64_t{1} << 40); });
   Accept("vocab", [&open](const Setting& s) { open.vocabulary = TextOf(s); });
   Accept("adapter", [&open](const Setting& s) { open.adapter = TextOf(s); });
-  Accept("quantize", [this](const Setting& s) { job_.quantize = ChoiceOf(s, {"int8"}); });
-  return AcceptJob();
+  return AcceptFlags(job_flags::kQuantize).AcceptJob();
 }
 
 void SettingReader::Read(const Settings& settings) {

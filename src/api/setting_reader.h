@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "app/config/job_flags.h"
 #include "app/config/job_options.h"
 #include "app/config/sugar.h"
 #include "app/interchange/model_source.h"
@@ -29,6 +30,8 @@ class SettingReader {
   using Take = std::function<void(const Setting&)>;
 
   SettingReader& Accept(std::string name, Take take);
+  template <typename... Types>
+  SettingReader& AcceptFlags(const job_flags::Flag<Types>&... flags);
   SettingReader& AcceptSugar(std::span<const sugar::Sugar> sugars);
   // The gin files, and how the model lies on the devices.
   SettingReader& AcceptJob();

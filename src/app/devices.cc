@@ -40,8 +40,8 @@ void RefuseFlagsOfOtherBackends(const JobOptions& options) {
     throw InputError("there is no back end '{}': there are 'cpu', 'xla' and 'reference'.{}",
                      options.backend, DidYouMean(options.backend, names));
   }
-  if (!(options.memory_gib >= 0 && options.memory_gib <= 1e9))
-    throw InputError("--memory must be above 0 and at most 1e9");
+  if (!(options.memory_gib >= 0 && options.memory_gib <= kMostMemoryGib))
+    throw InputError("--memory must be above 0 and at most {:g}", kMostMemoryGib);
   if (options.process_count > 0 && options.coordinator_address.empty()) {
     throw InputError("--process_count needs --coordinator_address HOST:PORT, where process 0 runs");
   }

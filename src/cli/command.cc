@@ -106,6 +106,7 @@ PENTAD_FLAG_TYPE(int);
 PENTAD_FLAG_TYPE(int64_t);
 PENTAD_FLAG_TYPE(uint64_t);
 PENTAD_FLAG_TYPE(double);
+PENTAD_FLAG_TYPE(std::optional<std::string>);
 PENTAD_FLAG_TYPE(std::optional<int>);
 PENTAD_FLAG_TYPE(std::optional<int64_t>);
 PENTAD_FLAG_TYPE(std::vector<std::string>);

@@ -1,10 +1,26 @@
 #include "cli/common_flags.h"
 
+#include "app/config/job_flags.h"
 #include "app/t5x/jobs.h"
 #include "base/error.h"
 #include "comm/job.h"
 
 namespace pentad::cli {
+namespace {
+
+template <typename T>
+void AddInto(const Command& command, const job_flags::Flag<T>& flag, T& target) {
+  Option option = command.Add(flag.name, target, flag.placeholder, flag.help);
+  if (!flag.choices.empty()) option.Among({flag.choices.begin(), flag.choices.end()});
+  if constexpr (std::is_same_v<T, int>) option.Between(flag.least, flag.most);
+}
+
+template <typename T>
+void Add(const Command& command, const job_flags::Flag<T>& flag, app::JobOptions& job) {
+  AddInto(command, flag, job.*flag.field);
+}
+
+}  // namespace
 
 void AddSugar(const Command& command, std::span<const sugar::Sugar> sugars, app::JobOptions& job) {
   for (const sugar::Sugar& one : sugars) {
@@ -36,12 +52,8 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
       .SplitAtCommas();
   AddTfdsFolder(command, job.tfds_data_dir);
   AddBackendFlags(command, job);
-  command
-      .Add("--precision", job.precision, "TYPE",
-           "Of matrix products: f32, bf16 (on cpu, for training) or, on xla, f64")
-      .Among({"f32", "bf16", "f64"});
-  command.Add("--model-parallel", job.model_parallel, "N", "Split each layer over N devices")
-      .Between(1, app::kMostDevices);
+  Add(command, job_flags::kPrecision, job);
+  Add(command, job_flags::kModelParallel, job);
   command
       .Add("--profile", job.profile, "[FILE]",
            "Show where the time goes, and write a trace for Perfetto")
@@ -49,18 +61,15 @@ void AddJobFlags(const Command& command, app::JobOptions& job) {
 }
 
 void AddThreads(const Command& command, app::JobOptions& job) {
-  command.Add("--threads", job.threads, "N", "By default, every core that may be used")
-      .Between(1, app::kMostThreads);
+  Add(command, job_flags::kThreads, job);
 }
 
 void AddQuantize(const Command& command, std::string& quantize) {
-  command.Add("--quantize", quantize, "TYPE", "int8, for faster decoding in less memory")
-      .Among({"int8"});
+  AddInto(command, job_flags::kQuantize, quantize);
 }
 
 void AddBackendFlags(const Command& command, app::JobOptions& job) {
-  command.Add("--backend", job.backend, "NAME",
-              "cpu, xla (GPUs and TPUs), or reference (slow and exact)");
+  Add(command, job_flags::kBackend, job);
   AddThreads(command, job);
   command.Add("--dump", job.dump, "DIR", "Write each program's StableHLO here");
   AddPluginFlags(command, job);
@@ -73,40 +82,31 @@ void AddBackendFlags(const Command& command, app::JobOptions& job) {
 }
 
 void AddPluginFlags(const Command& command, app::JobOptions& job) {
-  command.Add("--plugin", job.plugin, "FILE",
-              "A PJRT plugin, or cpu, cuda, rocm or tpu for the installed one");
-  command.Add("--devices", job.devices, "N", "Of the plugin, in each process")
-      .Between(1, app::kMostDevices);
-  command
-      .Add("--process_count", job.process_count, "N",
-           "Without a launcher: the processes of the job")
-      .Between(1, app::kMostDevices);
-  command.Add("--process_index", job.process_index, "I", "This one, from 0")
-      .Between(0, app::kMostDevices);
+  Add(command, job_flags::kPlugin, job);
+  Add(command, job_flags::kDevices, job);
+  Add(command, job_flags::kProcessCount, job);
+  Add(command, job_flags::kProcessIndex, job);
   // Flags are read in the order of their declaration, so the two above are known by now.
   const auto join = [&job](const Command::Words& words) {
     job.coordinator_address = words[0];
     comm::JoinByCoordinator(words[0], job.process_count, job.process_index);
   };
-  command.AddCallback("--coordinator_address", join, "HOST:PORT", "Where process 0 listens");
+  const job_flags::Text& coordinator = job_flags::kCoordinator;
+  command.AddCallback(coordinator.name, join, coordinator.placeholder, coordinator.help);
 }
 
-void AddZero(const Command& command, app::JobOptions& job) {
-  command
-      .Add("--zero", job.zero, "STAGE",
-           "Spread over the devices: 1, the optimiser's state; 3, the weights too")
-      .Among({"0", "1", "3"});
+void AddZero(const Command& command, app::JobOptions& job) { Add(command, job_flags::kZero, job); }
+
+void AddMemory(const Command& command, app::JobOptions& job) {
+  Add(command, job_flags::kMemory, job);
 }
 
 void AddPreset(const Command& command, app::JobOptions& job) {
-  command.AddCallback(
-      "--preset", [&job](const Command::Words& words) { job.preset = words[0]; }, "NAME",
-      "Such as transformer-base or t5-1.1-small");
+  Add(command, job_flags::kPreset, job);
 }
 
 void AddTfdsFolder(const Command& command, std::filesystem::path& folder) {
-  command.Add("--tfds_data_dir", folder, "DIR",
-              "By default, $TFDS_DATA_DIR or ~/tensorflow_datasets");
+  AddInto(command, job_flags::kTfdsFolder, folder);
 }
 
 Option ModelChoice::Declare(const Command& command, const char* name) {

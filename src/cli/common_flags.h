@@ -17,6 +17,7 @@ void AddThreads(const Command& command, app::JobOptions& job);
 void AddQuantize(const Command& command, std::string& quantize);
 void AddBackendFlags(const Command& command, app::JobOptions& job);
 void AddZero(const Command& command, app::JobOptions& job);
+void AddMemory(const Command& command, app::JobOptions& job);
 void AddPluginFlags(const Command& command, app::JobOptions& job);
 void AddPreset(const Command& command, app::JobOptions& job);
 void AddTfdsFolder(const Command& command, std::filesystem::path& folder);

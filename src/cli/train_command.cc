@@ -16,8 +16,7 @@ void DeclareTrain(const Command& command, app::JobOptions& job) {
   AddPreset(command, job);
   AddJobFlags(command, job);
   AddZero(command, job);
-  command.Add("--memory", job.memory_gib, "GIB",
-              "What a step must fit in on each device; by default, what is free");
+  AddMemory(command, job);
   const auto warn = [](const Command::Words&) {
     LogWarning("--seqio_additional_cache_dirs has no effect: Pentad reads no seqio caches");
   };

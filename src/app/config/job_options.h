@@ -12,6 +12,7 @@
 namespace pentad::app {
 
 inline constexpr int kMostDevices = 1 << 16, kMostThreads = 4096;
+inline constexpr double kMostMemoryGib = 1e9;
 
 struct FlagBinding {
   std::string text;    // Such as "TrainingRun.steps = 100".
