@@ -57,12 +57,10 @@ T ValueOf(const Setting& setting, const job_flags::Flag<T>& flag) {
   const std::string& text = flag.choices.empty()
                                 ? TextOf(setting)
                                 : ChoiceOf(setting, {flag.choices.begin(), flag.choices.end()});
-  if constexpr (std::is_same_v<T, int>) {
+  if constexpr (std::is_arithmetic_v<T>) {
     return NumberOf(setting, flag.least, flag.most);
   } else if constexpr (std::is_same_v<T, std::optional<int>>) {
     return std::stoi(text);
-  } else if constexpr (std::is_same_v<T, double>) {
-    return NumberOf(setting, 0.0, app::kMostMemoryGib);
   } else {
     return text;
   }

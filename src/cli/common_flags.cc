@@ -12,6 +12,7 @@ template <typename T>
 void AddInto(const Command& command, const job_flags::Flag<T>& flag, T& target) {
   Option option = command.Add(flag.name, target, flag.placeholder, flag.help);
   if (!flag.choices.empty()) option.Among({flag.choices.begin(), flag.choices.end()});
+  // Not --memory, which takes 0 for what is free and is checked with the back end's flags.
   if constexpr (std::is_same_v<T, int>) option.Between(flag.least, flag.most);
 }
 

@@ -143,6 +143,7 @@ TEST_F(Training, BadInputGivesOneMessageAndLeavesTheDirectoryAlone) {
       {{"--data", "pairs.tsv", "--batch-size", "ten"}, "--batch-size takes a number"},
       {{"--data", "pairs.tsv", "--batch-size", "0"}, "--batch-size: "},
       {{"--data", "pairs.tsv", "--backend", "cuda"}, "no back end 'cuda'"},
+      {{"--data", "pairs.tsv", "--preset", ""}, "no preset ''"},
       {{"--data", "pairs.tsv", "--gin.TrainingRun.sead=1"}, "Did you mean 'seed'?"}};
   Output(Train("old", 2));
   const auto before = Snapshot("old");

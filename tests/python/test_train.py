@@ -77,6 +77,19 @@ def test_bad_data_is_named(data, error, words):
     assert not Path("model").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("memory", 0, "a number from 0.001 to"),
+        ("devices", 0, "a whole number from 1 to"),
+        ("zero", 2, "one of 0, 1, 3"),
+    ],
+)
+def test_a_setting_out_of_range_is_named(name, value, words):
+    with pytest.raises(ValueError, match=f"{name} is '{value}', but must be {words}"):
+        pentad.train(PAIRS, "model", **TINY, **{name: value})
+
+
 def test_every_typed_setting_is_one_that_the_library_takes():
     for name in pentad._settings.TrainSettings.__annotations__.keys() - {"gin"}:
         with pytest.raises(ValueError) as refusal:

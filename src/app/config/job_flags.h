@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "app/config/job_options.h"
 
@@ -12,12 +13,14 @@ namespace pentad::job_flags {
 
 template <typename T>
 struct Flag {
+  using Bound = std::conditional_t<std::is_arithmetic_v<T>, T, int>;
+
   const char* name;
   const char* placeholder;
   T app::JobOptions::*field;
   const char* help;
   std::span<const char* const> choices = {};  // If empty, any value of the type.
-  int least = 0, most = 0;                    // Of a Flag<int>.
+  Bound least = 0, most = 0;                  // Of a number.
 };
 
 using Count = Flag<int>;
@@ -40,7 +43,7 @@ inline constexpr Text kPrecision = {"--precision", "TYPE", &app::JobOptions::pre
 inline constexpr Text kQuantize = {"--quantize", "TYPE", &app::JobOptions::quantize, "int8, for faster decoding in less memory", kQuantizations};
 inline constexpr Count kModelParallel = {"--model-parallel", "N", &app::JobOptions::model_parallel, "Split each layer over N devices", {}, 1, app::kMostDevices};
 inline constexpr Flag<std::optional<int>> kZero = {"--zero", "STAGE", &app::JobOptions::zero, "Spread over the devices: 1, the optimiser's state; 3, the weights too", kZeroStages};
-inline constexpr Flag<double> kMemory = {"--memory", "GIB", &app::JobOptions::memory_gib, "What a step must fit in on each device; by default, what is free"};
+inline constexpr Flag<double> kMemory = {"--memory", "GIB", &app::JobOptions::memory_gib, "What a step must fit in on each device; by default, what is free", {}, 1e-3, app::kMostMemoryGib};
 inline constexpr Flag<std::optional<std::string>> kPreset = {"--preset", "NAME", &app::JobOptions::preset, "Such as transformer-base or t5-1.1-small"};
 inline constexpr Path kTfdsFolder = {"--tfds_data_dir", "DIR", &app::JobOptions::tfds_data_dir, "By default, $TFDS_DATA_DIR or ~/tensorflow_datasets"};
 // clang-format on
