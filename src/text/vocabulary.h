@@ -20,6 +20,20 @@ struct SpecialIds {
   bool operator==(const SpecialIds&) const = default;
 };
 
+// What a model was trained to find around each text, such as "<s>" or the code of a language.
+struct Frame {
+  std::vector<int32_t> before_source = {}, before_target = {};
+  // These follow the source's end token.
+  std::vector<int32_t> after_source = {};
+};
+
+// Each is empty, a plain code such as "de", or a model's own, such as "deu_Latn".
+struct Languages {
+  std::string source = {}, target = {};
+
+  bool operator==(const Languages&) const = default;
+};
+
 // Maps text to token ids and back. Any number of threads may use one at once.
 class Vocabulary {
  public:
@@ -30,15 +44,26 @@ class Vocabulary {
 
   const SpecialIds& special() const { return special_; }
 
+  const Frame& frame() const { return frame_; }
+  // Those that it was made for, in the model's own codes.
+  const Languages& languages() const { return languages_; }
+  // Throws InputError if the model must be told a language that it has not been.
+  virtual void RequireLanguages() const {}
+  // Whether it shows its model to be a translator.
+  virtual bool translates() const { return false; }
+
   virtual int32_t sentinel_count() const { return 0; }
 
   // The id of <extra_id_{index}>. Throws InputError if there are too few sentinels.
   virtual int32_t SentinelId(int32_t index) const;
 
-  // Adds no end token. However long the text, it takes little more memory than the ids.
+  // Adds neither the frame nor an end token. However long the text, it takes little more memory than the ids.
   virtual std::vector<int32_t> Encode(std::string_view text) const = 0;
 
-  // Stops at the end token and skips padding. An id outside the vocabulary decodes as unknown,
+  // The same for text that the model writes. Only Marian's differs.
+  virtual std::vector<int32_t> EncodeTarget(std::string_view text) const { return Encode(text); }
+
+  // Of a target. It stops at the end token, and skips padding and the frame's tokens. An id outside the vocabulary decodes as unknown,
   // since a model may have more output rows than there are tokens.
   std::string Decode(std::span<const int32_t> ids) const;
 
@@ -46,11 +71,15 @@ class Vocabulary {
   uint64_t fingerprint() const { return fingerprint_; }
   void set_fingerprint(uint64_t fingerprint) { fingerprint_ = fingerprint; }
 
+ protected:
+  SpecialIds special_;
+  Frame frame_;
+  Languages languages_;
+
  private:
   // Every id is in range, and none is padding or the end token.
   virtual std::string DecodeChecked(const std::vector<int32_t>& ids) const = 0;
 
-  SpecialIds special_;
   uint64_t fingerprint_ = 0;
 };
 

@@ -13,10 +13,11 @@ namespace pentad::text {
 // All that defines a vocabulary. Its ids are the pieces or bytes, then the sentinels, counting
 // down to <extra_id_0>, then the added tokens.
 struct VocabularySpec {
-  enum class Kind { kPieces, kBytes };
+  enum class Kind { kPieces, kBytes, kTokenizer };
 
   Kind kind = Kind::kPieces;
-  // The contents of a SentencePiece model file; empty for bytes.
+  // The contents of a SentencePiece model file; empty for bytes. For kTokenizer, the files of a
+  // Hugging Face tokenizer, bundled.
   std::string model;
   // Sentinels to append. A model that already ends in as many keeps those and gains none.
   int32_t extra_ids = 0;
@@ -27,6 +28,7 @@ struct VocabularySpec {
   // How tokens are found, where a Hugging Face tokenizer differs from SentencePiece: "words", or an
   // option of TokenOptions and its token, as in "single_word:<b>".
   std::vector<std::string> rules = {};
+  Languages languages = {};
 };
 
 // Errors call the vocabulary `name`. If its model has no normalisation rules, it brings text to NFC
