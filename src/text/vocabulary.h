@@ -25,6 +25,8 @@ struct Frame {
   std::vector<int32_t> before_source = {}, before_target = {};
   // These follow the source's end token.
   std::vector<int32_t> after_source = {};
+  // Whether a source has an end token at all. T5Gemma's template may leave it out.
+  bool ends_source = true;
 };
 
 // Each is empty, a plain code such as "de", or a model's own, such as "deu_Latn".
@@ -49,6 +51,11 @@ class Vocabulary {
   const Languages& languages() const { return languages_; }
   // Throws InputError if the model must be told a language that it has not been.
   virtual void RequireLanguages() const {}
+  // Throws InputError if a source should start with the tag of its target language, as in
+  // ">>fra<< Hello", and does not, or has one that it should not.
+  virtual void RequireLanguageIn(std::string_view /*source*/) const {}
+  // The ids of its language codes, in rising order.
+  virtual std::vector<int32_t> language_ids() const { return {}; }
   // Whether it shows its model to be a translator.
   virtual bool translates() const { return false; }
 
@@ -57,14 +64,16 @@ class Vocabulary {
   // The id of <extra_id_{index}>. Throws InputError if there are too few sentinels.
   virtual int32_t SentinelId(int32_t index) const;
 
-  // Adds neither the frame nor an end token. However long the text, it takes little more memory than the ids.
+  // Adds neither the frame nor an end token. However long the text, it takes little more memory
+  // than the ids.
   virtual std::vector<int32_t> Encode(std::string_view text) const = 0;
 
   // The same for text that the model writes. Only Marian's differs.
   virtual std::vector<int32_t> EncodeTarget(std::string_view text) const { return Encode(text); }
 
-  // Of a target. It stops at the end token, and skips padding and the frame's tokens. An id outside the vocabulary decodes as unknown,
-  // since a model may have more output rows than there are tokens.
+  // Of a target. It stops at the end token, and skips padding and the frame's tokens. An id outside
+  // the vocabulary decodes as unknown, since a model may have more output rows than there are
+  // tokens.
   std::string Decode(std::span<const int32_t> ids) const;
 
   // A hash of the VocabularySpec that it was made from, which may be stored; 0 if there was none.
