@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 golden=$root/tests/golden
 seconds=$1
 shift
-if (($# == 0)); then set -- gin table parquet xlsx tfrecord safetensors torch t5x; fi
+if (($# == 0)); then set -- gin table parquet xlsx tfrecord safetensors torch t5x tokenizer; fi
 
 # Takes a first line and a file.
 labelled_seed() { { echo "$1" && cat "$2"; } >"corpus/seed-$(echo "$1-${2##*/}" | tr / _)"; }
@@ -27,6 +27,12 @@ plant_seeds() {
         labelled_seed "${file#"$golden"/t5x_checkpoint/}" "$file"
       done
       ;;
+    tokenizer)
+      for file in "$golden"/tokenizers/{bart,m2m100,marian_multi,mbart50,nllb,pegasus,t5gemma}/*; do
+        if [[ $file != */expected.json ]]; then labelled_seed "${file#"$golden"/tokenizers/}" "$file"; fi
+      done
+      labelled_seed bundle "$golden/tokenizers/bart.bundle"
+      ;;
   esac
 }
 
@@ -36,8 +42,10 @@ for target in "$@"; do
   mkdir -p "$work/corpus"
   cd "$work"
   plant_seeds "$target"
+  # A longer seed would be cut, and a cut tokenizer.json is refused at once.
+  if [[ $target == tokenizer ]]; then longest=40000; else longest=8192; fi
   if ! PENTAD_FUZZ_TARGET=$target "$root/build-fuzz/tests/fuzz/pentad_fuzz" corpus -seed=1 \
-    -max_total_time="$seconds" -max_len=8192 -timeout=60 -malloc_limit_mb=1000 >log 2>&1; then
+    -max_total_time="$seconds" -max_len="$longest" -timeout=60 -malloc_limit_mb=1000 >log 2>&1; then
     tail -n 60 log >&2
     echo "error: the $target target found a fault. The input is in $work." >&2
     exit 1

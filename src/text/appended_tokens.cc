@@ -59,8 +59,24 @@ std::vector<std::string> SpecialTokensOf(const VocabularySpec& spec, const Piece
 
 PieceTable PiecesOf(const VocabularySpec& spec, std::string_view name) {
   if (spec.kind == VocabularySpec::Kind::kPieces) return ParsePieceTable(spec.model, name);
+  if (spec.kind == VocabularySpec::Kind::kTokenizer) throw Error("{} is not a T5's.", name);
   if (!spec.model.empty()) throw Error("{} is of bytes, yet has a SentencePiece model.", name);
   return {};
+}
+
+LanguageCodes MadladTagsOf(const VocabularySpec& spec, const PieceTable& table) {
+  LanguageCodes tags;
+  int32_t id = 0;
+  const auto consider = [&](const std::string& token) {
+    const bool is_tag = token.size() >= 5 && LeadingTag(token, kMadladTag) == token;
+    if (is_tag && token[2] >= 'a' && token[2] <= 'z') tags.push_back({token, id});
+    ++id;
+  };
+  for (const Piece& piece : table.pieces) consider(piece.text);
+  if (tags.empty()) return tags;
+  id += CountSentinels(spec, table, "the vocabulary");
+  for (const std::string& token : spec.added_tokens) consider(token);
+  return tags;
 }
 
 int32_t CountSentinels(const VocabularySpec& spec, const PieceTable& table, std::string_view name) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/languages.h"
 #include "text/piece_table.h"
 #include "text/token_rules.h"
 #include "text/vocabulary_spec.h"
@@ -48,6 +49,9 @@ std::vector<std::string> SpecialTokensOf(const VocabularySpec& spec, const Piece
 
 // The parsed model of `spec`; empty for bytes.
 PieceTable PiecesOf(const VocabularySpec& spec, std::string_view name);
+
+// MADLAD's tags, such as "<2de>". Added tokens of that shape count only if some pieces have it.
+LanguageCodes MadladTagsOf(const VocabularySpec& spec, const PieceTable& table);
 
 // How many sentinels follow the pieces or bytes.
 int32_t CountSentinels(const VocabularySpec& spec, const PieceTable& table, std::string_view name);

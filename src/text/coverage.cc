@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "text/appended_tokens.h"
+#include "text/tokenizer/tokenizer_coverage.h"
 #include "text/unicode.h"
 
 namespace pentad::text {
@@ -121,6 +122,8 @@ bool WriteTokensAlike(const VocabularySpec& first, const VocabularySpec& second,
 
 Covering Cover(const VocabularySpec& spec, std::span<const std::string> sources,
                std::span<const std::string> targets, std::string_view name) {
+  if (spec.kind == VocabularySpec::Kind::kTokenizer)
+    return CoverTokenizer(spec, sources, targets, name);
   const PieceTable table = PiecesOf(spec, name);
   const std::vector<std::string> special = SpecialTokensOf(spec, table);
   TokenRules rules = TokenRules::Parse(spec.rules, name);

@@ -41,6 +41,10 @@ struct Declarations {
   // Tokens whose ids may be left to follow from their order.
   std::vector<std::string> special_tokens;
   std::map<std::string, TokenOptions> options;
+  // By their keys in config.json and in the tokenizer's files.
+  std::map<std::string, int32_t> special_ids;
+  std::map<std::string, std::string> special_texts;
+  Languages languages;
 
   // Its classes, and the default of a T5, make their own pipeline.
   bool is_t5() const {
@@ -73,15 +77,23 @@ Declarations ReadDeclarations(const fs::path& folder) {
       const json token = file.value(key, json());
       if (token.is_object())
         declared.options.try_emplace(token.at("content"), ReadTokenOptions(token));
+      if (!token.is_null())
+        declared.special_texts.try_emplace(key, token.is_object() ? token.at("content") : token);
     }
   };
-  ReadJsonIfPresent(folder, "config.json", read_class);
+  ReadJsonIfPresent(folder, "config.json", [&](const json& file) {
+    read_class(file);
+    for (const char* key : {"pad_token_id", "eos_token_id", "decoder_start_token_id"}) {
+      if (const std::optional<int32_t> id = ReadTokenId(file, key)) declared.special_ids[key] = *id;
+    }
+  });
   ReadJsonIfPresent(folder, kAddedTokensFile, [&](const json& file) {
     for (const auto& [text, id] : file.items()) declared.tokens[id] = text;
   });
   ReadJsonIfPresent(folder, kTokenizerConfigFile, [&](const json& file) {
     read_class(file);
     read_special_tokens(file);
+    declared.languages = {TextUnder(file, "src_lang"), TextUnder(file, "tgt_lang")};
     if (file.contains("extra_ids")) {
       declared.extra_ids =
           static_cast<int32_t>(std::clamp<double>(file.at("extra_ids"), INT32_MIN, INT32_MAX));
@@ -270,12 +282,32 @@ TokenRules RulesOf(const VocabularySpec& spec, const PieceTable& table,
   return rules;
 }
 
+// What the folder leaves unsaid is as in T5.
+SpecialIds SpecialIdsOf(const Declarations& declared, const std::vector<Piece>& pieces) {
+  SpecialIds ids;
+  const auto take_place = [&](std::vector<Piece>::const_iterator piece, int32_t& id) {
+    if (piece != pieces.end()) id = static_cast<int32_t>(piece - pieces.begin());
+  };
+  take_place(std::ranges::find(pieces, Piece::Type::kUnknown, &Piece::type), ids.unknown);
+  for (const auto& [key, id] : {std::pair<std::string, int32_t*>("pad_token", &ids.pad),
+                                {"eos_token", &ids.end},
+                                {"decoder_start_token", &ids.decoder_start}}) {
+    if (declared.special_ids.contains(key + "_id")) {
+      *id = declared.special_ids.at(key + "_id");
+    } else if (declared.special_texts.contains(key)) {
+      take_place(std::ranges::find(pieces, declared.special_texts.at(key), &Piece::text), *id);
+    }
+  }
+  return ids;
+}
+
 VocabularySpec ReadPieceSpec(const fs::path& folder, Declarations declared) {
   VocabularySpec spec;
   const std::optional<TokenizerJson> file = ReadTokenizerFile(folder, declared);
   spec.model = ReadPieceModel(folder, file, declared);
   const PieceTable table = ParsePieceTable(spec.model, (folder / kSpieceFile).string());
   if (declared.tokenizer_class != kGenericClass) SetUnknownText(spec.model, "<unk>");
+  spec.special = SpecialIdsOf(declared, table.pieces);
 
   int64_t first = std::ssize(table.pieces) + table.sentinels;
   const bool lists_sentinels = std::ranges::any_of(
@@ -301,6 +333,10 @@ VocabularySpec ReadPieceSpec(const fs::path& folder, Declarations declared) {
   }
   const TokenizerJson* const pipeline = file && !declared.is_t5() ? &*file : nullptr;
   spec.rules = RulesOf(spec, table, declared, pipeline, folder).List();
+  if (std::ranges::count(MadladTagsOf(spec, table), declared.languages.target,
+                         &LanguageCode::text) > 0) {
+    spec.languages = declared.languages;
+  }
   return spec;
 }
 
@@ -354,12 +390,14 @@ VocabularySpec ReadHfTokenizer(const fs::path& folder) {
 void WriteHfTokenizer(const fs::path& folder, const VocabularySpec& spec) {
   constexpr std::string_view kName = "the vocabulary";
   // Refuses a vocabulary that would not load.
-  MakeVocabulary(spec, kName);
+  const Languages languages = MakeVocabulary(spec, kName)->languages();
   const PieceTable table = PiecesOf(spec, kName);
   const AppendedTokens appended(spec, table, kName);
   const bool of_bytes = spec.kind == VocabularySpec::Kind::kBytes;
   json config = of_bytes ? ByteConfig(appended) : PieceConfig(table, appended, spec.special);
   config["clean_up_tokenization_spaces"] = false;
+  if (!languages.source.empty()) config["src_lang"] = languages.source;
+  if (!languages.target.empty()) config["tgt_lang"] = languages.target;
   std::map<std::string, std::string> files = {{kTokenizerConfigFile, config.dump(2) + "\n"}};
   if (!of_bytes) {
     files[kTokenizerFile] = FormatTokenizerJson(table, appended, spec.special);

@@ -117,6 +117,11 @@ std::string EncodeSettings(const PieceSettings& settings) {
          protobuf::BytesField(kNormalizerSpec, normalizer);
 }
 
+void SetCharacterMap(std::string& model, std::string_view character_map) {
+  model +=
+      protobuf::BytesField(kNormalizerSpec, protobuf::BytesField(kCharacterMap, character_map));
+}
+
 void SetUnknownText(std::string& model, std::string_view text) {
   // A message that occurs twice is merged, and the later field wins.
   const std::string setting =

@@ -50,6 +50,9 @@ PieceTable ParsePieceTable(std::string_view model, std::string_view name);
 std::string EncodePieces(const std::vector<Piece>& pieces);
 std::string EncodeSettings(const PieceSettings& settings);
 
+// Gives `model` other normalisation rules.
+void SetCharacterMap(std::string& model, std::string_view character_map);
+
 // Makes `model` decode the unknown id as `text`.
 void SetUnknownText(std::string& model, std::string_view text);
 

@@ -24,29 +24,6 @@ const unsigned char* Unsigned(const std::string& text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-std::string EncodeBase64(const std::string& bytes) {
-  std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
-  const int size = EVP_EncodeBlock(text.data(), Unsigned(bytes), static_cast<int>(bytes.size()));
-  return {text.begin(), text.begin() + size};
-}
-
-// Empty if the text is not base64. OpenSSL gives a zero byte for each '=' of padding.
-std::optional<std::string> DecodeBase64(std::string text) {
-  text.append((4 - text.size() % 4) % 4, '=');
-  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
-  std::vector<unsigned char> bytes(text.size() + 1);
-  const int size = EVP_DecodeBlock(bytes.data(), Unsigned(text), static_cast<int>(text.size()));
-  if (size < padding) return std::nullopt;
-  return std::string(bytes.begin(), bytes.begin() + size - padding);
-}
-
-// The steps of a normaliser or pre-tokenizer: none, one, or a sequence under `list`.
-json StepsOf(const json& file, const char* stage, const char* list) {
-  const json steps = file.value(stage, json());
-  if (steps.is_null()) return json::array();
-  return steps.at("type") == "Sequence" ? steps.at(list) : json::array({steps});
-}
-
 // What the steps of a pipeline do between them.
 struct PipelineSteps {
   bool composes = false, collapses = false, trims_start = false, trims_end = false;
@@ -168,10 +145,12 @@ void ReadPieces(const json& model, TokenizerJson& tokenizer) {
 }
 
 void AssignTypes(TokenizerJson& tokenizer) {
+  // MADLAD has no <pad>, and pads with <s>.
+  const bool has_pad = std::ranges::count(tokenizer.pieces, "<pad>", &Piece::text) > 0;
   for (auto& [text, score, type] : tokenizer.pieces) {
     if (text == "<unk>") {
       type = Piece::Type::kUnknown;
-    } else if (text == "<pad>" || text == "</s>") {
+    } else if (text == (has_pad ? "<pad>" : "<s>") || text == "</s>") {
       type = Piece::Type::kControl;
     } else if (tokenizer.settings.byte_fallback && text.size() == 6 && text.starts_with("<0x") &&
                text.ends_with('>')) {
@@ -296,6 +275,40 @@ json EndTokenAppender(const std::string& end, int32_t end_id) {
 }
 
 }  // namespace
+
+std::string EncodeBase64(const std::string& bytes) {
+  std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
+  const int size = EVP_EncodeBlock(text.data(), Unsigned(bytes), static_cast<int>(bytes.size()));
+  return {text.begin(), text.begin() + size};
+}
+
+// OpenSSL gives a zero byte for each '=' of padding.
+std::optional<std::string> DecodeBase64(std::string text) {
+  text.append((4 - text.size() % 4) % 4, '=');
+  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
+  std::vector<unsigned char> bytes(text.size() + 1);
+  const int size = EVP_DecodeBlock(bytes.data(), Unsigned(text), static_cast<int>(text.size()));
+  if (size < padding) return std::nullopt;
+  return std::string(bytes.begin(), bytes.begin() + size - padding);
+}
+
+json StepsOf(const json& file, const char* stage, const char* list) {
+  const json steps = file.value(stage, json());
+  if (steps.is_null()) return json::array();
+  return steps.at("type") == "Sequence" ? steps.at(list) : json::array({steps});
+}
+
+std::string TextUnder(const json& file, const char* key) {
+  const json text = file.value(key, json());
+  return text.is_null() ? "" : text.get<std::string>();
+}
+
+std::optional<int32_t> ReadTokenId(const json& file, const char* key) {
+  const json value = file.value(key, json());
+  if (value.is_null()) return std::nullopt;
+  const double id = value.is_array() ? value.at(0) : value;
+  return id >= 0 && id <= INT32_MAX ? static_cast<int32_t>(id) : -1;
+}
 
 TokenOptions ReadTokenOptions(const json& token) {
   return {.single_word = token.value("single_word", false),

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,18 @@ struct TokenizerJson {
   // Something in the pipeline that TokenRules cannot say; empty if there is none.
   std::string unsupported_pipeline;
 };
+
+std::string EncodeBase64(const std::string& bytes);
+// Empty if the text is not base64.
+std::optional<std::string> DecodeBase64(std::string text);
+
+// The steps of a normaliser or pre-tokenizer: none, one, or a sequence under `list`.
+nlohmann::json StepsOf(const nlohmann::json& file, const char* stage, const char* list);
+
+// Empty if `file` has nothing or null there.
+std::string TextUnder(const nlohmann::json& file, const char* key);
+// Likewise. Of a list, the first counts. A number that no id can be gives -1.
+std::optional<int32_t> ReadTokenId(const nlohmann::json& file, const char* key);
 
 // Of an added token, as any of the tokenizer's files describes one.
 TokenOptions ReadTokenOptions(const nlohmann::json& token);

@@ -111,6 +111,12 @@ std::u32string DecodeUtf8(std::string_view text) {
   return code_points;
 }
 
+char32_t TakeCharacter(std::string_view& text) {
+  const Character first = FirstCharacter(text);
+  text.remove_prefix(first.bytes);
+  return first.code_point;
+}
+
 std::string EncodeUtf8(std::u32string_view code_points) {
   std::string text;
   text.reserve(code_points.size());
@@ -141,6 +147,10 @@ bool IsSpace(char32_t code_point) {
   }
   const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(code_point));
   return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+}
+
+bool IsWhiteSpace(char32_t code_point) {
+  return IsSpace(code_point) && (code_point < 0x1c || code_point > 0x1f);
 }
 
 bool IsWordCharacter(char32_t code_point) {

@@ -21,6 +21,9 @@ std::string WithoutInvalidUtf8(std::string_view text);
 // Each byte that belongs to no valid sequence becomes U+FFFD.
 std::u32string DecodeUtf8(std::string_view text);
 
+// Removes the first character of a text that is not empty, and returns it as DecodeUtf8 would.
+char32_t TakeCharacter(std::string_view& text);
+
 // Surrogates and values past U+10FFFF become U+FFFD.
 std::string EncodeUtf8(std::u32string_view code_points);
 void AppendUtf8(char32_t code_point, std::string& text);
@@ -30,6 +33,9 @@ std::string ToNfc(std::string text);
 
 // What Python's str.isspace() accepts: Unicode white space and the four ASCII separators.
 bool IsSpace(char32_t code_point);
+
+// Unicode's white space alone.
+bool IsWhiteSpace(char32_t code_point);
 
 // What \w matches in a regular expression.
 bool IsWordCharacter(char32_t code_point);

@@ -9,9 +9,11 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "text/appended_tokens.h"
+#include "text/languages.h"
 #include "text/long_text.h"
 #include "text/normalizer.h"
 #include "text/piece_table.h"
+#include "text/tokenizer/tokenizer_vocabulary.h"
 #include "text/unicode.h"
 #include "text/vocabulary_spec.h"
 
@@ -27,11 +29,28 @@ class ExtendedVocabulary : public Vocabulary {
     return Vocabulary::SentinelId(index) - appended_.added_count();
   }
 
+  void RequireLanguageIn(std::string_view source) const final {
+    RequireOneTag(LeadingTag(TrimStart(source), kMadladTag), tags_, languages_);
+  }
+  std::vector<int32_t> language_ids() const final { return IdsOf(tags_); }
+  bool translates() const final { return !tags_.empty(); }
+
+  void SetLanguages(const Languages& given, LanguageCodes tags, std::string_view name) {
+    tags_ = std::move(tags);
+    if (tags_.empty()) return RefuseLanguages(given, name);
+    if (!given.source.empty()) languages_.source = AnyLanguage(given.source, kSourceLanguageFlag);
+    if (given.target.empty()) return;
+    languages_.target = FindLanguage(given.target, tags_, kTargetLanguageFlag, name).text;
+    // MADLAD learnt its tags as text, and so after the mark of a space.
+    frame_.before_source = Encode(languages_.target);
+  }
+
  protected:
   ExtendedVocabulary(const SpecialIds& special, AppendedTokens appended)
       : Vocabulary(special), appended_(std::move(appended)) {}
 
   AppendedTokens appended_;
+  LanguageCodes tags_;
 };
 
 // ByT5's vocabulary.
@@ -87,8 +106,10 @@ class SentencePieceVocabulary final : public ExtendedVocabulary {
         normalize_(splits_words_ ? table.settings.character_map : "", name) {
     if (!processor_.LoadFromSerializedProto(ModelWithPlaceholder(table)).ok())
       ThrowDamagedModel(name);
-    if (processor_.pad_id() != ids.pad || processor_.eos_id() != ids.end ||
-        processor_.unk_id() != ids.unknown) {
+    // MADLAD has no <pad>, and pads with <s>.
+    const bool pads_with_start = processor_.pad_id() < 0 && ids != SpecialIds();
+    if ((pads_with_start ? processor_.bos_id() : processor_.pad_id()) != ids.pad || ids.pad < 0 ||
+        ids.end < 0 || processor_.eos_id() != ids.end || processor_.unk_id() != ids.unknown) {
       throw InputError(
           "{0} has the special ids pad={1}, eos={2}, unk={3}, but the model needs {4}, {5} and "
           "{6}. "
@@ -252,6 +273,21 @@ class SentencePieceVocabulary final : public ExtendedVocabulary {
   size_t reach_ = 256;
 };
 
+std::unique_ptr<Vocabulary> MakeExtendedVocabulary(const VocabularySpec& spec,
+                                                   std::string_view name) {
+  const PieceTable table = PiecesOf(spec, name);
+  AppendedTokens appended(spec, table, name);
+  std::unique_ptr<ExtendedVocabulary> vocabulary;
+  if (spec.kind == VocabularySpec::Kind::kBytes) {
+    vocabulary = std::make_unique<Utf8Vocabulary>(spec.special, std::move(appended), name);
+  } else {
+    vocabulary =
+        std::make_unique<SentencePieceVocabulary>(spec.special, std::move(appended), table, name);
+  }
+  vocabulary->SetLanguages(spec.languages, MadladTagsOf(spec, table), name);
+  return vocabulary;
+}
+
 }  // namespace
 
 int32_t Vocabulary::SentinelId(int32_t index) const {
@@ -273,28 +309,42 @@ std::string Vocabulary::Decode(std::span<const int32_t> ids) const {
   return DecodeChecked(checked);
 }
 
-std::unique_ptr<Vocabulary> MakeVocabulary(const VocabularySpec& spec, std::string_view name) {
-  const PieceTable table = PiecesOf(spec, name);
-  AppendedTokens appended(spec, table, name);
-  std::unique_ptr<Vocabulary> vocabulary;
-  if (spec.kind == VocabularySpec::Kind::kBytes) {
-    vocabulary = std::make_unique<Utf8Vocabulary>(spec.special, std::move(appended), name);
-  } else {
-    vocabulary =
-        std::make_unique<SentencePieceVocabulary>(spec.special, std::move(appended), table, name);
-  }
+uint64_t HashOfTokens(const VocabularySpec& spec) {
   uint64_t hash =
       HashText(fmt::format("{} {}", spec.extra_ids, spec.model.size()), HashText(spec.model));
   for (const std::string& token : spec.added_tokens)
     hash = HashText(fmt::format(" {}:{}", token.size(), token), hash);
   for (const std::string& rule : spec.rules)
     hash = HashText(fmt::format(" rule {}:{}", rule.size(), rule), hash);
-  vocabulary->set_fingerprint(hash);
+  return hash;
+}
+
+std::unique_ptr<Vocabulary> MakeVocabulary(const VocabularySpec& spec, std::string_view name) {
+  const uint64_t hash = HashOfTokens(spec);
+  std::unique_ptr<Vocabulary> vocabulary = spec.kind == VocabularySpec::Kind::kTokenizer
+                                               ? MakeTokenizerVocabulary(spec, hash, name)
+                                               : MakeExtendedVocabulary(spec, name);
+  const auto& [pad, end, unknown, start] = vocabulary->special();
+  const auto& [source, target] = vocabulary->languages();
+  const bool is_as_t5 = vocabulary->special() == SpecialIds() && source.empty() && target.empty();
+  vocabulary->set_fingerprint(is_as_t5 ? hash
+                                       : HashText(fmt::format(" {} {} {} {} {} {}", pad, end,
+                                                              unknown, start, source, target),
+                                                  hash));
   return vocabulary;
 }
 
+VocabularySpec WithLanguage(VocabularySpec spec, const std::string& code) {
+  if (spec.kind == VocabularySpec::Kind::kTokenizer) return WithTokenizerLanguage(spec, code);
+  const LanguageCodes tags = MadladTagsOf(spec, PiecesOf(spec, "the vocabulary"));
+  spec.added_tokens.push_back(NewLanguageCode(code, kMadladTag, tags));
+  return spec;
+}
+
 bool SameVocabulary(const VocabularySpec& a, const VocabularySpec& b) {
-  if (a.kind != b.kind || a.special != b.special || a.added_tokens != b.added_tokens) return false;
+  if (a.kind != b.kind) return false;
+  if (a.kind == VocabularySpec::Kind::kTokenizer) return SameTokenizer(a, b);
+  if (a.special != b.special || a.added_tokens != b.added_tokens) return false;
   constexpr std::string_view kName = "the vocabulary";
   const PieceTable first = PiecesOf(a, kName), second = PiecesOf(b, kName);
   return CountSentinels(a, first, kName) == CountSentinels(b, second, kName) &&

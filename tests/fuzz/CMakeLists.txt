@@ -6,7 +6,7 @@ target_include_directories(pentad_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(pentad_fuzz PRIVATE PENTAD_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
 target_link_options(pentad_fuzz PRIVATE -fsanitize=fuzzer)
 if(PENTAD_FUZZ)
-  # The targets hardly run these two, and optimising under the sanitizers is slow.
+  # These two take little of the targets' time, and optimising under the sanitizers is slow.
   target_compile_options(pentad_text PRIVATE -O0)
   target_compile_options(pentad_comm PRIVATE -O0)
 endif()

@@ -16,9 +16,15 @@ namespace {
 using Target = void (*)(std::string_view);
 
 Target ChosenTarget() {
-  const std::map<std::string, Target> targets = {
-      {"gin", Gin},     {"table", Table}, {"tfrecord", TfRecord}, {"safetensors", Safetensors},
-      {"torch", Torch}, {"t5x", T5x},     {"parquet", Parquet},   {"xlsx", Xlsx}};
+  const std::map<std::string, Target> targets = {{"gin", Gin},
+                                                 {"table", Table},
+                                                 {"tfrecord", TfRecord},
+                                                 {"safetensors", Safetensors},
+                                                 {"torch", Torch},
+                                                 {"t5x", T5x},
+                                                 {"parquet", Parquet},
+                                                 {"xlsx", Xlsx},
+                                                 {"tokenizer", Tokenizer}};
   const char* const name = std::getenv("PENTAD_FUZZ_TARGET");
   if (name == nullptr || !targets.contains(name)) throw Error("PENTAD_FUZZ_TARGET names no target");
   SilenceLog();

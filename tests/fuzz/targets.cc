@@ -19,6 +19,7 @@
 #include "gin/parser.h"
 #include "io/archives.h"
 #include "io/record_stream.h"
+#include "text/tokenizer_files.h"
 
 namespace pentad::fuzz {
 namespace {
@@ -91,6 +92,25 @@ void ReadFirstRows(const fs::path& path) {
   }
 }
 
+// Copies a golden folder to the working directory, and returns its files by their names there.
+std::map<std::string, std::string> CopyOfSamples(const char* folder) {
+  const fs::path samples = fs::path(PENTAD_GOLDEN) / folder;
+  fs::copy(samples, ".", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  std::map<std::string, std::string> files;
+  for (const auto& entry : fs::recursive_directory_iterator(samples)) {
+    if (entry.is_regular_file()) files[entry.path().lexically_relative(samples)] = ReadFile(entry);
+  }
+  return files;
+}
+
+void UseTokenizer(const text::VocabularySpec& spec) {
+  const auto vocabulary = text::MakeVocabulary(spec, "input");
+  constexpr std::string_view kText = ">>deu<< The  ﬁrst <mask> cafe\u0301\n我们 \xff</s> it's";
+  vocabulary->Decode(vocabulary->Encode(kText));
+  vocabulary->Decode(vocabulary->EncodeTarget(kText));
+  for (int32_t id = 0; id < std::min(vocabulary->size(), 600); ++id) vocabulary->Decode({&id, 1});
+}
+
 }  // namespace
 
 void Gin(std::string_view input) {
@@ -156,16 +176,7 @@ void Torch(std::string_view input) {
 }
 
 void T5x(std::string_view input) {
-  static const std::map<std::string, std::string> originals = [] {
-    const fs::path samples = fs::path(PENTAD_GOLDEN) / "t5x_checkpoint";
-    fs::copy(samples, ".", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
-    std::map<std::string, std::string> files;
-    for (const auto& entry : fs::recursive_directory_iterator(samples)) {
-      if (entry.is_regular_file())
-        files[entry.path().lexically_relative(samples)] = ReadFile(entry);
-    }
-    return files;
-  }();
+  static const std::map<std::string, std::string> originals = CopyOfSamples("t5x_checkpoint");
   const auto [name, contents] = SplitFirstLine(input);
   if (!originals.contains(name)) return;
   const fs::path path = Written(name, WithOcdbtFrameMended(std::string(contents)));
@@ -175,6 +186,26 @@ void T5x(std::string_view input) {
     opened.param_states.FetchAll();
   });
   Written(path, originals.at(name));
+}
+
+void Tokenizer(std::string_view input) {
+  static const std::map<std::string, std::string> originals = CopyOfSamples("tokenizers");
+  const auto [name, contents] = SplitFirstLine(input);
+  if (name == "bundle") {
+    return UseTokenizer({.kind = text::VocabularySpec::Kind::kTokenizer,
+                         .model = std::string(contents),
+                         .added_tokens = {},
+                         .special = {.pad = 1, .end = 2, .unknown = 3}});
+  }
+  if (!originals.contains(name)) return;
+  const fs::path folder = Written(name, contents).parent_path();
+  // It would hide the files that the family was published with.
+  const std::string hiding = folder / "tokenizer.json";
+  if (name != hiding && !name.ends_with("config.json")) fs::remove(hiding);
+  IgnoringRefusal([&] { UseTokenizer(text::ReadTokenizerFiles(folder)); });
+  for (const std::string& file : {name, hiding}) {
+    if (originals.contains(file)) Written(file, originals.at(file));
+  }
 }
 
 }  // namespace pentad::fuzz

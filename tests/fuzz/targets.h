@@ -18,5 +18,7 @@ void Safetensors(std::string_view input);
 void Torch(std::string_view input);
 // The first line names a file under tests/golden/t5x_checkpoint, which the rest stands in for.
 void T5x(std::string_view input);
+// Likewise for tests/golden/tokenizers. If the line is "bundle", the rest is one.
+void Tokenizer(std::string_view input);
 
 }  // namespace pentad::fuzz

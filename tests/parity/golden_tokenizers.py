@@ -25,7 +25,7 @@ TEXTS = [
     "it's don't we'll they're I'm 'tis IT'S 1990s (yes) well-known",
     "  two  spaces,   three and one at the end ",
     "a line\nand\tanother\r\n\n\nthe end\n",
-    "no\u00a0break\u3000wide\u200bzero\u0085next \u2581mark\u2581\u2581s",
+    "no\u00a0break\u3000wide\u200bzero\u0085next\u2581mark\u2581\u2581s",
     "ﬁnds… m² cafe\u0301 Tu\u0308r ª\u0301 a\x01b，",
     "我们 猫 狗狗 \U0001f600\U0001f600 ☃x",
     "one</s> two <s>three <pad> <unk><eos>",
@@ -82,8 +82,8 @@ def write(path, value):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("golden", type=Path)
-    golden = parser.parse_args().golden
+    parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "golden")
+    golden = parser.parse_args().out
     for family in FAMILIES:
         folder = golden / "tokenizers" / family
         write(folder / "expected.json", expectations(family, save_tokenizer(family, folder)))

@@ -20,13 +20,13 @@ from transformers.tokenization_utils_base import generate_merges
 
 ENGLISH = """the a this that every one two three small large old new red green quick lazy cat dog
 house garden river window teacher child market bridge morning evening station letter question sees
-finds builds opens carries visits writes remembers jumps over under near behind with without and but
-because today never always it's don't we'll they're I'm London Monday Zoe Quentin 12 1990 345 678
-(yes) "no" well-known""".split()
+finds builds opens carries visits writes remembers jumps over under near behind with without and
+but because today never always it's don't we'll they're I'm London Monday Zoe Quentin 12 1990 345
+678 (yes) "no" well-known"""
 GERMAN = """der die das ein eine jeder zwei drei kleine große alte neue rote grüne schnelle Katze
 Hund Haus Garten Fluss Fenster Lehrerin Kind Markt Brücke Morgen Abend Bahnhof Brief Frage sieht
 findet baut öffnet trägt besucht schreibt über unter hinter mit ohne und aber weil heute nie immer
-Straße Mädchen Übung Köln Jahr Welt Tür Vogel Preis café 我们 猫 12 1990""".split()
+Straße Mädchen Übung Köln Jahr Welt Tür Vogel Preis café 我们 猫 12 1990"""
 
 # A few rules of each kind in SentencePiece's usual map, which takes 230 KB.
 CHARACTER_MAP = dict.fromkeys("\t\n\r\u00a0\u200b\u2581\u3000", " ") | {
@@ -47,7 +47,7 @@ FAIRSEQ_SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]
 def sentences(*languages):
     rng = random.Random(0)
     made = []
-    for words in languages * 200:
+    for words in [language.split() for language in languages] * 200:
         text = " ".join(rng.choice(words) + rng.choice([""] * 9 + [","]) for _ in range(6))
         made.append(text[0].upper() + text[1:] + rng.choice("....?!:"))
     return made
@@ -131,7 +131,9 @@ def m2m100(folder):
 
 def marian(folder, tags=(), separate=False):
     source = train(folder / "source.spm", sentences(ENGLISH), 200)[3:]
-    target = train(folder / "target.spm", sentences(GERMAN, ENGLISH[:30]), 250)[3:]
+    target = train(folder / "target.spm", sentences(GERMAN, " ".join(ENGLISH.split()[:30])), 250)[
+        3:
+    ]
     first = ["</s>", "<unk>", *tags]
     options = {"source_lang": "en", "target_lang": "mul" if tags else "de"}
     if separate:
