@@ -284,6 +284,10 @@ std::unique_ptr<Vocabulary> MakeExtendedVocabulary(const VocabularySpec& spec,
     vocabulary =
         std::make_unique<SentencePieceVocabulary>(spec.special, std::move(appended), table, name);
   }
+  if (spec.special.decoder_start < 0 || spec.special.decoder_start >= vocabulary->size()) {
+    throw InputError("{} has {} tokens, so the decoder cannot start from the id {}.", name,
+                     vocabulary->size(), spec.special.decoder_start);
+  }
   vocabulary->SetLanguages(spec.languages, MadladTagsOf(spec, table), name);
   return vocabulary;
 }

@@ -53,6 +53,9 @@ TEST(TokenizerFiles, TakeSpecialIdsFromTheModelsConfig) {
   madlad.Write("config.json", R"({"pad_token_id": 1, "decoder_start_token_id": 1})");
   EXPECT_EQ(MakeVocabulary(ReadHfTokenizer(madlad.path()), "v")->special(),
             (SpecialIds{1, 2, 0, 1}));
+  madlad.Patch("config.json", R"({"decoder_start_token_id": 300})");
+  EXPECT_THAT(MessageOf([&] { MakeVocabulary(ReadHfTokenizer(madlad.path()), "v"); }),
+              HasSubstr("cannot start from the id 300"));
 }
 
 TEST(TokenizerFiles, FollowTheSettingsOfTheirClass) {

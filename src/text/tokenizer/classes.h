@@ -36,7 +36,7 @@ struct ClassTraits {
 
 const ClassTraits& TraitsOf(TokenizerClass kind);
 
-// These give null if there is none. Of two classes for one type, the second gives the older.
+// These give null if there is none. A type that has two classes gives mBART-25's or M2M100's.
 const ClassTraits* ClassNamed(std::string_view name);
 const ClassTraits* ClassOfModelType(std::string_view model_type);
 
