@@ -12,6 +12,8 @@ inline constexpr const char* kEmbed = "embed";
 inline constexpr const char* kMlp = "mlp";
 inline constexpr const char* kHeads = "heads";
 inline constexpr const char* kHeadFeature = "kv";
+// Where several queries share each head of keys: the features of them all, one after another.
+inline constexpr const char* kGroupFeature = "group_kv";
 inline constexpr const char* kJoinedHeads = "joined_kv";
 inline constexpr const char* kVocab = "vocab";
 inline constexpr const char* kExpert = "expert";
@@ -36,7 +38,8 @@ namespace pentad {
 // Makes one axis of heads and their features, as other programs store attention kernels.
 inline Dims JoinHeads(Dims dims) {
   const int heads = IndexOf(dims, axis::kHeads);
-  if (heads < 0 || IndexOf(dims, axis::kHeadFeature) != heads + 1) return dims;
+  const auto follows = [&](const char* feature) { return IndexOf(dims, feature) == heads + 1; };
+  if (heads < 0 || !(follows(axis::kHeadFeature) || follows(axis::kGroupFeature))) return dims;
   dims[heads] = {axis::kJoinedHeads, dims[heads].size * dims[heads + 1].size};
   dims.erase(dims.begin() + heads + 1);
   return dims;

@@ -47,6 +47,8 @@ enum class OpKind {
   kDropout,
   kActivation,
   kReluGradient,
+  kSoftCap,
+  kRotary,
   kLogSumExp,
   kAttention,
   kCachedAttention,

@@ -1,5 +1,7 @@
 #include "kernels/activation.h"
 
+#include "base/gelu_fit.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/activation.cc"
 #include <hwy/foreach_target.h>
@@ -21,7 +23,41 @@ struct LogisticGate {
     return hn::Div(Splat(1), hn::Add(Splat(1), ExpOf(hn::Mul(x, slope))));
   }
 
+  // The slope of the logistic function's argument.
+  HWY_INLINE Floats InnerSlope(Floats x) const {
+    return hn::MulAdd(hn::Mul(x, x), Splat(3 * cubic), Splat(linear));
+  }
+
   float linear, cubic;
+};
+
+// The same for exact GELU, whose argument is twice the fitted polynomial.
+struct FittedGate {
+  HWY_INLINE Floats At(Floats x) const {
+    const Floats bounded = Bounded(x);
+    return hn::Div(Splat(1),
+                   hn::Add(Splat(1), BoundedExp(hn::Mul(bounded, Series<false>(bounded, -2)))));
+  }
+
+  HWY_INLINE Floats InnerSlope(Floats x) const { return Series<true>(Bounded(x), 2); }
+
+ private:
+  static HWY_INLINE Floats Bounded(Floats x) {
+    return hn::Min(hn::Max(x, Splat(-kGeluFitsUpTo)), Splat(kGeluFitsUpTo));
+  }
+
+  template <bool kDerivative>
+  static HWY_INLINE Floats Series(Floats x, double factor) {
+    const Floats square = hn::Mul(x, x);
+    Floats sum = hn::Zero(kFloat);
+    double power = 2 * kGeluFit.size() - 1;
+    for (const double term : kGeluFit) {
+      sum = hn::MulAdd(sum, square,
+                       Splat(static_cast<float>(factor * term * (kDerivative ? power : 1))));
+      power -= 2;
+    }
+    return sum;
+  }
 };
 
 // Stores dropout(element(offset, count)) over all the rows.
@@ -46,6 +82,25 @@ HWY_INLINE void StoreDropped(const ActivationRows& rows, float* result, const El
   }
 }
 
+template <typename Gate>
+HWY_INLINE void ActivateBy(const Gate& gate, const ActivationRows& rows, float* result) {
+  StoreDropped(rows, result, [x = rows.x, gate](int64_t i, int64_t n) HWY_ATTR {
+    const Floats input = LoadSome(x + i, n);
+    return hn::Mul(input, gate.At(input));
+  });
+}
+
+template <typename Gate>
+HWY_INLINE void BackwardBy(const Gate& logistic, const ActivationRows& rows,
+                           const float* result_gradient, float* x_gradient) {
+  StoreDropped(rows, x_gradient, [&](int64_t i, int64_t n) HWY_ATTR {
+    const Floats x = LoadSome(rows.x + i, n);
+    const Floats gate = logistic.At(x);
+    const Floats gate_slope = hn::Mul(hn::NegMulAdd(gate, gate, gate), logistic.InnerSlope(x));
+    return hn::Mul(LoadSome(result_gradient + i, n), hn::MulAdd(x, gate_slope, gate));
+  });
+}
+
 }  // namespace
 
 void Activate(Nonlinearity nonlinearity, const ActivationRows& rows, float* result) {
@@ -62,25 +117,17 @@ void Activate(Nonlinearity nonlinearity, const ActivationRows& rows, float* resu
       });
     case Nonlinearity::kGeluTanh:
     case Nonlinearity::kSilu:
-      return StoreDropped(rows, result,
-                          [x, gate = LogisticGate(nonlinearity)](int64_t i, int64_t n) HWY_ATTR {
-                            const Floats input = LoadSome(x + i, n);
-                            return hn::Mul(input, gate.At(input));
-                          });
+      return ActivateBy(LogisticGate(nonlinearity), rows, result);
+    case Nonlinearity::kGeluExact:
+      return ActivateBy(FittedGate(), rows, result);
   }
 }
 
 void SmoothBackward(Nonlinearity nonlinearity, const ActivationRows& rows,
                     const float* result_gradient, float* x_gradient) {
-  const LogisticGate logistic(nonlinearity);
-  StoreDropped(rows, x_gradient, [&](int64_t i, int64_t n) HWY_ATTR {
-    const Floats x = LoadSome(rows.x + i, n);
-    const Floats gate = logistic.At(x);
-    const Floats inner =
-        hn::MulAdd(hn::Mul(x, x), Splat(3 * logistic.cubic), Splat(logistic.linear));
-    const Floats gate_slope = hn::Mul(hn::NegMulAdd(gate, gate, gate), inner);
-    return hn::Mul(LoadSome(result_gradient + i, n), hn::MulAdd(x, gate_slope, gate));
-  });
+  if (nonlinearity == Nonlinearity::kGeluExact)
+    return BackwardBy(FittedGate(), rows, result_gradient, x_gradient);
+  BackwardBy(LogisticGate(nonlinearity), rows, result_gradient, x_gradient);
 }
 
 void ReluBackward(const float* result, const float* result_gradient, int64_t size, float kept_scale,

@@ -7,7 +7,7 @@
 // The result may be one of the inputs.
 namespace pentad::kernels {
 
-enum class Nonlinearity { kNone, kRelu, kGeluTanh, kSilu };
+enum class Nonlinearity { kNone, kRelu, kGeluTanh, kSilu, kGeluExact };
 
 struct ActivationRows {
   const float* x;

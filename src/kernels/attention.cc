@@ -27,15 +27,18 @@ struct KeyRun {
 // runs down the columns with no sums across lanes.
 class QueryBlock {
  public:
-  QueryBlock(const AttentionSegment& segment, int64_t head, int64_t first, float* scratch)
+  QueryBlock(const AttentionSegment& segment, int64_t head, int64_t member, int64_t first,
+             float* scratch)
       : s_(segment),
         head_(head),
         first_(first),
         count_(std::min(kQueryBlock, segment.queries - first)),
         width_(RoundUp(count_, kLanes)),
         stride_(segment.heads * segment.features),
+        query_stride_(stride_ * segment.group),
         key_offset_(head * segment.features),
-        query_offset_(first * stride_ + key_offset_),
+        query_offset_(first * query_stride_ + (head * segment.group + member) * segment.features),
+        is_first_(first == 0 && member == 0),
         first_distance_(segment.first_key_position - segment.first_query_position - first),
         keys_(segment.causal && segment.bidirectional == nullptr
                   ? std::clamp<int64_t>(count_ - first_distance_, 0, segment.keys)
@@ -43,7 +46,8 @@ class QueryBlock {
         transposed_(scratch),
         weights_(transposed_ + segment.features * width_),
         score_gradients_(weights_ + keys_ * width_),
-        by_diagonal_(score_gradients_ + keys_ * width_) {}
+        by_diagonal_(score_gradients_ + keys_ * width_),
+        slopes_(by_diagonal_ + keys_ + width_) {}
 
   void Forward(float* result) {
     Exponentiate();
@@ -68,6 +72,7 @@ class QueryBlock {
     if (for_bias) std::fill_n(by_diagonal_, keys_ + width_, 0.0F);
     ForRuns([&](KeyRun run) HWY_ATTR {
       dropout ? SoftmaxBackward<true>(run, for_bias) : SoftmaxBackward<false>(run, for_bias);
+      if (s_.cap > 0) ThroughCap(run);
       SumOverQueries(run, weights_, gradients.result, gradients.value);
       SumOverQueries(run, score_gradients_, s_.query, gradients.key);
       SumOverKeys(run, score_gradients_, s_.key, gradients.query);
@@ -75,7 +80,7 @@ class QueryBlock {
     for (int64_t i = 0; for_bias && i < keys_ + width_; ++i) {
       gradients.bias[BiasIndex(i)] += by_diagonal_[i];
     }
-    for (int64_t key = keys_; first_ == 0 && key < s_.keys; ++key) {
+    for (int64_t key = keys_; is_first_ && key < s_.keys; ++key) {
       std::fill_n(gradients.value + key * stride_ + key_offset_, s_.features, 0.0F);
       std::fill_n(gradients.key + key * stride_ + key_offset_, s_.features, 0.0F);
     }
@@ -107,7 +112,8 @@ class QueryBlock {
   }
 
   void Transpose(const float* per_query) {
-    TransposePadded(per_query + query_offset_, stride_, count_, s_.features, transposed_, width_);
+    TransposePadded(per_query + query_offset_, query_stride_, count_, s_.features, transposed_,
+                    width_);
   }
 
   // products[key][query] = per_key[key] . what was transposed last[query].
@@ -123,7 +129,7 @@ class QueryBlock {
     per_query += query_offset_;
     const float* const so_far = run.begin > 0 ? per_query : nullptr;
     kernels::MultiplyInPlace(
-        {count_, run.size(), s_.features, left, per_query, stride_, so_far, stride_},
+        {count_, run.size(), s_.features, left, per_query, query_stride_, so_far, query_stride_},
         per_key + run.begin * stride_ + key_offset_, stride_);
   }
 
@@ -131,10 +137,10 @@ class QueryBlock {
                       float* per_key) const {
     const MatrixView left{factors + run.begin * width_, width_, 1};
     per_key += run.begin * stride_ + key_offset_;
-    const float* const so_far = first_ > 0 ? per_key : nullptr;
+    const float* const so_far = is_first_ ? nullptr : per_key;
     kernels::MultiplyInPlace(
         {run.size(), count_, s_.features, left, per_key, stride_, so_far, stride_},
-        per_query + query_offset_, stride_);
+        per_query + query_offset_, query_stride_);
   }
 
   // Leaves weights that are still to be divided by their totals.
@@ -151,11 +157,39 @@ class QueryBlock {
     Transpose(s_.query);
     ForRuns([&](KeyRun run) HWY_ATTR {
       DotWithKeys(run, s_.key, weights_);
+      if (s_.cap > 0 || s_.window > 0) Limit(run);
       for (int64_t lane = 0; lane < width_; lane += kLanes) FinishScores(run, lane);
     });
     ForRuns([&](KeyRun run) HWY_ATTR {
       for (int64_t lane = 0; lane < width_; lane += kLanes) AddToTotals(run, lane);
     });
+  }
+
+  // The scores are still to be scaled, so the cap is divided by the scale.
+  void Limit(KeyRun run) {
+    const float cap = s_.cap / s_.scale;
+    const Ints window = hn::Set(kInt, s_.window > 0 ? s_.window : INT32_MAX);
+    for (int64_t key = run.begin; key < run.end; ++key) {
+      for (int64_t lane = 0; lane < width_; lane += kLanes) {
+        const int64_t place = key * width_ + lane;
+        Floats score = LoadSome(weights_ + place);
+        if (cap > 0) {
+          score = SoftCapOf(score, cap);
+          StoreSome(SoftCapSlope(score, cap), slopes_ + place);
+        }
+        const Ints gap =
+            hn::Abs(hn::Iota(kInt, static_cast<int32_t>(lane - first_distance_ - key)));
+        const auto is_near = hn::RebindMask(kFloat, hn::Lt(gap, window));
+        StoreSome(hn::IfThenElse(is_near, score, Splat(-INFINITY)), weights_ + place);
+      }
+    }
+  }
+
+  void ThroughCap(KeyRun run) {
+    for (int64_t place = run.begin * width_; place < run.end * width_; place += kLanes) {
+      StoreSome(hn::Mul(LoadSome(score_gradients_ + place), LoadSome(slopes_ + place)),
+                score_gradients_ + place);
+    }
   }
 
   HWY_INLINE void FinishScores(KeyRun run, int64_t lane) {
@@ -269,10 +303,12 @@ class QueryBlock {
 
   const AttentionSegment& s_;
   const int64_t head_, first_, count_, width_;
-  const int64_t stride_, key_offset_, query_offset_;
+  const int64_t stride_, query_stride_, key_offset_, query_offset_;
+  const bool is_first_;           // To write the gradients of its keys.
   const int64_t first_distance_;  // From this block's first query to the segment's first key.
   const int64_t keys_;            // Those that some query here may see.
-  float *const transposed_, *const weights_, *const score_gradients_, *const by_diagonal_;
+  float *const transposed_, *const weights_, *const score_gradients_, *const by_diagonal_,
+                                                                          *const slopes_;
   float largest_[kQueryBlock], totals_[kQueryBlock], expected_[kQueryBlock];  // For each query.
 };
 
@@ -289,28 +325,31 @@ void ReadIntoCache(const AttentionSegment& segment, int64_t tokens,
   }
 }
 
-}  // namespace
-
-void Attend(const AttentionSegment& segment, float* scratch, float* result) {
-  ReadIntoCache(segment, segment.queries, {segment.query, result});
-  ReadIntoCache(segment, segment.keys, {segment.key, segment.value});
+template <typename Visit>
+HWY_INLINE void ForEachBlock(const AttentionSegment& segment, float* scratch, const Visit& visit) {
   for (int64_t head = segment.first_head; head < segment.end_head; ++head) {
-    for (int64_t first = 0; first < segment.queries; first += kQueryBlock) {
-      QueryBlock(segment, head, first, scratch).Forward(result);
+    for (int64_t member = 0; member < segment.group; ++member) {
+      for (int64_t first = 0; first < segment.queries; first += kQueryBlock)
+        visit(QueryBlock(segment, head, member, first, scratch));
     }
   }
 }
 
+}  // namespace
+
+void Attend(const AttentionSegment& segment, float* scratch, float* result) {
+  ReadIntoCache(segment, segment.queries * segment.group, {segment.query, result});
+  ReadIntoCache(segment, segment.keys, {segment.key, segment.value});
+  ForEachBlock(segment, scratch, [&](QueryBlock&& block) HWY_ATTR { block.Forward(result); });
+}
+
 void AttendBackward(const AttentionSegment& segment, float* scratch,
                     const AttentionGradients& gradients) {
-  ReadIntoCache(segment, segment.queries, {segment.query, gradients.result, gradients.query});
+  ReadIntoCache(segment, segment.queries * segment.group,
+                {segment.query, gradients.result, gradients.query});
   ReadIntoCache(segment, segment.keys,
                 {segment.key, segment.value, gradients.key, gradients.value});
-  for (int64_t head = segment.first_head; head < segment.end_head; ++head) {
-    for (int64_t first = 0; first < segment.queries; first += kQueryBlock) {
-      QueryBlock(segment, head, first, scratch).Backward(gradients);
-    }
-  }
+  ForEachBlock(segment, scratch, [&](QueryBlock&& block) HWY_ATTR { block.Backward(gradients); });
 }
 
 }  // namespace pentad::kernels::HWY_NAMESPACE
@@ -322,8 +361,8 @@ namespace pentad::kernels {
 HWY_EXPORT(Attend);
 HWY_EXPORT(AttendBackward);
 
-int64_t AttentionScratchSize(int64_t most_keys, int64_t features) {
-  return (features + 2 * most_keys + 1) * kQueryBlock + most_keys;
+int64_t AttentionScratchSize(int64_t most_keys, int64_t features, bool capped) {
+  return (features + (capped ? 3 : 2) * most_keys + 1) * kQueryBlock + most_keys;
 }
 
 void Attend(const AttentionSegment& segment, float* scratch, float* result) {

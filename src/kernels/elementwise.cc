@@ -55,6 +55,24 @@ void SquareRoot(const float* x, int64_t size, float* result) {
                        HWY_ATTR { StoreSome(hn::Sqrt(LoadSome(x + i, n)), result + i, n); });
 }
 
+void SoftCap(const float* x, int64_t size, float cap, float* result) {
+  ForVectors(size, [&](int64_t i, int64_t n)
+                       HWY_ATTR { StoreSome(SoftCapOf(LoadSome(x + i, n), cap), result + i, n); });
+}
+
+void Rotate(const float* x, int64_t size, const float* turns, int64_t angles, float direction,
+            float* result) {
+  for (int64_t run = 0; run < size; run += 2 * angles) {
+    ForVectors(angles, [&](int64_t i, int64_t n) HWY_ATTR {
+      const Floats sine = hn::Mul(LoadSome(turns + i, n), Splat(direction));
+      const Floats cosine = LoadSome(turns + angles + i, n);
+      const Floats first = LoadSome(x + run + i, n), second = LoadSome(x + run + angles + i, n);
+      StoreSome(hn::MulSub(first, cosine, hn::Mul(second, sine)), result + run + i, n);
+      StoreSome(hn::MulAdd(second, cosine, hn::Mul(first, sine)), result + run + angles + i, n);
+    });
+  }
+}
+
 }  // namespace pentad::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -65,6 +83,8 @@ HWY_EXPORT(Combine);
 HWY_EXPORT(CombineWithScalar);
 HWY_EXPORT(Exponentiate);
 HWY_EXPORT(SquareRoot);
+HWY_EXPORT(SoftCap);
+HWY_EXPORT(Rotate);
 
 void Combine(Arithmetic arithmetic, const float* a, const float* b, int64_t size, float* result) {
   HWY_DYNAMIC_DISPATCH(Combine)(arithmetic, a, b, size, result);
@@ -81,6 +101,15 @@ void Exponentiate(const float* x, int64_t size, float* result) {
 
 void SquareRoot(const float* x, int64_t size, float* result) {
   HWY_DYNAMIC_DISPATCH(SquareRoot)(x, size, result);
+}
+
+void SoftCap(const float* x, int64_t size, float cap, float* result) {
+  HWY_DYNAMIC_DISPATCH(SoftCap)(x, size, cap, result);
+}
+
+void Rotate(const float* x, int64_t size, const float* turns, int64_t angles, float direction,
+            float* result) {
+  HWY_DYNAMIC_DISPATCH(Rotate)(x, size, turns, angles, direction, result);
 }
 
 }  // namespace pentad::kernels

@@ -18,10 +18,20 @@ struct BlockStatistics {
   float* logit_sum;
 };
 
-// Replaces each logit with exp(logit - the largest of its token in this block).
-void ExponentiateBlock(const LogitBlock& block, const BlockStatistics& statistics);
+// Adds each word's bias, unless there are none, and then caps the logits, unless `cap` is 0.
+void AdjustBlock(const LogitBlock& block, const float* biases, float cap);
+
+// Unless it `keeps_logits`, it replaces each with exp(logit - the largest of its token in this
+// block).
+void ExponentiateBlock(const LogitBlock& block, const BlockStatistics& statistics,
+                       bool keeps_logits);
 
 // Replaces each element with element * factors[token] - offsets[token].
 void RescaleBlock(const LogitBlock& block, const float* factors, const float* offsets);
+
+// Replaces each capped logit with exp(logit - log_sums[token]) * factors[token] - offsets[token],
+// times the slope of the cap.
+void CappedGradients(const LogitBlock& block, const float* log_sums, const float* factors,
+                     const float* offsets, float cap);
 
 }  // namespace pentad::kernels

@@ -36,7 +36,7 @@ struct LossLayout {
     };
     logits = take(words * stride);
     statistics = take(3 * blocks * stride);
-    per_token = take(3 * stride);
+    per_token = take(4 * stride);
     packed_columns = take(PackedSize(width, stride));
     packed_rows = take(PackedSize(stride, width));
     block_weights = take(threads * kBlockWords * word_stride);
@@ -63,11 +63,12 @@ class LossChunk {
         labels_(problem.labels + first),
         label_logits_(scratch + layout.per_token),
         factors_(label_logits_ + layout.stride),
-        offsets_(factors_ + layout.stride) {}
+        offsets_(factors_ + layout.stride),
+        log_sums_(offsets_ + layout.stride) {}
 
   void Run(ThreadPool& pool) {
     const bool backward = results_.loss_gradients != nullptr;
-    std::fill_n(label_logits_, 3 * layout_.stride, 0.0F);
+    std::fill_n(label_logits_, 4 * layout_.stride, 0.0F);
     pool.ParallelFor(backward ? 2 : 1, [&](int64_t task, int) {
       float* const rows = scratch_ + layout_.packed_rows;
       if (task == 0) {
@@ -115,6 +116,8 @@ class LossChunk {
                      : scratch_ + layout_.x_gradients + lane * layout_.stride * problem_.width;
   }
 
+  // The slope of the cap needs the logits, so their exponentials are then computed twice.
+  bool IsCapped() const { return problem_.cap > 0; }
   bool StoredByWord() const { return problem_.weights.row_stride == problem_.width; }
 
   // A block's part of the weights or of their gradient, if it is contiguous.
@@ -151,12 +154,15 @@ class LossChunk {
     MultiplyPacked({logits.words, problem_.width, tokens_, WeightsOf(block, thread), logits.logits,
                     logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
                    scratch_ + layout_.packed_columns);
+    if (problem_.bias != nullptr || IsCapped())
+      AdjustBlock(logits, problem_.bias != nullptr ? problem_.bias + block * kBlockWords : nullptr,
+                  problem_.cap);
     for (int64_t word = 0; word < logits.words; ++word) {
       float* row = logits.logits + word * logits.stride;
       std::fill(row + tokens_, row + logits.tokens, 0.0F);
     }
     ForEachLabel(block, [&](int64_t token, float logit) { label_logits_[token] = logit; });
-    ExponentiateBlock(logits, Statistics(block));
+    ExponentiateBlock(logits, Statistics(block), IsCapped());
   }
 
   // Joins the blocks' statistics for a group of tokens. Each block's `largest` becomes the factor
@@ -187,18 +193,26 @@ class LossChunk {
                                         each_word * logit_sum[i] + problem_.z_loss * log_z * log_z;
       if (results_.loss_gradients == nullptr) continue;
       const float gradient = results_.loss_gradients[first_ + token];
-      factors_[token] = gradient * (1 + 2 * problem_.z_loss * log_z) / exp_sum[i];
+      factors_[token] =
+          gradient * (1 + 2 * problem_.z_loss * log_z) / (IsCapped() ? 1 : exp_sum[i]);
+      log_sums_[token] = log_z;
       offsets_[token] = gradient * each_word;
     }
   }
 
   void Backpropagate(int64_t block, int thread, int64_t lane, bool lane_has_sum) {
     const LogitBlock logits = Logits(block);
-    float* factors = Statistics(block).largest;
-    Combine(Arithmetic::kMultiply, factors, factors_, logits.tokens, factors);
-    RescaleBlock(logits, factors, offsets_);
+    if (IsCapped()) {
+      CappedGradients(logits, log_sums_, factors_, offsets_, problem_.cap);
+    } else {
+      float* factors = Statistics(block).largest;
+      Combine(Arithmetic::kMultiply, factors, factors_, logits.tokens, factors);
+      RescaleBlock(logits, factors, offsets_);
+    }
     ForEachLabel(block, [&](int64_t token, float& gradient) {
-      gradient -= results_.loss_gradients[first_ + token] * (1 - problem_.label_smoothing);
+      const float share = IsCapped() ? label_logits_[token] / problem_.cap : 0;
+      gradient -= results_.loss_gradients[first_ + token] * (1 - problem_.label_smoothing) *
+                  (1 - share * share);
     });
 
     const int64_t width = problem_.width;
@@ -241,7 +255,7 @@ class LossChunk {
   const int64_t first_, tokens_;
   const MatrixView x_;
   const int32_t* const labels_;
-  float *const label_logits_, *const factors_, *const offsets_;
+  float *const label_logits_, *const factors_, *const offsets_, *const log_sums_;
 };
 
 }  // namespace

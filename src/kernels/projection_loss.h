@@ -14,6 +14,8 @@ struct LossProblem {
   const int32_t* labels;
   int64_t tokens, width, words;
   float label_smoothing, z_loss;
+  float cap = 0;                // As SoftCap's; 0 for none.
+  const float* bias = nullptr;  // [words]
 };
 
 struct LossResults {

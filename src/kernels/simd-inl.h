@@ -100,6 +100,28 @@ HWY_INLINE Floats ExpOf(Floats x) {
   return hn::IfThenElse(hn::Gt(x, Splat(88.4F)), Splat(INFINITY), BoundedExp(x));
 }
 
+// Near 0 the exponential would lose the digits that count, so a series serves there.
+HWY_INLINE Floats TanhOf(Floats x) {
+  const Floats square = hn::Mul(x, x);
+  Floats series = Splat(62.0F / 2835);
+  for (const float term : {-17.0F / 315, 2.0F / 15, -1.0F / 3, 1.0F})
+    series = hn::MulAdd(series, square, Splat(term));
+  const Floats fall = BoundedExp(hn::Mul(hn::Abs(x), Splat(-2)));
+  const Floats far = hn::Div(hn::Sub(Splat(1), fall), hn::Add(Splat(1), fall));
+  return hn::IfThenElse(hn::Lt(square, Splat(1.0F / 16)), hn::Mul(x, series),
+                        hn::CopySignToAbs(far, x));
+}
+
+HWY_INLINE Floats SoftCapOf(Floats x, float cap) {
+  return hn::Mul(TanhOf(hn::Div(x, Splat(cap))), Splat(cap));
+}
+
+// The slope of SoftCapOf where its result is `capped`.
+HWY_INLINE Floats SoftCapSlope(Floats capped, float cap) {
+  const Floats share = hn::Mul(capped, Splat(1 / cap));
+  return hn::NegMulAdd(share, share, Splat(1));
+}
+
 HWY_INLINE Bits MixBitsOf(Bits x) {
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(kBits, kMixMultiplier1));
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(kBits, kMixMultiplier2));

@@ -7,7 +7,9 @@
 #include "graph/composites/log_sum_exp.h"
 #include "graph/composites/norm.h"
 #include "graph/composites/projection_loss.h"
+#include "graph/composites/rotary.h"
 #include "graph/composites/routed_dot.h"
+#include "graph/composites/soft_cap.h"
 #include "graph/primitives.h"
 #include "graph/primitives/collective.h"
 
@@ -115,6 +117,16 @@ void AddLayoutCases(Cases& cases) {
          return {best.values - LogSumExp(logits), best.indices};
        },
        false});
+  cases.push_back({"RankedProjectionWithBiasesAndCap",
+                   [](CaseBuilder& b) -> Values {
+                     const Dim vocab{"vocab", 515};
+                     const Value products = Dot(b.Reals({kB, kA}), b.Reals({kA, vocab}), {"a"});
+                     const Value logits =
+                         SoftCap(products + b.Reals({vocab}), 4) + b.Reals({vocab});
+                     const Ranking best = TopK(logits, {"best", 5});
+                     return {best.values - LogSumExp(logits), best.indices};
+                   },
+                   false});
   cases.push_back(
       {"WidelyRankedProjection",
        [](CaseBuilder& b) -> Values {
@@ -181,16 +193,26 @@ void AddLayerCases(Cases& cases) {
          const Value x = b.Reals(PerToken(tokens, {kA, kC})), keys = b.Keys(PerToken(tokens));
          return {Dropout(x, keys, {0.3, 1}) + Dropout(x, keys, {0.5, 2}, {"a"})};
        }});
-  for (const Activation function : {Activation::kRelu, Activation::kGeluTanh, Activation::kSilu}) {
+  for (const auto& [name, function] : {std::pair("Relu", Activation::kRelu),
+                                       {"Gelu", Activation::kGeluTanh},
+                                       {"Silu", Activation::kSilu},
+                                       {"ExactGelu", Activation::kGeluExact}}) {
     cases.push_back(
-        {function == Activation::kRelu   ? "Relu"
-         : function == Activation::kSilu ? "Silu"
-                                         : "Gelu",
-         [=](CaseBuilder& b) -> Values {
+        {name, [function = function](CaseBuilder& b) -> Values {
            const Value x = b.Reals({kB, kA, kWide}, -6, 6);
            return {Activate(function, x) + Activate(function, x, b.Keys({kB, kA}), {0.2, 3})};
          }});
   }
+  cases.push_back({"SoftCap", [](CaseBuilder& b) -> Values {
+                     const Value x = b.Reals({kB, kWide}, -6, 6);
+                     return {SoftCap(x, 2), SoftCap(x, 50), SoftCap(x * 100, 1)};
+                   }});
+  cases.push_back({"Rotary", [](CaseBuilder& b) -> Values {
+                     const TokenPlaces tokens = b.Tokens({"length", 9}, {{4, 1, 3}, {}, {9}});
+                     const Value x = b.Reals(PerToken(tokens, {kA, {"feature", 76}}));
+                     const Value turns = b.Integers(PerToken(tokens, {{"turn", 38}}), -9, 9);
+                     return {Rotary(x, Convert(turns, x.dtype()) / 8)};
+                   }});
   cases.push_back({"LogSumExp", [](CaseBuilder& b) -> Values {
                      return {LogSumExp(b.Reals({kB, kWide}, 190, 200))};
                    }});
@@ -202,6 +224,20 @@ void AddLayerCases(Cases& cases) {
                                               b.Reals(tied ? Dims{vocab, kC} : Dims{kC, vocab}),
                                               b.Integers(PerToken(tokens), 0, 253), {0.1, 0.01})};
                      }});
+  }
+  for (const bool learns_bias : {false, true}) {
+    cases.push_back(
+        {learns_bias ? "LossThatLearnsItsBias" : "LossWithBiasAndCap",
+         [=](CaseBuilder& b) -> Values {
+           const TokenPlaces tokens = ManyTokens(b);
+           const Dim vocab{"vocab", 253};
+           const Value x = b.Reals(PerToken(tokens, {kC})), weights = b.Reals({vocab, kC});
+           const Value labels = b.Integers(PerToken(tokens), 0, 253);
+           const Value bias =
+               learns_bias ? b.Reals({vocab}) : Convert(b.Integers({vocab}, -2, 3), x.dtype());
+           return {ProjectionLoss(x, weights, labels, {0.1, 0.01, 3}, bias) +
+                   ProjectionLoss(x, weights, labels, {}, bias)};
+         }});
   }
   cases.push_back({"LossThatWeighsItself", [](CaseBuilder& b) -> Values {
                      const Value loss = ProjectionLoss(b.Reals({kB, kC}), b.Reals({kWide, kC}),
@@ -228,6 +264,8 @@ struct AttentionCase {
   int64_t features;
   bool causal = false, cross = false, prefix = false, bias = false, dropout = false;
   bool declared = true;
+  int64_t group = 1;
+  ScoreLimits limits = {};
 };
 
 Values BuildAttention(CaseBuilder& b, const AttentionCase& c) {
@@ -236,12 +274,13 @@ Values BuildAttention(CaseBuilder& b, const AttentionCase& c) {
   const TokenPlaces queries = b.Tokens({"length", 105}, {{3, 100}, {17, 1, 16}}, c.declared);
   const TokenPlaces keys = c.cross ? b.Tokens({"other", 30}, {{5, 20, 2}, {9, 0, 1}}) : queries;
   const Dims head = {{"heads", 2}, {"feature", c.features}};
-  AttentionInputs inputs{b.Reals(PerToken(queries, head)), b.Reals(PerToken(keys, head)),
+  const Dims group = c.group == 1 ? head : Dims{head[0], {"group", c.group * c.features}};
+  AttentionInputs inputs{b.Reals(PerToken(queries, group)), b.Reals(PerToken(keys, head)),
                          b.Reals(PerToken(keys, head)), queries, keys};
   if (c.prefix) inputs.bidirectional = Less(queries.positions, 6);
   if (c.bias) inputs.bias = b.Reals({{"distance", 41}, head[0]});
   if (c.dropout) inputs.dropout_keys = b.Keys(PerToken(queries));
-  return {Attention(inputs, {0.7, c.causal, {c.dropout ? 0.25 : 0, 9}})};
+  return {Attention(inputs, {0.7, c.causal, {c.dropout ? 0.25 : 0, 9}, false, c.limits})};
 }
 
 void AddAttentionCases(Cases& cases) {
@@ -251,6 +290,17 @@ void AddAttentionCases(Cases& cases) {
            {.name = "CrossAttention", .features = 8, .cross = true, .dropout = true},
            {.name = "BiasedAttention", .features = 5, .bias = true, .dropout = true},
            {.name = "PrefixAttention", .features = 4, .causal = true, .prefix = true, .bias = true},
+           {.name = "GroupedCausalAttention",
+           .features = 4,
+           .causal = true,
+           .group = 3,
+           .limits = {1.5, 70}},
+           {.name = "GroupedCrossAttention",
+           .features = 5,
+           .cross = true,
+           .group = 2,
+           .limits = {.cap = 2}},
+           {.name = "AttentionInAWindow", .features = 3, .bias = true, .limits = {.window = 4}},
            {.name = "AttentionWithoutDeclaredPadding", .features = 4, .declared = false}}) {
     cases.push_back({c.name, [c](CaseBuilder& b) { return BuildAttention(b, c); }});
   }
@@ -272,6 +322,23 @@ void AddAttentionCases(Cases& cases) {
                                  b.Reals({{"distance", 7}, head[0]}), 0.5)};
        },
        false});
+  for (const int count : {11, 200}) {
+    cases.push_back({count == 11 ? "GroupedCachedAttention" : "ManyRowsThatShareTheirEntries",
+                     [count](CaseBuilder& b) -> Values {
+                       const TokenPlaces rows =
+                           b.Tokens({"length", 1}, std::vector<std::vector<int>>(count, {1}));
+                       const Dims cache = {{"entry", 30}, {"heads", 4}, {"feature", 19}};
+                       const Dim span{"span", 9};
+                       const Value source = Less(Iota(rows.positions, rows.positions.dims()[0]), 9);
+                       const CacheView view{
+                           Broadcast(b.Integers({span}, 0, 29) + source, PerToken(rows, {span})),
+                           rows.positions + 8};
+                       return {CachedAttention(b.Reals(PerToken(rows, {cache[1], {"group", 38}})),
+                                               b.Reals(cache), b.Reals(cache), view, {}, 0.5,
+                                               {1.5, 6})};
+                     },
+                     false});
+  }
 }
 
 void AddRoutingCases(Cases& cases) {

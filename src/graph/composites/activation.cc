@@ -3,20 +3,17 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/gelu_fit.h"
 #include "graph/primitives.h"
 
 namespace pentad {
 namespace {
 
-// No back end has erf. tanh of this odd polynomial, a least-squares fit, gives GELU to within 1e-7.
 Value ExactGelu(const Value& x) {
-  constexpr double kFittedUpTo = 5.5, kLastCoefficient = 1.8572269e-09;
-  const Value bounded = Minimum(Maximum(x, -kFittedUpTo), kFittedUpTo), square = bounded * bounded;
-  Value polynomial = ScalarLike(x, kLastCoefficient);
-  for (const double coefficient : {-1.35769609e-07, 4.00742015e-06, -5.55306778e-05,
-                                   -3.20891473e-05, 0.0363326732, 0.797885013}) {
-    polynomial = square * polynomial + coefficient;
-  }
+  const Value bounded = Minimum(Maximum(x, -kGeluFitsUpTo), kGeluFitsUpTo);
+  const Value square = bounded * bounded;
+  Value polynomial = ScalarLike(x, kGeluFit[0]);
+  for (size_t i = 1; i < kGeluFit.size(); ++i) polynomial = square * polynomial + kGeluFit[i];
   return 0.5 * x * (1 + Tanh(bounded * polynomial));
 }
 
@@ -38,6 +35,7 @@ Values ActivationOp::Decompose(const Values& inputs) const {
   if (function == Activation::kRelu) return {Dropout(Maximum(x, 0), inputs[1], dropout)};
   if (function == Activation::kSilu)
     return {Dropout(0.5 * x * (1 + Tanh(0.5 * x)), inputs[1], dropout)};
+  if (function == Activation::kGeluExact) return {Dropout(ExactGelu(x), inputs[1], dropout)};
   const Value gate = Tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
   return {Dropout(0.5 * x * (1 + gate), inputs[1], dropout)};
 }
@@ -49,7 +47,6 @@ Values ReluGradientOp::Decompose(const Values& inputs) const {
 Value Activate(Activation function, const Value& x, const Value& dropout_keys,
                DropoutRule dropout) {
   if (function == Activation::kLinear) return Dropout(x, dropout_keys, dropout);
-  if (function == Activation::kGeluExact) return Dropout(ExactGelu(x), dropout_keys, dropout);
   if (!dropout_keys || dropout.rate == 0) {
     return Apply<ActivationOp>({x, {}}, function, DropoutRule{});
   }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "graph/composites/attention_weights.h"
+#include "graph/composites/soft_cap.h"
 #include "graph/primitives.h"
 
 namespace pentad {
@@ -33,6 +34,9 @@ std::vector<Type> AttentionOp::Infer(const Values& inputs) const {
   }
   Type key_type = query.type();
   key_type.dims[1] = inputs[kKey].dims()[1];
+  key_type.dims[3] = inputs[kKey].dims()[3];
+  if (QueriesInGroup(query, key_type.dims[3], inputs[kBias]) > 1 && inputs[kDropoutKeys])
+    throw Error("queries that share their keys take no dropout");
   RequireType(inputs[kKey], key_type, "the key");
   RequireType(inputs[kValue], key_type, "the value");
 
@@ -56,6 +60,10 @@ std::vector<Type> AttentionOp::Infer(const Values& inputs) const {
 Value AttentionOp::Visible(const Values& inputs) const {
   const Value& segments = inputs[kQuerySegments];
   Value visible = Equal(segments, AlongKeys(inputs, kKeySegments)) * Less(0, segments);
+  if (const auto window = static_cast<double>(options.limits.window); window > 0) {
+    const Value distances = Distances(inputs);
+    visible = visible * Less(Maximum(distances, -1 * distances), window);
+  }
   if (!options.causal) return visible;
   Value in_order = Less(Distances(inputs), 1);
   if (const Value& flags = inputs[kBidirectional]) {
@@ -70,15 +78,18 @@ Value AttentionOp::DropoutBits(const Value& keys, const Value& query,
 }
 
 Values AttentionOp::Decompose(const Values& inputs) const {
-  const Value& query = inputs[kQuery];
-  Value scores = Dot(query, AlongKeys(inputs, kKey), {query.dims()[3].axis}) * options.scale;
+  const Dim& feature = inputs[kKey].dims()[3];
+  const Value query = Ungrouped(inputs[kQuery], feature);
+  Value scores = SoftCap(Dot(query, AlongKeys(inputs, kKey), {feature.axis}) * options.scale,
+                         options.limits.cap);
   if (inputs[kBias]) scores = scores + BiasAtDistances(inputs[kBias], Distances(inputs));
   Value weights = MaskedSoftmax(scores, Visible(inputs), kKeyAxis);
   if (inputs[kDropoutKeys]) {
     weights = options.dropout.Drop(
         weights, DropoutBits(inputs[kDropoutKeys], query, AlongKeys(inputs, kKeyPositions)));
   }
-  return {Broadcast(Dot(weights, AlongKeys(inputs, kValue), {kKeyAxis}), query.dims())};
+  const Value sums = Broadcast(Dot(weights, AlongKeys(inputs, kValue), {kKeyAxis}), query.dims());
+  return {query.dims().size() == 4 ? sums : Reshape(sums, inputs[kQuery].dims())};
 }
 
 Value Attention(const AttentionInputs& inputs, const AttentionOptions& options) {

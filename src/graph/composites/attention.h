@@ -14,6 +14,7 @@ struct TokenPlaces {
 
 struct AttentionInputs {
   // [batch, length, heads, feature]. Keys and values may have another length axis than queries.
+  // If the queries' features are a multiple of theirs, so many queries share each head.
   Value query, key, value;
   // A query sees the keys of its own row and segment.
   TokenPlaces query_places, key_places;
@@ -26,12 +27,23 @@ struct AttentionInputs {
   Value dropout_keys = {};
 };
 
+// What Gemma does to its scores. 0 turns each off.
+struct ScoreLimits {
+  // As SoftCap's, after the scale.
+  double cap = 0;
+  // A query sees only the keys whose positions differ from its own by less than this.
+  int64_t window = 0;
+
+  bool operator==(const ScoreLimits&) const = default;
+};
+
 struct AttentionOptions {
   double scale = 1;
   bool causal = false;
   DropoutRule dropout = {};
   // Promises that the queries of a segment all have the same dropout key.
   bool segment_shares_mask = false;
+  ScoreLimits limits = {};
 };
 
 struct AttentionOp : FusableOp {

@@ -5,6 +5,24 @@
 
 namespace pentad {
 
+int64_t QueriesInGroup(const Value& query, const Dim& key_feature, const Value& bias) {
+  const Dim& own = query.dims()[3];
+  if (own == key_feature) return 1;
+  if (own.axis == key_feature.axis || own.size % key_feature.size != 0 || bias) {
+    throw Error(
+        "queries must have the keys' features or, with no bias, a multiple of them on an axis of another name");
+  }
+  return own.size / key_feature.size;
+}
+
+Value Ungrouped(const Value& query, const Dim& key_feature) {
+  const Dims& dims = query.dims();
+  if (dims[3] == key_feature) return query;
+  return Reshape(
+      query,
+      {dims[0], dims[1], dims[2], {"group_member", dims[3].size / key_feature.size}, key_feature});
+}
+
 void RequireDistanceBias(const Value& bias, const Value& query) {
   if (bias.dims().size() != 2 || bias.dims()[0].size % 2 == 0) {
     throw Error("the bias must be [distances, heads], with an odd number of distances");

@@ -5,6 +5,13 @@
 // What the decompositions of Attention and CachedAttention share.
 namespace pentad {
 
+// How many queries share each head of keys. The shape rule allows several only without a bias.
+int64_t QueriesInGroup(const Value& query, const Dim& key_feature, const Value& bias);
+
+// `query` with `key_feature` as its last axis, and before that an axis for a group's queries if
+// there are several.
+Value Ungrouped(const Value& query, const Dim& key_feature);
+
 // The shape rule for a bias by distance: [2 * reach + 1, heads].
 void RequireDistanceBias(const Value& bias, const Value& query);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/composites/attention.h"
 
 namespace pentad {
 
@@ -14,16 +14,19 @@ struct CacheView {
 struct CachedAttentionOp : Op {
   enum Slot { kQuery, kKeys, kValues, kEntries, kCounts, kBias };
 
-  explicit CachedAttentionOp(double scale) : Op(OpKind::kCachedAttention), scale(scale) {}
+  explicit CachedAttentionOp(double scale, ScoreLimits limits = {})
+      : Op(OpKind::kCachedAttention), scale(scale), limits(limits) {}
   std::vector<Type> Infer(const Values& inputs) const override;
   Values Decompose(const Values& inputs) const override;
 
   double scale;
+  ScoreLimits limits;
 };
 
-// Attention for decoding, over caches [entry, heads, feature]. For the optional `bias`, which is as
-// in Attention, a query stands at the position of its last entry.
+// Attention for decoding, over caches [entry, heads, feature]. For the optional `bias` and the
+// window, which are as in Attention, a query stands at the position of its last entry.
 Value CachedAttention(const Value& query, const Value& keys, const Value& values,
-                      const CacheView& view, const Value& bias, double scale);
+                      const CacheView& view, const Value& bias, double scale,
+                      ScoreLimits limits = {});
 
 }  // namespace pentad

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "graph/composites/log_sum_exp.h"
+#include "graph/composites/soft_cap.h"
 #include "graph/primitives.h"
 
 namespace pentad {
@@ -17,12 +18,15 @@ std::vector<Type> ProjectionLossOp::Infer(const Values& inputs) const {
   }
   const Dims tokens(x.dims().begin(), x.dims().end() - 1);
   RequireType(inputs[kLabels], {DType::kI32, tokens}, "the labels");
+  if (inputs[kBias])
+    RequireType(inputs[kBias], {x.dtype(), Without(weights, {x.dims().back().axis})}, "the bias");
   return {{x.dtype(), tokens}};
 }
 
 Values ProjectionLossOp::Decompose(const Values& inputs) const {
   const Value& x = inputs[kX];
-  const Value logits = Dot(x, inputs[kWeights], {x.dims().back().axis});
+  const Value products = Dot(x, inputs[kWeights], {x.dims().back().axis});
+  const Value logits = SoftCap(inputs[kBias] ? products + inputs[kBias] : products, options.cap);
   const Dim& vocab = logits.dims().back();
   const Value is_label = Equal(Broadcast(inputs[kLabels], logits.dims()), Iota(x, vocab));
   const Value log_z = LogSumExp(logits);
@@ -31,9 +35,9 @@ Values ProjectionLossOp::Decompose(const Values& inputs) const {
           smoothing * ReduceMean(logits, {vocab.axis}) + options.z_loss * log_z * log_z};
 }
 
-Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels,
-                     LossOptions options) {
-  return Apply<ProjectionLossOp>({x, weights, labels}, options);
+Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels, LossOptions options,
+                     const Value& bias) {
+  return Apply<ProjectionLossOp>({x, weights, labels, bias}, options);
 }
 
 }  // namespace pentad

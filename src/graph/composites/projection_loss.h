@@ -9,10 +9,12 @@ struct LossOptions {
   double label_smoothing = 0;
   // The weight of log(Z)^2, which keeps the logits from drifting.
   double z_loss = 0;
+  // As SoftCap's, for the logits.
+  double cap = 0;
 };
 
 struct ProjectionLossOp : FusableOp {
-  enum Slot { kX, kWeights, kLabels };
+  enum Slot { kX, kWeights, kLabels, kBias };
 
   explicit ProjectionLossOp(LossOptions options)
       : FusableOp(OpKind::kProjectionLoss), options(options) {}
@@ -22,10 +24,10 @@ struct ProjectionLossOp : FusableOp {
   LossOptions options;
 };
 
-// The cross-entropy of each i32 label under the logits x . weights. The weights have x's last axis
-// and the vocabulary's, in either order. Projection and loss are one op so that a back end need not
-// hold all the logits.
-Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels,
-                     LossOptions options);
+// The cross-entropy of each i32 label under the logits x . weights, plus the optional `bias`. The
+// weights have x's last axis and the vocabulary's, in either order. Projection and loss are one op
+// so that a back end need not hold all the logits.
+Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels, LossOptions options,
+                     const Value& bias = {});
 
 }  // namespace pentad

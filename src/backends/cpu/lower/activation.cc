@@ -1,7 +1,9 @@
 #include "graph/composites/activation.h"
 
 #include "backends/cpu/lower/ops.h"
+#include "graph/composites/soft_cap.h"
 #include "kernels/activation.h"
+#include "kernels/elementwise.h"
 
 namespace pentad::cpu {
 namespace {
@@ -22,9 +24,10 @@ kernels::ActivationRows ActivationRowsOf(const Call& call, const DropoutRule& ru
 }
 
 kernels::Nonlinearity NonlinearityOf(Activation function) {
-  return function == Activation::kRelu   ? kernels::Nonlinearity::kRelu
-         : function == Activation::kSilu ? kernels::Nonlinearity::kSilu
-                                         : kernels::Nonlinearity::kGeluTanh;
+  return function == Activation::kRelu        ? kernels::Nonlinearity::kRelu
+         : function == Activation::kSilu      ? kernels::Nonlinearity::kSilu
+         : function == Activation::kGeluExact ? kernels::Nonlinearity::kGeluExact
+                                              : kernels::Nonlinearity::kGeluTanh;
 }
 
 void AddActivationStep(Builder& builder, const Site& site, kernels::Nonlinearity nonlinearity,
@@ -67,6 +70,17 @@ void LowerReluGradient(Builder& builder, const Site& site) {
                .overwrites = {{1, 0}},
                .run = [scale](const Call& call) {
                  kernels::ReluBackward(call.in(0), call.in(1), call.out_size(), scale, call.out());
+               }});
+}
+
+void LowerSoftCap(Builder& builder, const Site& site) {
+  const Rows rows = builder.RowsOver(site.node.types[0].dims);
+  builder.Add({.rows = rows,
+               .reads = {builder.Read(site.in(0), rows)},
+               .writes = {builder.Write(site.out(), rows)},
+               .overwrites = {{0, 0}},
+               .run = [cap = static_cast<float>(site.node.as<SoftCapOp>().cap)](const Call& call) {
+                 kernels::SoftCap(call.in(0), call.out_size(), cap, call.out());
                }});
 }
 

@@ -3,20 +3,15 @@
 #include <algorithm>
 
 #include "backends/cpu/lower/ops.h"
-#include "graph/composites/cached_attention.h"
+#include "graph/composites/rotary.h"
 #include "kernels/attention.h"
-#include "kernels/cached_attention.h"
+#include "kernels/elementwise.h"
 
 namespace pentad::cpu {
 namespace {
 
 using Segment = TokenLayout::Segment;
 using Slot = AttentionOp::Slot;
-
-kernels::DistanceBias BiasShape(const Builder& builder, Port bias) {
-  if (!bias) return {};
-  return {nullptr, builder.dims(bias)[0].size / 2, builder.dims(bias)[1].size};
-}
 
 // Shares the segments and heads of an Attention or its Backward among tasks. The step's reads are
 // the node's inputs, in order.
@@ -27,13 +22,15 @@ class AttentionWork {
         queries_(builder.RowsOver(builder.dims(site.in(Slot::kQuery)))),
         keys_(builder.RowsOver(builder.dims(site.in(Slot::kKey)))),
         heads_(builder.dims(site.in(Slot::kQuery))[2].size),
-        features_(builder.dims(site.in(Slot::kQuery))[3].size),
+        features_(builder.dims(site.in(Slot::kKey))[3].size),
+        group_(builder.dims(site.in(Slot::kQuery))[3].size / features_),
         bias_(BiasShape(builder, site.in(Slot::kBias))),
         tasks_(kTasksPerThread * builder.threads()) {}
 
   const Rows& queries() const { return queries_; }
   const Rows& keys() const { return keys_; }
-  int64_t width() const { return heads_ * features_; }
+  int64_t key_width() const { return heads_ * features_; }
+  int64_t width() const { return key_width() * group_; }
 
   Step NewStep(Builder& builder, const Site& site) const {
     Step step{.kind = Step::kTasks, .tasks = tasks_};
@@ -41,8 +38,8 @@ class AttentionWork {
       step.reads.push_back(input ? builder.ReadAll(input, builder.RowsOver(builder.dims(input)))
                                  : Access{});
     }
-    step.scratch_size =
-        kernels::AttentionScratchSize(builder.dims(site.in(Slot::kKey))[1].size, features_);
+    step.scratch_size = kernels::AttentionScratchSize(builder.dims(site.in(Slot::kKey))[1].size,
+                                                      features_, options_.limits.cap > 0);
     return step;
   }
 
@@ -80,7 +77,7 @@ class AttentionWork {
     if (call.task != 0 || queries_ == keys_) return;
     for (const Segment& key : call.frame.layouts[keys_.layout].segments()) {
       if (call.frame.layouts[queries_.layout].Counterpart(key) != nullptr) continue;
-      std::fill_n(gradient + key.first_token * width(), key.size * width(), 0.0F);
+      std::fill_n(gradient + key.first_token * key_width(), key.size * key_width(), 0.0F);
     }
   }
 
@@ -95,17 +92,20 @@ class AttentionWork {
     };
     kernels::AttentionSegment segment{};
     segment.query = call.in(Slot::kQuery) + query.first_token * width();
-    segment.key = call.in(Slot::kKey) + key.first_token * width();
-    segment.value = call.in(Slot::kValue) + key.first_token * width();
+    segment.key = call.in(Slot::kKey) + key.first_token * key_width();
+    segment.value = call.in(Slot::kValue) + key.first_token * key_width();
     segment.queries = query.size;
     segment.keys = key.size;
     segment.heads = heads_;
     segment.features = features_;
+    segment.group = group_;
     segment.first_query_position = *from_query(call.in<int32_t>(Slot::kQueryPositions));
     if (key.size > 0) {
       segment.first_key_position = call.in<int32_t>(Slot::kKeyPositions)[key.first_token];
     }
     segment.scale = static_cast<float>(options_.scale);
+    segment.cap = static_cast<float>(options_.limits.cap);
+    segment.window = static_cast<int32_t>(options_.limits.window);
     segment.causal = options_.causal;
     segment.bidirectional = from_query(call.in<int32_t>(Slot::kBidirectional));
     segment.bias = {call.in(Slot::kBias), bias_.reach, bias_.heads};
@@ -115,7 +115,7 @@ class AttentionWork {
 
   AttentionOptions options_;
   Rows queries_, keys_;
-  int64_t heads_, features_;
+  int64_t heads_, features_, group_;
   kernels::DistanceBias bias_;
   int64_t tasks_;
 };
@@ -164,45 +164,30 @@ void LowerAttentionBackward(Builder& builder, const Site& site) {
           kernels::AttendBackward(
               segment, call.scratch(),
               {call.in(Slot::kSlotCount) + query * width, call.out(Slot::kQuery) + query * width,
-               call.out(Slot::kKey) + key * width, call.out(Slot::kValue) + key * width,
-               for_bias ? call.sum() : nullptr});
+               call.out(Slot::kKey) + key * work.key_width(),
+               call.out(Slot::kValue) + key * work.key_width(), for_bias ? call.sum() : nullptr});
         });
   };
   builder.Add(std::move(step));
 }
 
-void LowerCachedAttention(Builder& builder, const Site& site) {
-  using Op = CachedAttentionOp;
-  const Dims& cache = builder.dims(site.in(Op::kKeys));
-  const int64_t span = builder.dims(site.in(Op::kEntries)).back().size;
-  const Rows rows = builder.RowsOver(builder.dims(site.in(Op::kCounts)));
-  const kernels::KeyValueCache shape{.keys = nullptr,
-                                     .values = nullptr,
-                                     .size = cache[0].size,
-                                     .heads = cache[1].size,
-                                     .features = cache[2].size,
-                                     .scale = static_cast<float>(site.node.as<Op>().scale),
-                                     .bias = BiasShape(builder, site.in(Op::kBias))};
-  builder.Add(
-      {.rows = rows,
-       .reads = {builder.Read(site.in(Op::kQuery), rows), builder.ReadAll(site.in(Op::kKeys)),
-                 builder.ReadAll(site.in(Op::kValues)), builder.Read(site.in(Op::kEntries), rows),
-                 builder.Read(site.in(Op::kCounts), rows), builder.ReadAll(site.in(Op::kBias))},
-       .writes = {builder.Write(site.out(), rows)},
-       .scratch_size = kernels::CachedAttentionScratchSize(span, shape.heads, shape.features),
-       .run = [=](const Call& call) {
-         kernels::KeyValueCache bound = shape;
-         bound.keys = call.in(Op::kKeys);
-         bound.values = call.in(Op::kValues);
-         bound.bias.table = call.in(Op::kBias);
-         const int64_t width = shape.heads * shape.features;
-         for (int64_t i = 0; i < call.in_size(Op::kCounts); ++i) {
-           kernels::AttendToCache(bound, call.in(Op::kQuery) + i * width,
-                                  call.in<int32_t>(Op::kEntries) + i * span,
-                                  std::clamp<int64_t>(call.in<int32_t>(Op::kCounts)[i], 0, span),
-                                  call.scratch(), call.out() + i * width);
-         }
-       }});
+void LowerRotary(Builder& builder, const Site& site) {
+  const Dims& turns = builder.dims(site.in(RotaryOp::kTurns));
+  const Rows rows = builder.RowsOver(OuterDims(turns));
+  const int64_t run = turns.back().size;
+  const int64_t width = ElementCount(site.node.types[0].dims) / ElementCount(OuterDims(turns));
+  const float direction = site.node.as<RotaryOp>().backwards ? -1 : 1;
+  builder.Add({.rows = rows,
+               .reads = {builder.Read(site.in(RotaryOp::kX), rows),
+                         builder.Read(site.in(RotaryOp::kTurns), rows)},
+               .writes = {builder.Write(site.out(), rows)},
+               .overwrites = {{0, 0}},
+               .run = [=](const Call& call) {
+                 for (int64_t token = 0; token < call.in_size(1) / run; ++token) {
+                   kernels::Rotate(call.in(0) + token * width, width, call.in(1) + token * run,
+                                   run / 2, direction, call.out() + token * width);
+                 }
+               }});
 }
 
 }  // namespace pentad::cpu

@@ -95,26 +95,10 @@ void LowerInner(Builder& builder, const DotShape& dot, Port result) {
                }});
 }
 
-// The row that `addend` repeats, if it is a bias.
-Port BiasOf(const Graph& graph, Port addend, const Dims& row) {
-  if (!addend || graph.node(addend).kind() != OpKind::kBroadcast) return {};
-  const Port source = graph.node(addend).inputs[0];
-  return graph.type(source).dims == row ? source : Port{};
-}
-
-void MakeTasks(Step& step, int64_t tasks) {
-  step.kind = Step::kTasks;
-  step.tasks = tasks;
-  for (Access& read : step.reads) read.row_size = 0;
-  step.writes[0].row_size = 0;
-}
-
 void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port result) {
   // In bench/matmul_benchmark.cc on Ice Lake, our kernel led by up to 8% on weights of 128 x 512
   // and drew at 512 x 512; from 512 x 2048 up, oneDNN led by 10 to 30%.
   constexpr int64_t kLargeWeights = 1 << 19;
-  // With few rows the time goes into reading the weights, so each thread reads only a share.
-  constexpr int64_t kFewRowsPerThread = 32;
   constexpr int64_t kSmallWeights = 1 << 15;
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
@@ -148,7 +132,7 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
       bf16 ? kernels::MultiplyInBf16(product, right.From(0, column), call.scratch())
            : kernels::MultiplyLarge(product, right.From(0, column));
     };
-  } else if (dot.m <= kFewRowsPerThread * builder.threads() && k * n > kSmallWeights) {
+  } else if (HasFewRows(builder, dot.m) && k * n > kSmallWeights) {
     const TileGrid grid(1, n, builder.threads());
     MakeTasks(step, grid.count());
     step.run = [=](const Call& call) {
@@ -222,6 +206,12 @@ void LowerGeneral(Builder& builder, const DotShape& dot, Port result) {
 }
 
 }  // namespace
+
+Port BiasOf(const Graph& graph, Port addend, const Dims& row) {
+  if (!addend || graph.node(addend).kind() != OpKind::kBroadcast) return {};
+  const Port source = graph.node(addend).inputs[0];
+  return graph.type(source).dims == row ? source : Port{};
+}
 
 bool DotTakesAddend(const Graph& graph, const Node& dot) {
   const DotForm form = DotShape(graph, dot).form;

@@ -6,6 +6,7 @@
 #include "backends/cpu/lower/copies.h"
 #include "backends/cpu/lower/ops.h"
 #include "backends/cpu/packing.h"
+#include "graph/axes.h"
 #include "kernels/reduce.h"
 
 namespace pentad::cpu {
@@ -47,6 +48,7 @@ void LowerGather(Builder& builder, const Site& site) {
   // An embedding table is often the output projection too, and then one packed form serves both.
   constexpr int64_t kLeastWords = 1024;
   const bool packed = table_rows >= kLeastWords && builder.dims(site.in(0)).size() == 2 &&
+                      builder.dims(site.in(0))[0].axis != axis::kPosition &&
                       builder.KeepsPacked(site.in(0));
   const Packing packing = builder.PackingFor(site.in(0), width, table_rows, true);
   builder.Add(

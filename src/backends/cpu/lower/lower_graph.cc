@@ -5,6 +5,8 @@
 #include "backends/cpu/lower/collectives.h"
 #include "backends/cpu/lower/ops.h"
 #include "base/error.h"
+#include "graph/composites/projection_loss.h"
+#include "graph/composites/soft_cap.h"
 #include "graph/passes.h"
 
 namespace pentad::cpu {
@@ -18,6 +20,9 @@ bool HasKernel(const Graph& graph, const Node& node) {
       return node.as<DropoutOp>().shared_axes.empty();
     case OpKind::kAttention:
       return AttentionIsOverDeclaredSegments(graph, node);
+    case OpKind::kProjectionLoss:
+      return node.kind() != OpKind::kBackward ||
+             std::ranges::count(node.as<BackwardOp>().wanted, ProjectionLossOp::kBias) == 0;
     case OpKind::kBarrier:
       return false;
     default:
@@ -57,8 +62,8 @@ class GraphLowering {
   }
 
   void Run() {
-    PairProductsWithSums();
     PairProjectionsWithRankings();
+    PairProductsWithSums();
     const std::vector<bool> after_loss = PairLossesWithGradients();
     for (const bool late : {false, true}) {
       for (int index = 0; index < graph_.size(); ++index) {
@@ -73,7 +78,8 @@ class GraphLowering {
 
  private:
   struct RankingNodes {
-    int top_k, log_sum_exp;
+    int dot, log_sum_exp;
+    std::vector<LogitChange> changes;
   };
   struct ProductAndSum {
     int dot;
@@ -83,7 +89,7 @@ class GraphLowering {
   void PairProductsWithSums() {
     for (int index = 0; index < graph_.size(); ++index) {
       const Node& add = graph_.node(index);
-      if (!live_[index] || add.kind() != OpKind::kAdd) continue;
+      if (!live_[index] || done_[index] || add.kind() != OpKind::kAdd) continue;
       for (const int side : {1, 0}) {
         const Port product = add.inputs[side], addend = add.inputs[1 - side];
         const Node& dot = graph_.node(product);
@@ -107,13 +113,29 @@ class GraphLowering {
       if (!live_[index] || node.inputs.empty()) continue;
       const Port logits = node.inputs[0];
       if (node.kind() == OpKind::kTopK) top_k_of[logits] = index;
-      if (node.kind() == OpKind::kLogSumExp && top_k_of.contains(logits) && uses_[logits] == 2 &&
-          graph_.node(logits).kind() == OpKind::kDot &&
-          DotIsProjection(graph_, graph_.node(logits))) {
-        rankings_[logits.node] = {top_k_of[logits], index};
-        done_[top_k_of[logits]] = done_[index] = true;
-      }
+      if (node.kind() == OpKind::kLogSumExp && top_k_of.contains(logits) && uses_[logits] == 2)
+        PairRanking(logits, top_k_of[logits], index);
     }
+  }
+
+  // Biases and a cap may stand between the projection and its ranking.
+  void PairRanking(Port logits, int top_k, int log_sum_exp) {
+    std::vector<LogitChange> changes;
+    std::vector<int> fused = {log_sum_exp, logits.node};
+    for (; graph_.node(logits).kind() != OpKind::kDot; fused.push_back(logits.node)) {
+      const Node& node = graph_.node(logits);
+      LogitChange change;
+      if (node.kind() == OpKind::kSoftCap)
+        change.cap = static_cast<float>(node.as<SoftCapOp>().cap);
+      if (node.kind() == OpKind::kAdd)
+        change.bias = BiasOf(graph_, node.inputs[1], {node.types[0].dims.back()});
+      if ((!change.bias && change.cap == 0) || uses_[node.inputs[0]] != 1) return;
+      changes.insert(changes.begin(), change);
+      logits = node.inputs[0];
+    }
+    if (!DotIsProjection(graph_, graph_.node(logits))) return;
+    rankings_[top_k] = {logits.node, log_sum_exp, changes};
+    for (const int index : fused) done_[index] = true;
   }
 
   // One pass over the logits gives a loss and its gradients, unless they depend on that loss.
@@ -151,9 +173,10 @@ class GraphLowering {
     }
     const Site site{graph_.node(index), index};
     if (const auto fused = rankings_.find(index); fused != rankings_.end()) {
-      const auto [top_k, log_sum_exp] = fused->second;
-      builder_.SetOrigin({"Dot with TopK", site.node.layer});
-      return LowerRanking(builder_, site.node, {graph_.node(top_k), top_k}, {log_sum_exp, 0});
+      const auto& [dot, log_sum_exp, changes] = fused->second;
+      for (const Port input : graph_.node(dot).inputs) collectives_.Await(input);
+      builder_.SetOrigin({"Dot with TopK", graph_.node(dot).layer});
+      return LowerRanking(builder_, graph_.node(dot), changes, site, {log_sum_exp, 0});
     }
     builder_.SetOrigin(OriginOf(site.node));
     switch (site.node.kind()) {
@@ -195,6 +218,10 @@ class GraphLowering {
         return LowerActivation(builder_, site);
       case OpKind::kReluGradient:
         return LowerReluGradient(builder_, site);
+      case OpKind::kSoftCap:
+        return LowerSoftCap(builder_, site);
+      case OpKind::kRotary:
+        return LowerRotary(builder_, site);
       case OpKind::kLogSumExp:
         return LowerLogSumExp(builder_, site);
       case OpKind::kAttention:

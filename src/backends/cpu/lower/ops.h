@@ -3,6 +3,7 @@
 #include "backends/cpu/lower/builder.h"
 #include "graph/composites/backward.h"
 #include "graph/composites/dropout.h"
+#include "kernels/distance_bias.h"
 #include "kernels/dropout_mask.h"
 
 // Each function adds the steps for one node.
@@ -36,8 +37,27 @@ inline kernels::DropoutMask MaskOf(const DropoutRule& rule, const uint32_t* keys
   return {keys, rule.salt, rule.threshold(), static_cast<float>(rule.kept_scale())};
 }
 
+inline kernels::DistanceBias BiasShape(const Builder& builder, Port bias) {
+  if (!bias) return {};
+  return {nullptr, builder.dims(bias)[0].size / 2, builder.dims(bias)[1].size};
+}
+
 // All but the last.
 inline Dims OuterDims(const Dims& dims) { return {dims.begin(), dims.end() - 1}; }
+
+// With few rows the time goes into reading weights and caches, so each thread reads only a share.
+inline bool HasFewRows(const Builder& builder, int64_t rows) {
+  constexpr int64_t kFewRowsPerThread = 32;
+  return rows <= kFewRowsPerThread * builder.threads();
+}
+
+// For a step whose operands were taken by rows: each task may then touch them all.
+inline void MakeTasks(Step& step, int64_t tasks) {
+  step.kind = Step::kTasks;
+  step.tasks = tasks;
+  for (Access& read : step.reads) read.row_size = 0;
+  step.writes[0].row_size = 0;
+}
 
 // For Step::flops.
 inline std::function<double(const Frame&)> ProductFlops(const Rows& rows,
@@ -70,12 +90,19 @@ void LowerTopK(Builder& builder, const Site& site);
 // dot.cc. A product that takes an addend computes the Add after it at no cost.
 bool DotTakesAddend(const Graph& graph, const Node& dot);
 void LowerDot(Builder& builder, const Node& dot, Port addend, Port result);
+// The row that `addend` repeats, if it is a bias.
+Port BiasOf(const Graph& graph, Port addend, const Dims& row);
 // Whether it maps rows to the last axis of its result with a matrix, and how that is packed.
 bool DotIsProjection(const Graph& graph, const Node& dot);
 Packing WeightPackingOf(const Builder& builder, const Node& dot);
 
 // ranking.cc. A projection with the TopK and the LogSumExp of its logits, which are never whole.
-void LowerRanking(Builder& builder, const Node& dot, const Site& top_k, Port log_sum_exp);
+struct LogitChange {
+  Port bias;  // Over the words. If there is none, the logits are capped.
+  float cap = 0;
+};
+void LowerRanking(Builder& builder, const Node& dot, const std::vector<LogitChange>& changes,
+                  const Site& top_k, Port log_sum_exp);
 
 // routed_dot.cc
 void LowerRoutedDot(Builder& builder, const Site& site);
@@ -90,11 +117,15 @@ void LowerDropout(Builder& builder, const Site& site);
 void LowerActivation(Builder& builder, const Site& site);
 void LowerActivationBackward(Builder& builder, const Site& site);
 void LowerReluGradient(Builder& builder, const Site& site);
+void LowerSoftCap(Builder& builder, const Site& site);
 
 // attention.cc
 bool AttentionIsOverDeclaredSegments(const Graph& graph, const Node& node);
 void LowerAttention(Builder& builder, const Site& site);
 void LowerAttentionBackward(Builder& builder, const Site& site);
+void LowerRotary(Builder& builder, const Site& site);
+
+// cached_attention.cc
 void LowerCachedAttention(Builder& builder, const Site& site);
 
 // projection_loss.cc. The backward kernel also yields the losses, at `losses` unless it is empty.

@@ -25,7 +25,7 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
       {.kind = Step::kWhole,
        .reads = {builder.ReadAll(site.in(Op::kX), rows), builder.ReadAll(site.in(Op::kWeights)),
                  builder.ReadAll(site.in(Op::kLabels), rows),
-                 builder.ReadAll(ports.loss_gradients, rows)},
+                 builder.ReadAll(ports.loss_gradients, rows), builder.ReadAll(site.in(Op::kBias))},
        .writes = {required(ports.losses, most_tokens),
                   ports.loss_gradients ? required(ports.x_gradient, ElementCount(x)) : Access{},
                   builder.WriteAll(ports.weights_gradient),
@@ -42,7 +42,9 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
               .width = width,
               .words = words,
               .label_smoothing = static_cast<float>(options.label_smoothing),
-              .z_loss = static_cast<float>(options.z_loss)},
+              .z_loss = static_cast<float>(options.z_loss),
+              .cap = static_cast<float>(options.cap),
+              .bias = call.in(4)},
              {call.out(0), call.in(3), call.out(1), call.out(2)}, call.out(3), *call.frame.pool);
        }});
 }

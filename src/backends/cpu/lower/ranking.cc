@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "backends/cpu/lower/ops.h"
 #include "backends/cpu/packing.h"
 #include "base/arithmetic.h"
+#include "kernels/elementwise.h"
 #include "kernels/quantize.h"
 #include "kernels/reduce.h"
 #include "kernels/top_k.h"
@@ -20,6 +22,8 @@ constexpr int64_t kRankedRows = 22 * kernels::kRowMultiple;
 struct RankingPlan {
   Packing packing;
   int64_t best, chunks, tasks;
+  // Their biases are the last reads of each step.
+  std::vector<LogitChange> changes;
 
   // If a large share of the words is wanted, choosing among them twice costs more than it saves.
   // All the logits are then left, with no ids.
@@ -32,6 +36,15 @@ struct RankingPlan {
   kernels::Ranked BestOfTask(const Call& call, int64_t row) const {
     const int64_t start = row * row_size() + call.task * places();
     return {call.out() + start, call.out<int32_t>() + start + finalists(), best};
+  }
+
+  void Change(const Call& call, size_t first_read, int64_t word, std::span<float> logits) const {
+    for (const LogitChange& change : changes) {
+      const float* const bias = call.in(first_read++);
+      bias != nullptr
+          ? kernels::AddRows(bias + word, 1, std::ssize(logits), logits.data())
+          : kernels::SoftCap(logits.data(), std::ssize(logits), change.cap, logits.data());
+    }
   }
 
   void Project(const Call& call, int64_t rows) const {
@@ -55,7 +68,8 @@ struct RankingPlan {
                           kLogitStride},
                          packing, call.in(1), word);
         for (int64_t i = 0; i < count; ++i) {
-          const float* logits = call.scratch() + i * kLogitStride;
+          float* const logits = call.scratch() + i * kLogitStride;
+          Change(call, 2, word, std::span(logits, words));
           float* const parts = call.out() + (first + i) * row_size();
           parts[sums_start() + chunk] = kernels::LogSumExp(logits, words);
           if (keeps_all()) {
@@ -78,22 +92,23 @@ struct RankingPlan {
         ids[i] = call.in<int32_t>(0)[row * row_size() + finalists() + ids[i]];
       }
       call.out(2)[row] = kernels::LogSumExp(parts + sums_start(), chunks);
-      if (!packing.quantized) continue;
-      Rescore(call.in(1) + row * packing.depth, call.in(2), call.out(0) + row * best, ids,
-              call.scratch());
+      if (packing.quantized) Rescore(call, row);
     }
   }
 
   // Rounding this product's input does more harm than all the rest of int8, so the best words
   // share out their probability again, by the input as it was.
-  void Rescore(const float* input, const float* weights, float* logits, int32_t* ids,
-               float* scratch) const {
-    float* const exact = scratch;
-    auto* const order = reinterpret_cast<int32_t*>(scratch + best);
-    for (int64_t i = 0; i < best; ++i)
-      exact[i] = kernels::MultiplyByColumn(input, weights, packing.depth, ids[i]);
+  void Rescore(const Call& call, int64_t row) const {
+    float *const logits = call.out(0) + row * best, *const exact = call.scratch();
+    int32_t* const ids = call.out<int32_t>(1) + row * best;
+    auto* const order = reinterpret_cast<int32_t*>(exact + best);
+    for (int64_t i = 0; i < best; ++i) {
+      exact[i] = kernels::MultiplyByColumn(call.in(1) + row * packing.depth, call.in(2),
+                                           packing.depth, ids[i]);
+      Change(call, 3, ids[i], {exact + i, 1});
+    }
     const float shift = kernels::LogSumExp(logits, best) - kernels::LogSumExp(exact, best);
-    kernels::TopK(exact, best, {logits, order, best}, scratch + 2 * best);
+    kernels::TopK(exact, best, {logits, order, best}, exact + 2 * best);
     for (int64_t i = 0; i < best; ++i) {
       logits[i] += shift;
       order[i] = ids[order[i]];
@@ -108,7 +123,8 @@ struct RankingPlan {
 
 }  // namespace
 
-void LowerRanking(Builder& builder, const Node& dot, const Site& top_k, Port log_sum_exp) {
+void LowerRanking(Builder& builder, const Node& dot, const std::vector<LogitChange>& changes,
+                  const Site& top_k, Port log_sum_exp) {
   constexpr int64_t kRankingTasksPerThread = 4;
   const Dims leading = OuterDims(dot.types[0].dims);
   const Rows rows = builder.RowsOver(leading);
@@ -119,22 +135,29 @@ void LowerRanking(Builder& builder, const Node& dot, const Site& top_k, Port log
   // Where each task keeps twice as many words, there are half as many tasks.
   const int64_t tasks =
       kRankingTasksPerThread * builder.threads() * best / kernels::KeptPlaces(best);
-  const RankingPlan plan{
-      .packing = packing, .best = best, .chunks = chunks, .tasks = std::min(chunks, tasks)};
+  const RankingPlan plan{.packing = packing,
+                         .best = best,
+                         .chunks = chunks,
+                         .tasks = std::min(chunks, tasks),
+                         .changes = changes};
+  const auto with_biases = [&](std::vector<Access> reads) {
+    for (const LogitChange& change : changes) reads.push_back(builder.ReadAll(change.bias));
+    return reads;
+  };
   const int parts = builder.NewTemporary(ElementCount(leading) * plan.row_size());
   builder.Add(
       {.kind = Step::kTasks,
        .tasks = plan.tasks,
-       .reads = {{builder.ReadLeft(dot.inputs[0], rows, packing).buffer},
-                 builder.ReadPacked(dot.inputs[1], packing)},
+       .reads = with_biases({{builder.ReadLeft(dot.inputs[0], rows, packing).buffer},
+                             builder.ReadPacked(dot.inputs[1], packing)}),
        .writes = {{parts}},
        .scratch_size = RankingPlan::kLogitsSize + kernels::TopKScratchSize(kChunkWords, plan.best),
        .flops = ProductFlops(rows, per_row * packing.depth * packing.columns),
        .run = [=](const Call& call) { plan.Project(call, call.frame.Count(rows) * per_row); }});
   std::vector<Access> reads = {{parts, per_row * plan.row_size()}};
   if (packing.quantized) {
-    reads.push_back(builder.Read(dot.inputs[0], rows));
-    reads.push_back(builder.ReadPacked(dot.inputs[1], packing));
+    reads = with_biases(
+        {reads[0], builder.Read(dot.inputs[0], rows), builder.ReadPacked(dot.inputs[1], packing)});
   }
   builder.Add(
       {.rows = rows,

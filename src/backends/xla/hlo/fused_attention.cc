@@ -46,9 +46,10 @@ Value LargestWhere(const Value& visible, const Value& x, const Dim& along) {
   return Apply<LargestIntegerOp>({Select(visible, Broadcast(x, visible.dims()), 0)}, along);
 }
 
-bool SuitsKernels(const Value& query) {
+bool SuitsKernels(const Value& query, const Value& keys, const ScoreLimits& limits) {
   constexpr int64_t kMostFeatures = 128;
-  return query.dtype() == DType::kF32 && query.dims()[3].size <= kMostFeatures;
+  return query.dtype() == DType::kF32 && query.dims()[3].size <= kMostFeatures &&
+         query.dims()[3] == keys.dims().back() && limits == ScoreLimits();
 }
 
 bool SuitsKernels(const Plain& op, const Values& inputs) {
@@ -58,8 +59,9 @@ bool SuitsKernels(const Plain& op, const Values& inputs) {
   };
   // Only then is the distance between two tokens that between their places in the row.
   const bool is_self = inputs[Plain::kQueryPositions].port() == inputs[Plain::kKeyPositions].port();
-  return SuitsKernels(inputs[Plain::kQuery]) && fits(inputs[Plain::kQuery]) &&
-         fits(inputs[Plain::kKey]) && (is_self || (!op.options.causal && !inputs[Plain::kBias]));
+  return SuitsKernels(inputs[Plain::kQuery], inputs[Plain::kKey], op.options.limits) &&
+         fits(inputs[Plain::kQuery]) && fits(inputs[Plain::kKey]) &&
+         (is_self || (!op.options.causal && !inputs[Plain::kBias]));
 }
 
 // The other side's places less this side's, over the columns of a table of biases.
@@ -146,7 +148,8 @@ class AttentionFuser {
 };
 
 Values FuseAttention(const Node& node, const Values& inputs) {
-  if (node.kind() == OpKind::kCachedAttention && SuitsKernels(inputs[0]))
+  if (node.kind() == OpKind::kCachedAttention &&
+      SuitsKernels(inputs[0], inputs[1], node.as<CachedAttentionOp>().limits))
     return {Apply<FusedCachedAttentionOp>(inputs, node.as<CachedAttentionOp>().scale)};
   const auto* op = dynamic_cast<const Plain*>(&ForwardOp(node));
   if (op == nullptr || !SuitsKernels(*op, inputs)) return {};
