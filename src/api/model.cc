@@ -60,12 +60,19 @@ struct Model::State {
           n_best(settings.decoding.n_best),
           prompt(settings.Prompt()) {
       options.before_each_step = std::move(interruption);
-      translator.emplace(*loaded.model, *loaded.vocabulary, *loaded.backend, options);
+      text::VocabularySpec spec = loaded.vocabulary_spec;
+      if (std::exchange(spec.languages, settings.vocabulary.languages) !=
+          settings.vocabulary.languages)
+        for_languages = text::MakeVocabulary(spec, "the vocabulary");
+      const text::Vocabulary& vocabulary = for_languages ? *for_languages : *loaded.vocabulary;
+      vocabulary.RequireLanguages();
+      translator.emplace(*loaded.model, vocabulary, *loaded.backend, options);
     }
 
     decode::GeneratorOptions options;
     int64_t n_best;
     data::Prompt prompt;
+    std::unique_ptr<text::Vocabulary> for_languages;  // If they are not those of the model.
     std::optional<decode::Translator> translator;
   };
 
@@ -89,6 +96,7 @@ struct Model::State {
   void ForEachBatch(const std::vector<std::string>& inputs, const std::vector<std::string>& targets,
                     const Interruption& between_batches,
                     const std::function<void(const std::vector<data::Example>&)>& visit) const {
+    loaded.vocabulary->RequireLanguages();
     const decode::GeneratorOptions options = loaded.settings.Generation();
     const std::vector<std::string> sources = Prompted(loaded.settings.Prompt(), inputs);
     data::CutCounts cuts;
@@ -98,7 +106,7 @@ struct Model::State {
           data::MakeExample(i, {sources[i], targets[i]}, *loaded.vocabulary, options.limits, cuts));
       if (cuts.examples > 0 && !options.text.truncates && !options.text.most_tokens)
         throw InputError("text {} has more than {} tokens. The setting truncate cuts such texts.",
-                         i + 1, data::kLongestText);
+                         i + 1, loaded.settings.LongestText());
       if (std::ssize(batch) < options.batch_size && i + 1 < std::ssize(sources)) continue;
       if (between_batches) between_batches();
       visit(std::exchange(batch, {}));

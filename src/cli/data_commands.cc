@@ -92,24 +92,30 @@ int RunDataDemo(const DemoFlags& flags) {
 struct TokenizeFlags {
   std::string vocabulary, input = "-";
   settings::Request request;
-  bool decode = false;
+  bool decode = false, as_target = false;
 };
 
 void DeclareTokenize(const Command& command, TokenizeFlags& flags) {
   command.Add("--vocab", flags.vocabulary, "FILE|MODEL", "A SentencePiece model, or any MODEL")
       .Required();
   command.AddSwitch("--decode", flags.decode, "Read ids and print text");
+  command.AddSwitch("--target", flags.as_target, "Encode as a target, which differs for Marian");
   command.Add("--input", flags.input, "FILE", "Instead of standard input");
   AddFlag(command, flags.request, kTraining, "--encoding");
 }
 
 int RunTokenize(const TokenizeFlags& flags) {
+  if (flags.decode && flags.as_target)
+    throw InputError("--decode always reads ids as a target's. Leave out --target.");
   const auto vocabulary = text::MakeVocabulary(
       interchange::OpenVocabulary(flags.vocabulary, settings::kFormat), flags.vocabulary);
   io::LineReader reader(flags.input, flags.request.Flags().data.reading.encoding);
   for (std::string line; reader.Next(line);) {
-    PrintLine(flags.decode ? vocabulary->Decode(ParseIds(line, reader))
-                           : fmt::format("{}", fmt::join(vocabulary->Encode(line), " ")));
+    PrintLine(flags.decode
+                  ? vocabulary->Decode(ParseIds(line, reader))
+                  : fmt::format("{}", fmt::join(flags.as_target ? vocabulary->EncodeTarget(line)
+                                                                : vocabulary->Encode(line),
+                                                " ")));
     if (!reader.Ready()) FlushOutput();
   }
   return 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <set>
 #include <utility>
 
 #include "data/task_reader.h"
@@ -111,6 +112,26 @@ bool Corpus::Continues(const std::string& stored_fingerprint) {
   }
   if (refusal) std::rethrow_exception(refusal);
   return stored_fingerprint.empty();
+}
+
+std::vector<int32_t> Corpus::UsedIds(const text::Vocabulary& vocabulary) const {
+  constexpr int64_t kMostBytes = 32 << 20;
+  if (TextBytes() > kMostBytes) return {};
+  // Padding in a batch is 0, whatever the vocabulary's own is.
+  std::set<int32_t> ids = {0, vocabulary.special().decoder_start};
+  CutCounts cuts;
+  for (const auto& [split, rate] : Trained()) {
+    if (!split->task().IsTextToText() || split->source().has_parts) return {};
+    datasets::OpenShards shards;
+    for (int64_t index = 0; index < split->size(); ++index) {
+      for (const TextExample& text : split->TextOf(split->IndexInSource(index), shards)) {
+        const Example example = MakeExample(0, text, vocabulary, {INT32_MAX, INT32_MAX}, cuts);
+        ids.insert(example.inputs.begin(), example.inputs.end());
+        ids.insert(example.targets.begin(), example.targets.end());
+      }
+    }
+  }
+  return {ids.begin(), ids.end()};
 }
 
 TextSample Corpus::Sample() const {

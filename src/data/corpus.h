@@ -44,6 +44,9 @@ class Corpus {
   TextSample Sample() const;
   // Of all the training text; for TFDS and tf.Example files, an estimate.
   int64_t TextBytes() const;
+  // Every id that a batch can hold, in rising order. It is empty unless the corpus is of pairs, and
+  // small enough to encode in a few seconds.
+  std::vector<int32_t> UsedIds(const text::Vocabulary& vocabulary) const;
   // From a sample, so that it is quick.
   CorpusSummary Summarize(const text::Vocabulary& vocabulary, const LengthLimits& limits) const;
 

@@ -19,10 +19,30 @@ int64_t CutAndTerminate(std::vector<int32_t>& ids, int64_t max_length, int32_t e
   return cut;
 }
 
-Example Terminated(Example example, const LengthLimits& limits, int32_t end_id, CutCounts& cuts) {
-  const int64_t source_cut = CutAndTerminate(example.inputs, limits.source, end_id);
+int64_t FrameSource(std::vector<int32_t>& ids, int64_t max_length,
+                    const text::Vocabulary& vocabulary) {
+  const text::Frame& frame = vocabulary.frame();
+  const int64_t room = max_length - std::ssize(frame.before_source) -
+                       std::ssize(frame.after_source) + (frame.ends_source ? 0 : 1);
+  if (room < 2 && room < max_length)
+    throw InputError(
+        "a length limit of {} leaves no room for text among the model's own tokens. Raise it.",
+        max_length);
+  const int64_t cut = CutAndTerminate(ids, room, vocabulary.special().end);
+  // An encoder needs something to attend to.
+  if (!frame.ends_source && ids.size() + frame.before_source.size() > 1) ids.pop_back();
+  ids.insert(ids.begin(), frame.before_source.begin(), frame.before_source.end());
+  ids.insert(ids.end(), frame.after_source.begin(), frame.after_source.end());
+  return cut;
+}
+
+Example Terminated(Example example, const LengthLimits& limits, const text::Vocabulary& vocabulary,
+                   CutCounts& cuts) {
+  const int64_t source_cut = FrameSource(example.inputs, limits.source, vocabulary);
+  const std::vector<int32_t>& start = vocabulary.frame().before_target;
+  example.targets.insert(example.targets.begin(), start.begin(), start.end());
   const bool stays_open = !limits.ends_cut_targets && std::ssize(example.targets) >= limits.target;
-  const int32_t last = stays_open ? example.targets[limits.target - 1] : end_id;
+  const int32_t last = stays_open ? example.targets[limits.target - 1] : vocabulary.special().end;
   const int64_t target_cut = CutAndTerminate(example.targets, limits.target, last);
   cuts.examples += source_cut + target_cut > 0;
   cuts.source_tokens += source_cut;
@@ -31,12 +51,12 @@ Example Terminated(Example example, const LengthLimits& limits, int32_t end_id, 
 }
 
 Example Encode(const TextExample& text, const text::Vocabulary& vocabulary) {
-  return {0, vocabulary.Encode(text.inputs), vocabulary.Encode(text.target)};
+  return {0, vocabulary.Encode(text.inputs), vocabulary.EncodeTarget(text.target)};
 }
 
 Example MakeExample(int64_t id, const TextExample& text, const text::Vocabulary& vocabulary,
                     const LengthLimits& limits, CutCounts& cuts) {
-  Example example = Terminated(Encode(text, vocabulary), limits, vocabulary.special().end, cuts);
+  Example example = Terminated(Encode(text, vocabulary), limits, vocabulary, cuts);
   example.id = id;
   return example;
 }

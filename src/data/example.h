@@ -58,8 +58,12 @@ struct TaskExample {
 
 // Cuts `ids` to max_length - 1 and appends the end token. Returns how many ids were cut.
 int64_t CutAndTerminate(std::vector<int32_t>& ids, int64_t max_length, int32_t end_id);
+// Likewise, and puts the vocabulary's frame around them, which counts towards the limit.
+int64_t FrameSource(std::vector<int32_t>& ids, int64_t max_length,
+                    const text::Vocabulary& vocabulary);
 // Likewise for both sides. Adds whatever it cuts to `cuts`.
-Example Terminated(Example example, const LengthLimits& limits, int32_t end_id, CutCounts& cuts);
+Example Terminated(Example example, const LengthLimits& limits, const text::Vocabulary& vocabulary,
+                   CutCounts& cuts);
 
 // Neither cut nor ended.
 Example Encode(const TextExample& text, const text::Vocabulary& vocabulary);

@@ -131,7 +131,7 @@ Example ExampleMaker::FromPiece(std::span<const int32_t> piece, const Plan& plan
 
 Example ExampleMaker::Finish(Example example, CutCounts& cuts) const {
   if (Is<PlainLm>()) return example;
-  return Terminated(std::move(example), limits_, vocabulary_.special().end, cuts);
+  return Terminated(std::move(example), limits_, vocabulary_, cuts);
 }
 
 }  // namespace pentad::data

@@ -32,7 +32,7 @@ size_t BytesPerId(const text::Vocabulary& vocabulary) {
 std::string TokenBlob(const TextExample& text, const text::Vocabulary& vocabulary) {
   std::vector<int32_t> ids = vocabulary.Encode(text.inputs);
   std::string blob = ToLittleEndian(static_cast<uint32_t>(ids.size()));
-  for (const int32_t id : vocabulary.Encode(text.target)) ids.push_back(id);
+  for (const int32_t id : vocabulary.EncodeTarget(text.target)) ids.push_back(id);
   const size_t width = BytesPerId(vocabulary);
   for (const int32_t& id : ids) blob.append(reinterpret_cast<const char*>(&id), width);
   return blob;

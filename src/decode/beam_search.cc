@@ -36,7 +36,8 @@ std::vector<BeamSearch::Extension> BeamSearch::BestExtensions(const Candidates& 
 
 std::vector<int64_t> BeamSearch::Advance(const Candidates& candidates) {
   const int64_t beam = options_.beam;
-  const std::vector<Extension> extensions = BestExtensions(candidates, 2 * beam);
+  const std::vector<Extension> extensions =
+      BestExtensions(candidates, (2 + options_.steering.other_ends.size()) * beam);
   const bool at_limit = ++length_ == max_length_;
   // T5X takes any ending among twice as many extensions, so its beam of 1 is not greedy.
   const int64_t ranks_that_end = options_.method == Method::kT5xBeam ? 2 * beam : beam;

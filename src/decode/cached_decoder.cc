@@ -50,16 +50,27 @@ void BuildEncode(Graph& graph, const models::Model& model, int64_t capacity, int
                         {capacity, graph.Input(kNewEntries, source.ids.type())});
 }
 
+Value MaskOf(const std::vector<int32_t>& excluded, const Value& logits) {
+  constexpr double kImpossible = -1e30;
+  const Dim& vocab = logits.dims().back();
+  std::vector<double> mask(vocab.size);
+  for (const int32_t token : excluded) {
+    if (token < vocab.size) mask[token] = kImpossible;
+  }
+  return Constant(logits, Tensor::FromDoubles(logits.dtype(), {vocab.size}, mask), {vocab.axis});
+}
+
 // Returns the caches that the step uses.
 NamedTypes BuildStep(Graph& graph, const models::Model& model, const CacheCapacity& capacity,
-                     const StepShape& step, int64_t candidates) {
+                     const StepShape& step, int64_t candidates,
+                     const std::vector<int32_t>& excluded = {}) {
   nn::Network network{graph};
   const nn::Tokens tokens = models::DeclareTarget(graph, step.rows, 1);
   const Type per_row = tokens.ids.type();
   const auto entry_list = [&](const char* name, int64_t span) {
     return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
   };
-  const Value logits = model.NextLogits(
+  Value logits = model.NextLogits(
       nn::Scope(network),
       {.tokens = tokens,
        .position_limit = step.history_span,
@@ -70,6 +81,7 @@ NamedTypes BuildStep(Graph& graph, const models::Model& model, const CacheCapaci
            {entry_list(kSourceEntries, step.source_span), graph.Input(kSourceLengths, per_row)}}});
   Ranking best{logits, {}};
   if (candidates > 0) {
+    if (!excluded.empty()) logits = logits + MaskOf(excluded, logits);
     best = TopK(logits, {axis::kCandidate, std::min(candidates, logits.dims().back().size)});
     graph.Output(kBestTokens, best.indices);
   }
@@ -88,11 +100,12 @@ void BuildSampleGraphs(const models::Model& model, Graph& encode, Graph& step) {
 }
 
 CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
-                             int64_t candidates)
+                             int64_t candidates, std::vector<int32_t> excluded)
     : model_(model),
       backend_(backend),
       shape_(shape),
       candidates_(candidates),
+      excluded_(std::move(excluded)),
       few_shapes_(backend.compiles_slowly()) {
   CacheShape usual = shape;
   usual.source_length = std::min(shape.source_length, kUsualLength);
@@ -181,7 +194,7 @@ void CachedDecoder::EncodeBatch(std::span<const Source> sources) {
       .Run(batch.features);
 }
 
-Candidates CachedDecoder::Step(std::span<const Row> rows) {
+Candidates CachedDecoder::Step(std::span<const Row> rows, bool gives_all) {
   int64_t entries = 0;
   for (const Row& row : rows) entries = std::max<int64_t>(entries, row.history.back() + 1);
   Reserve({.target = entries});
@@ -208,16 +221,21 @@ Candidates CachedDecoder::Step(std::span<const Row> rows) {
     source_lengths[i] = static_cast<int32_t>(row.source_entries.size());
     std::ranges::copy(row.source_entries, source_entries.begin() + i * step.source_span);
   }
+  const int64_t candidates = gives_all ? 0 : candidates_;
+  Shape key = step.AsKey();
+  key.push_back(candidates);
   const TensorMap& outputs =
       programs_
-          ->Get(step.AsKey(),
-                [&](Graph& graph) { BuildStep(graph, model_, capacity_, step, candidates_); })
+          ->Get(key,
+                [&](Graph& graph) {
+                  BuildStep(graph, model_, capacity_, step, candidates, excluded_);
+                })
           .Run(inputs);
   const Tensor& scores = outputs.at(kLogProbabilities);
   const Candidates all{
-      scores.shape().back(), candidates_ > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
+      scores.shape().back(), candidates > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
       scores.elements<float>(),
-      candidates_ > 0 ? std::span<float>() : outputs.at(kLogSums).elements<float>()};
+      candidates > 0 ? std::span<float>() : outputs.at(kLogSums).elements<float>()};
   for (size_t i = 0; i < rows.size(); ++i) {
     if (std::isnan(all.log_probabilities[i * all.per_row])) {
       throw Error("the model's output is NaN: its weights are damaged or overflow");

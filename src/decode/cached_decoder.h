@@ -65,13 +65,13 @@ class CachedDecoder {
   };
 
   // The model and the back end must outlive it, and only one may be in use on a back end. With
-  // 0 `candidates`, a step gives every token.
+  // 0 `candidates`, a step gives every token. Otherwise the `excluded` have no probability.
   CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
-                int64_t candidates);
+                int64_t candidates, std::vector<int32_t> excluded = {});
 
   void Encode(std::span<const Source> sources);
-  // The result is valid until the next step.
-  Candidates Step(std::span<const Row> rows);
+  // The result is valid until the next step. A row's step may be taken again.
+  Candidates Step(std::span<const Row> rows, bool gives_all = false);
 
  private:
   void Reserve(const CacheCapacity& needed);
@@ -84,6 +84,7 @@ class CachedDecoder {
   CacheShape shape_;
   CacheCapacity least_, capacity_;
   int64_t candidates_;
+  std::vector<int32_t> excluded_;
   bool few_shapes_;
   // For the present capacity.
   std::unique_ptr<ProgramCache> programs_;

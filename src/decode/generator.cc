@@ -34,7 +34,8 @@ Generator::Generator(const models::Model& model, Backend& backend,
     : options_(options),
       shape_{options.batch_size, options.search.beam, options.limits.source, options.limits.target,
              !model.has_encoder()},
-      decoder_(model, backend, shape_, options.search.CandidatesToSteer()) {
+      decoder_(model, backend, shape_, options.search.CandidatesToSteer(),
+               options.search.ExcludedTokens()) {
 } catch (...) {
   RethrowNamingTheBatch(options.batch_size, options.search.beam);
 }
@@ -102,7 +103,9 @@ std::vector<Generator::Finished> Generator::Step() {
   }
   std::vector<Finished> finished;
   for (const Active& input : active_) {
-    if (input.search->done()) finished.push_back({input.ticket, input.search->results()});
+    if (!input.search->done()) continue;
+    finished.push_back({input.ticket, input.search->results()});
+    for (Hypothesis& one : finished.back().hypotheses) one.ended &= !input.steerer.WasCut(one);
   }
   DropActiveIf([](const Active& input) { return input.search->done(); });
   return finished;
@@ -151,14 +154,15 @@ void Generator::Admit() {
     for (int32_t& entry : entries)
       entry = (shape_.joined ? target_entries_ : source_entries_).Take();
     const SearchOptions& search = request.search ? *request.search : options_.search;
+    request.start.insert(request.start.end(), request.prefix.begin(), request.prefix.end());
     Active& input = active_.emplace_back(
         Active{.ticket = waiting_.front().ticket,
-               .first_token = options_.special.decoder_start,
+               .first_token = request.decoder_start.value_or(options_.special.decoder_start),
                .adapter = request.adapter,
                .tokens = std::ssize(entries),
                .search = MakeSearch(search, request.max_length, request.id, options_.special,
                                     std::ssize(request.prefix)),
-               .steerer = Steerer(search, options_.special, request.prefix),
+               .steerer = Steerer(search, options_.special, request.start, request.max_length),
                .source_entries = {},
                .histories = {{}}});
     active_tokens_ += input.tokens;
@@ -175,29 +179,43 @@ void Generator::Admit() {
 }
 
 void Generator::Advance() {
+  std::vector<Active*> inputs;
+  for (Active& input : active_) {
+    for (std::vector<int32_t>& history : input.histories) history.push_back(target_entries_.Take());
+    inputs.push_back(&input);
+  }
+  inputs = Advance(inputs, false);
+  if (!inputs.empty()) Advance(inputs, true);
+}
+
+std::vector<Generator::Active*> Generator::Advance(const std::vector<Active*>& inputs,
+                                                   bool with_all_tokens) {
   std::vector<CachedDecoder::Row> rows;
-  for (Active& input : active_) {
-    for (size_t rank = 0; rank < input.histories.size(); ++rank) {
-      const std::vector<int32_t>& tokens = input.search->live()[rank].tokens;
-      input.histories[rank].push_back(target_entries_.Take());
-      rows.push_back({input.source_entries, tokens.empty() ? input.first_token : tokens.back(),
-                      input.histories[rank], input.adapter});
+  for (const Active* input : inputs) {
+    for (size_t rank = 0; rank < input->histories.size(); ++rank) {
+      const std::vector<int32_t>& tokens = input->search->live()[rank].tokens;
+      rows.push_back({input->source_entries, tokens.empty() ? input->first_token : tokens.back(),
+                      input->histories[rank], input->adapter});
     }
   }
-  const Candidates candidates = decoder_.Step(rows);
+  const Candidates candidates = decoder_.Step(rows, with_all_tokens);
+  std::vector<Active*> left;
   size_t offset = 0;
-  for (Active& input : active_) {
-    const size_t count = input.histories.size();
-    std::vector<std::vector<int32_t>> histories;
-    const Candidates steered =
-        input.steerer.Steer(candidates.Rows(offset, count), input.search->live(), steered_);
-    for (const int64_t parent : input.search->Advance(steered)) {
-      target_entries_.Share(histories.emplace_back(input.histories[parent]));
+  for (Active* const input : inputs) {
+    const Candidates own = candidates.Rows(offset, input->histories.size());
+    offset += input->histories.size();
+    if (!input->steerer.CanSteer(own, input->search->live())) {
+      left.push_back(input);
+      continue;
     }
-    for (const std::vector<int32_t>& history : input.histories) target_entries_.Release(history);
-    input.histories = std::move(histories);
-    offset += count;
+    std::vector<std::vector<int32_t>> histories;
+    for (const int64_t parent :
+         input->search->Advance(input->steerer.Steer(own, input->search->live(), steered_)))
+      target_entries_.Share(histories.emplace_back(input->histories[parent]));
+    for (const std::vector<int32_t>& history : input->histories) target_entries_.Release(history);
+    input->histories = std::move(histories);
   }
+  return left;
 }
 
 }  // namespace pentad::decode

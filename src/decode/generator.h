@@ -35,7 +35,11 @@ struct Request {
   int32_t adapter = 0;          // From 1, for a model with adapters to choose among.
   // In place of the generator's own, with which it must share a batch.
   std::optional<SearchOptions> search = {};
-  std::vector<int32_t> prefix = {};  // Every output starts with it.
+  // Every output starts with these two. The first is the model's own, such as the code of a
+  // language, and counts in the length penalty as it does in transformers.
+  std::vector<int32_t> start = {}, prefix = {};
+  // In place of the generator's own. mBART-25 is told its language so.
+  std::optional<int32_t> decoder_start = {};
 };
 
 // Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join. It
@@ -87,6 +91,8 @@ class Generator {
   bool HasRoomForNext() const;
   void Admit();
   void Advance();
+  // Returns those that must see every token.
+  std::vector<Active*> Advance(const std::vector<Active*>& inputs, bool with_all_tokens);
   template <typename Condition>
   void DropActiveIf(const Condition& condition);
 

@@ -160,14 +160,14 @@ std::string Passage::Start(std::span<const std::vector<Hypothesis>> results,
                            const std::vector<int32_t>& next) const {
   const text::Vocabulary& vocabulary = maker_->vocabulary_;
   if (!is_split_)
-    return maker_->options_.search.steering.labels.empty() ? vocabulary.Decode(next) : "";
+    return maker_->options_.search.steering.labels.empty() ? vocabulary.DecodeStart(next) : "";
   Candidate start = JoinSentences(results)[0];
   if (start.is_cut || results.size() == masked_.parts.size()) return text::EncodeUtf8(start.text);
   // Where spans go, and whether a run is a runaway, is known only later.
   const Part& part = masked_.parts[results.size()];
   const size_t room =
       std::min<size_t>(next.size(), most_tokens_.value_or(INT64_MAX) - start.tokens);
-  const std::u32string made = text::DecodeUtf8(vocabulary.Decode(std::span(next).first(room)));
+  const std::u32string made = text::DecodeUtf8(vocabulary.DecodeStart(std::span(next).first(room)));
   const documents::Text settled = documents::BeforeAnyRepeat(made);
   if (!part.sentence.has_spans() && !settled.empty())
     Append(start.text, part.gap, part.sentence.RestoreStart(settled));

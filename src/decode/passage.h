@@ -57,6 +57,9 @@ class PassageMaker {
   // Those that it was given, with what follows from the vocabulary.
   const GeneratorOptions& options() const { return options_; }
 
+  // The tokens that the model is made to write first, such as the code of a language.
+  const std::vector<int32_t>& start() const { return start_; }
+
   // `input` has been through any template. `most_tokens` is for the whole output.
   Passage Make(const std::string& input, int64_t id, std::optional<int64_t> most_tokens = {}) const;
   // For an input that is already tokens.
@@ -74,7 +77,7 @@ class PassageMaker {
 
   const text::Vocabulary& vocabulary_;
   GeneratorOptions options_;
-  std::vector<int32_t> prefix_;
+  std::vector<int32_t> start_, prefix_;
   std::bitset<128> lacks_ascii_;
 };
 

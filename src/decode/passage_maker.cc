@@ -19,6 +19,28 @@ bool LacksCharacter(const text::Vocabulary& vocabulary, char32_t character) {
          (character >= 0x80 && vocabulary.Decode(std::span(ids).last(1)) == "\xef\xbf\xbd");
 }
 
+// Marian's ">>fra<<" or MADLAD's "<2de>", with the space after it.
+size_t LanguageTagLength(std::string_view input) {
+  constexpr size_t kLongestTag = 24;
+  const std::string_view closing = input.starts_with(">>")   ? "<<"
+                                   : input.starts_with("<2") ? ">"
+                                                             : "";
+  const size_t end = input.substr(0, std::min(kLongestTag, input.find(' '))).find(closing, 4);
+  if (closing.empty() || end == std::string_view::npos) return 0;
+  return end + closing.size() + (input.substr(end + closing.size()).starts_with(' ') ? 1 : 0);
+}
+
+std::vector<int32_t> StartOfTargets(const text::Vocabulary& vocabulary,
+                                    const TextOptions& options) {
+  const std::vector<int32_t>& own = vocabulary.frame().before_target;
+  if (!options.first_id || (!own.empty() && !vocabulary.languages().target.empty())) return own;
+  if (*options.first_id >= vocabulary.size())
+    throw InputError("outputs are to start with the id {}, but the vocabulary has only {}",
+                     *options.first_id, vocabulary.size());
+  return *options.first_id < 0 ? std::vector<int32_t>()
+                               : std::vector{static_cast<int32_t>(*options.first_id)};
+}
+
 }  // namespace
 
 size_t TranslationPromptLength(std::string_view input) {
@@ -38,6 +60,7 @@ size_t TranslationPromptLength(std::string_view input) {
 PassageMaker::PassageMaker(const text::Vocabulary& vocabulary, GeneratorOptions options)
     : vocabulary_(vocabulary),
       options_(std::move(options)),
+      start_(StartOfTargets(vocabulary, options_.text)),
       prefix_(TokensToWrite(options_.text.prefix, "prefix")) {
   options_.special = vocabulary.special();
   Steering& steering = options_.search.steering;
@@ -49,12 +72,16 @@ PassageMaker::PassageMaker(const text::Vocabulary& vocabulary, GeneratorOptions 
       throw InputError("the id {} is banned, but the vocabulary has only {}", id,
                        vocabulary.size());
   }
-  if (std::ssize(prefix_) >= options_.limits.target)
+  if (!prefix_.empty() && std::ssize(start_) + std::ssize(prefix_) >= options_.limits.target)
     throw InputError("the prefix has {} tokens, and leaves no room in an output of {}.",
                      prefix_.size(), options_.limits.target);
   if (options_.text.raw) return;
   if (!options_.text.labels.empty()) SteerToLabels();
   steering.banned.push_back({options_.special.unknown});
+  // Marian's padding is a row of zeros, which it was never taught to avoid.
+  const std::vector<int32_t> padding = {options_.special.pad};
+  if (vocabulary.translates() && std::ranges::count(steering.banned, padding) == 0)
+    steering.banned.push_back(padding);
   steering.vocabulary_size = vocabulary.size();
   for (char32_t character = '!'; character < 0x7f; ++character)
     lacks_ascii_[character] = LacksCharacter(vocabulary, character);
@@ -62,7 +89,7 @@ PassageMaker::PassageMaker(const text::Vocabulary& vocabulary, GeneratorOptions 
 
 std::vector<int32_t> PassageMaker::TokensToWrite(const std::string& text,
                                                  std::string_view role) const {
-  std::vector<int32_t> ids = vocabulary_.Encode(text);
+  std::vector<int32_t> ids = vocabulary_.EncodeTarget(text);
   if (std::ranges::count(ids, vocabulary_.special().unknown) > 0)
     throw InputError("the {} '{}' has a character that the model cannot write", role, text);
   return ids;
@@ -74,7 +101,8 @@ void PassageMaker::SteerToLabels() {
   SearchOptions& search = options_.search;
   search.steering = {};
   for (const std::string& label : options_.text.labels)
-    search.steering.labels.push_back(vocabulary_.Encode(label));
+    std::ranges::copy(vocabulary_.EncodeTarget(label),
+                      std::back_inserter(search.steering.labels.emplace_back(start_)));
   if (search.method == SearchOptions::Method::kSample) return;
   search = {
       .beam = std::ssize(search.steering.labels), .length_penalty = 0, .steering = search.steering};
@@ -89,8 +117,14 @@ Passage PassageMaker::Make(const std::string& input, int64_t id,
                            std::optional<int64_t> most_tokens) const {
   const TextOptions& options = options_.text;
   Passage passage(*this);
-  passage.most_tokens_ = most_tokens ? most_tokens : options.most_tokens;
   if (text::IsBlank(input)) return passage;
+
+  try {
+    vocabulary_.RequireLanguageIn(input);
+  } catch (const InputError& error) {
+    passage.refusal_ = error.what();
+    return passage;
+  }
 
   std::string_view text = input, after;
   if (text.size() >= options.before.size() + options.after.size() &&
@@ -98,10 +132,14 @@ Passage PassageMaker::Make(const std::string& input, int64_t id,
     after = options.after;
     text = text.substr(options.before.size(), text.size() - options.before.size() - after.size());
   }
-  text.remove_prefix(TranslationPromptLength(text));
+  text.remove_prefix(vocabulary_.translates() ? LanguageTagLength(text)
+                                              : TranslationPromptLength(text));
   const std::string_view prompt(input.data(), text.data());
-  passage.is_split_ = !options.raw && options.labels.empty() &&
-                      options.by_sentence.value_or(TranslationPromptLength(prompt) > 0);
+  passage.is_split_ =
+      !options.raw && options.labels.empty() &&
+      options.by_sentence.value_or(vocabulary_.translates() || TranslationPromptLength(prompt) > 0);
+  const bool limits_whole = !passage.is_split_ || !options.limits_each_sentence;
+  passage.most_tokens_ = most_tokens || !limits_whole ? most_tokens : options.most_tokens;
   if (passage.is_split_) {
     // Old examples end their inputs so, and every request ends with that token anyway.
     if (text.ends_with("</s>") && text.find("<s>") == std::string_view::npos)
@@ -117,6 +155,7 @@ Passage PassageMaker::Make(const std::string& input, int64_t id,
 
 Passage PassageMaker::Make(Request request) const {
   Passage passage(*this);
+  request.start = start_;
   request.prefix = prefix_;
   passage.requests.push_back(std::move(request));
   return passage;
@@ -136,14 +175,18 @@ void PassageMaker::AddSentences(std::string_view prompt, std::string_view text,
 
 void PassageMaker::AddRequest(const std::string& input, int64_t id, Passage& passage) const {
   const data::LengthLimits& limits = options_.limits;
-  Request request{.inputs = vocabulary_.Encode(input), .max_length = limits.target, .id = id};
-  const int64_t cut = data::CutAndTerminate(request.inputs, limits.source, options_.special.end);
+  Request request{.inputs = vocabulary_.Encode(input),
+                  .max_length = limits.target,
+                  .id = id,
+                  .start = start_,
+                  .decoder_start = options_.special.decoder_start};
+  const int64_t cut = data::FrameSource(request.inputs, limits.source, vocabulary_);
   passage.source_tokens_cut_ += cut;
   if (cut > 0 && !options_.text.truncates) {
     passage.refusal_ = fmt::format(
-        "it has {} tokens, and the limit is {}. --truncate cuts it, and --max-source-length sets "
-        "another limit.",
-        WithCommas(limits.source + cut), WithCommas(limits.source));
+        "it has {} tokens, and the limit is {}. --truncate cuts it{}.",
+        WithCommas(limits.source + cut), WithCommas(limits.source),
+        limits.source == data::kLongestText ? ", and --max-source-length sets another limit" : "");
   }
   if (passage.requests.empty()) request.prefix = prefix_;
   if (const std::optional<int64_t> least = options_.text.least_room) {

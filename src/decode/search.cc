@@ -12,17 +12,30 @@ int64_t SearchOptions::CandidatesNeeded() const {
   constexpr int64_t kRoomForTies = 8, kMostRanked = 256;
   if (method == Method::kSample) return top_k > 0 && top_k < kMostRanked ? top_k + kRoomForTies : 0;
   // A beam must stay full after the end token and padding are set aside.
-  return std::max(2 * beam, beam + 2);
+  return std::max((2 + std::ssize(steering.other_ends)) * beam, beam + 2);
 }
 
 int64_t SearchOptions::CandidatesToSteer() const {
   // Beyond this, ranking on the device saves nothing.
   constexpr int64_t kMostBans = 32;
-  const int64_t bans = std::ssize(steering.banned) + (steering.min_length > 1 ? 1 : 0);
+  // Few tokens would repeat an n-gram at any one step.
+  constexpr int64_t kUsualRepeats = 6;
+  const int64_t bans = std::ssize(steering.banned) +
+                       (steering.min_length > 1 ? 1 + std::ssize(steering.other_ends) : 0) +
+                       (steering.no_repeat_ngram > 0 ? kUsualRepeats : 0);
+  const auto is_single = [](const std::vector<int32_t>& run) { return run.size() == 1; };
+  const bool bans_vary = bans > std::ranges::count_if(steering.banned, is_single);
   const bool needs_all = CandidatesNeeded() == 0 || bans > kMostBans ||
-                         steering.no_repeat_ngram > 0 || steering.repetition_penalty != 1 ||
-                         !steering.labels.empty();
+                         steering.no_repeat_ngram == 1 || steering.repetition_penalty != 1 ||
+                         !steering.labels.empty() || (steering.renormalizes && bans_vary);
   return needs_all ? 0 : CandidatesNeeded() + bans;
+}
+
+std::vector<int32_t> SearchOptions::ExcludedTokens() const {
+  std::vector<int32_t> tokens;
+  if (!steering.renormalizes || CandidatesToSteer() == 0) return tokens;
+  for (const std::vector<int32_t>& run : steering.banned) tokens.push_back(run[0]);
+  return tokens;
 }
 
 void Search::AddResult(Hypothesis hypothesis, int64_t most) {

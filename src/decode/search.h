@@ -36,6 +36,12 @@ struct Steering {
   TokenLists labels = {};
   // If it is not 0, ids from this one on have no text, and are banned.
   int32_t vocabulary_size = 0;
+  // Whether the last token that there is room for must be the end token.
+  bool forces_end = false;
+  // Whether the tokens that are left share the probability of those that are not.
+  bool renormalizes = false;
+  // Each of these counts as the end token.
+  std::vector<int32_t> other_ends = {};
 };
 
 struct SearchOptions {
@@ -60,11 +66,15 @@ struct SearchOptions {
 
   // How many of the likeliest next tokens a search must see; 0 for all.
   int64_t CandidatesNeeded() const;
-  // How many the model must give, so that enough are left after the steering.
+  // How many the model must give, so that enough are left after the steering. Under a ban on
+  // n-grams they nearly always are.
   int64_t CandidatesToSteer() const;
+  // The tokens that the model must leave out of its probabilities when it gives only the likeliest.
+  std::vector<int32_t> ExcludedTokens() const;
   // Whether the same caches and programs serve both.
   bool SharesBatchWith(const SearchOptions& other) const {
-    return beam == other.beam && CandidatesToSteer() == other.CandidatesToSteer();
+    return beam == other.beam && CandidatesToSteer() == other.CandidatesToSteer() &&
+           ExcludedTokens() == other.ExcludedTokens();
   }
 };
 

@@ -26,11 +26,23 @@ bool EndsWith(std::span<const int32_t> tokens, std::span<const int32_t> end) {
 
 }  // namespace
 
+bool Steerer::CanSteer(const Candidates& given, const std::vector<Hypothesis>& live) const {
+  if (given.tokens.empty() || options_.steering.no_repeat_ngram == 0) return true;
+  for (size_t index = 0; index < live.size(); ++index) {
+    const std::vector<int32_t> banned = BannedAfter(live[index].tokens);
+    const auto is_left = [&](int32_t token) { return std::ranges::count(banned, token) == 0; };
+    if (std::ranges::count_if(given.Rows(index, 1).tokens, is_left) < options_.CandidatesNeeded())
+      return false;
+  }
+  return true;
+}
+
 Candidates Steerer::Steer(const Candidates& given, const std::vector<Hypothesis>& live,
                           Room& room) const {
   const Steering& steering = options_.steering;
-  if (live[0].tokens.size() < prefix_.size()) {
-    room.tokens.assign(live.size(), prefix_[live[0].tokens.size()]);
+  if (live[0].tokens.size() < prefix_.size() || WasCut(live[0])) {
+    room.tokens.assign(live.size(),
+                       WasCut(live[0]) ? special_.end : prefix_[live[0].tokens.size()]);
     room.scores.assign(live.size(), 0);
     return {1, room.tokens, room.scores};
   }
@@ -57,6 +69,12 @@ Candidates Steerer::Steer(const Candidates& given, const std::vector<Hypothesis>
         scores[kept++] = row.log_probabilities[i];
       }
     }
+    for (const int32_t other : steering.other_ends) {
+      std::ranges::replace(tokens, other, special_.end);
+      if (needed > 0 || other >= width) continue;
+      scores[special_.end] = std::log(std::exp(scores[special_.end]) + std::exp(scores[other]));
+      scores[other] = -INFINITY;
+    }
     if (std::ranges::all_of(scores, [](float score) { return score == -INFINITY; })) {
       constexpr float kLastResort = -100;
       scores[needed > 0 ? 0 : special_.end] = kLastResort;
@@ -68,7 +86,10 @@ Candidates Steerer::Steer(const Candidates& given, const std::vector<Hypothesis>
 std::vector<int32_t> Steerer::BannedAfter(const std::vector<int32_t>& tokens) const {
   const Steering& steering = options_.steering;
   std::vector<int32_t> banned;
-  if (std::ssize(tokens) + 1 < steering.min_length) banned.push_back(special_.end);
+  if (std::ssize(tokens) + 1 < steering.min_length) {
+    banned = steering.other_ends;
+    banned.push_back(special_.end);
+  }
   for (const std::vector<int32_t>& run : steering.banned) {
     if (EndsWith(tokens, std::span(run).first(run.size() - 1))) banned.push_back(run.back());
   }
@@ -98,10 +119,17 @@ void Steerer::ScoreAll(const Candidates& row, const std::vector<int32_t>& tokens
     penalize(special_.decoder_start);
     std::ranges::for_each(tokens, penalize);
   }
-  for (const int32_t token : BannedAfter(tokens)) scores.at(token) = -INFINITY;
+  for (const int32_t token : BannedAfter(tokens)) {
+    if (token < row.per_row) scores[token] = -INFINITY;
+  }
   if (steering.vocabulary_size > 0 && steering.vocabulary_size < row.per_row)
     std::fill(scores.begin() + steering.vocabulary_size, scores.end(), -INFINITY);
   if (!steering.labels.empty()) KeepLabels(tokens, scores);
+  if (!steering.renormalizes) return;
+  double total = 0;
+  for (const float score : scores) total += std::exp(score);
+  const auto shift = static_cast<float>(total > 0 ? std::log(total) : 0);
+  for (float& score : scores) score -= shift;
 }
 
 void Steerer::KeepLabels(const std::vector<int32_t>& tokens, std::vector<float>& scores) const {

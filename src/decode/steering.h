@@ -14,8 +14,15 @@ class Steerer {
   };
 
   Steerer(const SearchOptions& options, const text::SpecialIds& special,
-          std::vector<int32_t> prefix)
-      : options_(options), special_(special), prefix_(std::move(prefix)) {}
+          std::vector<int32_t> prefix, int64_t max_length)
+      : options_(options), special_(special), prefix_(std::move(prefix)), max_length_(max_length) {}
+
+  // False if so many of the likeliest tokens would repeat an n-gram that it must see them all.
+  bool CanSteer(const Candidates& given, const std::vector<Hypothesis>& live) const;
+  // Whether the end token of a hypothesis was forced on it.
+  bool WasCut(const Hypothesis& hypothesis) const {
+    return options_.steering.forces_end && std::ssize(hypothesis.tokens) + 1 >= max_length_;
+  }
 
   // Gives each live hypothesis as many candidates as its search needs. One that has none left may
   // only end.
@@ -30,6 +37,7 @@ class Steerer {
   SearchOptions options_;
   text::SpecialIds special_;
   std::vector<int32_t> prefix_;
+  int64_t max_length_;
 };
 
 }  // namespace pentad::decode

@@ -54,6 +54,8 @@ OpenedModel OpenBaseAt(const std::string& location, OpenOptions options) {
 bool ExtendsVocabulary(const OpenedAdapter& adapter, const text::VocabularySpec& base) {
   text::VocabularySpec own = adapter.vocabulary;
   own.added_tokens.resize(own.added_tokens.size() - adapter.trained.new_tokens.count);
+  own.rules = base.rules;
+  own.languages = {};
   return text::SameVocabulary(own, base);
 }
 

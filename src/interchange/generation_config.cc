@@ -25,6 +25,7 @@ constexpr std::pair<const char*, const char*> kSharedSettings[] = {
     {"repetition_penalty", "repetition_penalty"},
     {"min_length", "min_length"},
     {"early_stopping", "stops_early"},
+    {"renormalize_logits", "renormalizes"},
     {"max_new_tokens", "max_length"},
     {"temperature", "temperature"},
     {"top_k", "top_k"},
@@ -76,8 +77,39 @@ void Simplify(json& file) {
     file["min_length"] = file["min_new_tokens"].get<int64_t>() + 1;
 }
 
-void ReadSearch(json file, plan::Settings& settings) {
+void ReadSpecialIds(const json& file, const text::Vocabulary& vocabulary,
+                    plan::Settings& settings) {
+  plan::Decoding& search = settings.decoding;
+  const auto ids_at = [&](const char* key) {
+    const json value = file.value(key, json::array());
+    const auto ids =
+        value.is_array() ? value.get<std::vector<int32_t>>() : std::vector{value.get<int32_t>()};
+    if (std::ranges::any_of(ids, [&](int32_t id) { return id < 0 || id >= vocabulary.size(); }))
+      throw InputError("{} is {}, but the vocabulary has {} ids", key, value.dump(),
+                       vocabulary.size());
+    return ids;
+  };
+  for (const int32_t id : ids_at("eos_token_id")) {
+    if (id != vocabulary.special().end) search.end_ids.push_back(std::to_string(id));
+  }
+  search.forces_end = !ids_at("forced_eos_token_id").empty();
+  for (const int32_t id : ids_at("decoder_start_token_id"))
+    settings.vocabulary.special.decoder_start = id;
+
+  const std::vector<int32_t> forced = ids_at("forced_bos_token_id");
+  // mBART-25 is told its language by the decoder's start, and the others by their first token.
+  const std::string language = vocabulary.LanguageWithId(
+      forced.empty() ? settings.vocabulary.special.decoder_start : forced[0]);
+  if (!language.empty()) {
+    settings.vocabulary.languages.target = language;
+  } else if (vocabulary.language_ids().empty() && forced != vocabulary.frame().before_target) {
+    search.first_id = forced.empty() ? -1 : forced[0];
+  }
+}
+
+void ReadSearch(json file, const text::Vocabulary& vocabulary, plan::Settings& settings) {
   Simplify(file);
+  ReadSpecialIds(file, vocabulary, settings);
   const Fields fields = settings.ListFields();
   plan::Decoding& search = settings.decoding;
   for (const auto& [key, name] : kSharedSettings) {
@@ -101,7 +133,6 @@ void ReadSearch(json file, plan::Settings& settings) {
                         {"typical_p", 1},
                         {"min_p", 0},
                         {"penalty_alpha", 0},
-                        {"forced_bos_token_id", nullptr},
                         {"begin_suppress_tokens", json::array()},
                         {"sequence_bias", nullptr},
                         {"exponential_decay_length_penalty", nullptr}};
@@ -127,13 +158,15 @@ void ReadSearch(json file, plan::Settings& settings) {
 
 }  // namespace
 
-void ReadGenerationConfig(const std::filesystem::path& folder, plan::Settings& settings) {
-  const std::filesystem::path path = folder / kGenerationFile;
-  if (!exists(path)) return;
+void ReadGenerationConfig(const std::filesystem::path& folder, const text::Vocabulary& vocabulary,
+                          plan::Settings& settings) {
+  // Older models keep these settings among the others.
+  const char* const name = exists(folder / kGenerationFile) ? kGenerationFile : "config.json";
+  const std::filesystem::path path = folder / name;
   try {
-    ReadSearch(json::parse(checkpoint::ReadBoundedFile(
-                   checkpoint::PathWithin(folder, kGenerationFile), checkpoint::kLargestSettings)),
-               settings);
+    ReadSearch(json::parse(checkpoint::ReadBoundedFile(checkpoint::PathWithin(folder, name),
+                                                       checkpoint::kLargestSettings)),
+               vocabulary, settings);
   } catch (const json::exception& error) {
     throw InputError("{}: {}", path.string(), error.what());
   } catch (const InputError& error) {
@@ -169,12 +202,20 @@ void WriteGenerationConfig(const std::filesystem::path& folder, const plan::Sett
     keep("length_penalty", {"length_penalty"});
   }
   if (!search.max_length) {
-    file["max_new_tokens"] = std::max<int64_t>(search.least_room, 1024);
+    const int64_t most = settings.architecture().most_positions();
+    file["max_new_tokens"] =
+        std::min(std::max<int64_t>(search.least_room, 1024), most > 0 ? most - 1 : INT64_MAX);
     keep("max_length", {"max_new_tokens"});
   }
   decode::GeneratorOptions bans = settings.Generation();
-  bans.text = {.raw = search.raw, .banned = search.banned};
-  file["bad_words_ids"] = decode::PassageMaker(vocabulary, bans).options().search.steering.banned;
+  bans.text = {.raw = search.raw, .first_id = search.first_id, .banned = search.banned};
+  const decode::PassageMaker maker(vocabulary, bans);
+  const decode::Steering& steering = maker.options().search.steering;
+  if (!maker.start().empty()) file["forced_bos_token_id"] = maker.start()[0];
+  if (steering.forces_end) file["forced_eos_token_id"] = special.end;
+  if (!steering.other_ends.empty()) file["eos_token_id"] = json::array({special.end});
+  for (const int32_t id : steering.other_ends) file["eos_token_id"].push_back(id);
+  file["bad_words_ids"] = steering.banned;
   if (file["bad_words_ids"].empty()) file.erase("bad_words_ids");
   for (const char* name : {"banned", "banned_ids"})
     keep(name, {"bad_words_ids", "suppress_tokens"});

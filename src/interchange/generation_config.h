@@ -8,7 +8,8 @@
 namespace pentad::interchange {
 
 // A folder without the file leaves the settings as they are.
-void ReadGenerationConfig(const std::filesystem::path& folder, plan::Settings& settings);
+void ReadGenerationConfig(const std::filesystem::path& folder, const text::Vocabulary& vocabulary,
+                          plan::Settings& settings);
 
 void WriteGenerationConfig(const std::filesystem::path& folder, const plan::Settings& settings,
                            const text::Vocabulary& vocabulary);

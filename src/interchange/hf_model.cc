@@ -9,13 +9,15 @@
 #include "checkpoint/contained.h"
 #include "checkpoint/hf_weights.h"
 #include "interchange/generation_config.h"
+#include "text/hf_tokenizer.h"
+#include "text/tokenizer_files.h"
 
 namespace pentad::interchange {
 namespace {
 
 using nlohmann::json;
 
-// umT5's tokenizer.json has 17 MB.
+// Gemma's tokenizer.json has 34 MB.
 constexpr uint64_t kLargestHfSettings = uint64_t{4} << 20, kLargestHfTokenizer = uint64_t{64} << 20;
 
 constexpr const char* kMergedAdaptersKey = "pentad_merged_adapters";
@@ -38,13 +40,35 @@ const models::Family& FamilyOf(const json& file) {
   throw InputError("this is a '{}' model, but Pentad opens only {}", type, fmt::join(known, ", "));
 }
 
-// A model is run with its vocabulary's special ids.
-void RequireSpecialIds(const json& file, const text::SpecialIds& special) {
-  for (const auto& [key, id] : {std::pair("decoder_start_token_id", special.decoder_start),
-                                std::pair("eos_token_id", special.end)}) {
-    const json given = file.value(key, json());
-    if (!given.is_null() && given != id && given != json::array({id}))
-      throw InputError("{} is {}, but Pentad runs this model only with {}", key, given.dump(), id);
+bool HasOwnTokenizer(const models::Family& family) {
+  return family.hf_tokenizer == text::VocabularySpec::Kind::kTokenizer;
+}
+
+void RequireWritesText(const json& file) {
+  const json classes = file.value("architectures", json());
+  for (const std::string name : classes.is_array() ? classes : json::array()) {
+    for (const char* head :
+         {"Classification", "ForQuestionAnswering", "ForCausalLM", "EncoderModel"}) {
+      if (name.ends_with(head))
+        throw InputError("this is a {}, but Pentad opens only models that write text from text",
+                         name);
+    }
+  }
+}
+
+void ReadHfSettings(const json& file, plan::Settings& settings) {
+  settings.run.architecture = FamilyOf(file).name;
+  RequireWritesText(file);
+  if (file.contains("quantization_config"))
+    throw InputError(
+        "these weights are quantised by another program. Open the original model, and give --quantize int8");
+  settings.architecture().ReadHfConfig(file);
+  settings.lora.merged = file.value(kMergedAdaptersKey, plan::Texts());
+  for (const Field& field : settings.ListFields()) {
+    const bool counts =
+        field.is_of_weights() || (field.group == settings.architecture().family->group);
+    const std::string objection = counts ? field.Objection(field.get()) : "";
+    if (!objection.empty()) settings.Refuse(field.member, objection);
   }
 }
 
@@ -66,33 +90,38 @@ bool IsHfFolder(const std::filesystem::path& folder) {
   return std::filesystem::exists(folder / "config.json", ignored);
 }
 
+std::vector<std::string> TokenizerFilesToFetch(const std::filesystem::path& folder, bool to_run) {
+  return WithHfConfig(folder, [&](const json& file) {
+    if (plan::Settings trial; to_run) ReadHfSettings(file, trial);
+    return HasOwnTokenizer(FamilyOf(file)) ? text::TokenizerFileNames() : plan::Texts();
+  });
+}
+
 text::VocabularySpec ReadHfVocabulary(const std::filesystem::path& folder) {
   for (const char* name : {"tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"})
     CheckedHfFile(folder, name, kLargestHfSettings);
-  for (const char* name : {"spiece.model", "tokenizer.json"})
-    CheckedHfFile(folder, name, kLargestHfTokenizer);
-  return WithHfConfig(folder,
-                      [](const json& file) { return FamilyOf(file).read_tokenizer; })(folder);
+  for (const std::string& name : text::TokenizerFileNames())
+    CheckedHfFile(folder, name.c_str(), kLargestHfTokenizer);
+  const bool has_own =
+      WithHfConfig(folder, [](const json& file) { return HasOwnTokenizer(FamilyOf(file)); });
+  return has_own ? text::ReadTokenizerFiles(folder) : text::ReadHfTokenizer(folder);
+}
+
+void WriteHfVocabulary(const std::filesystem::path& folder,
+                       const text::VocabularySpec& vocabulary) {
+  const bool is_own = vocabulary.kind == text::VocabularySpec::Kind::kTokenizer;
+  (is_own ? text::WriteTokenizerFiles : text::WriteHfTokenizer)(folder, vocabulary);
 }
 
 OpenedModel OpenHfModel(const std::filesystem::path& folder) {
   OpenedModel model{.origins = {folder / "config.json"}};
   plan::Settings& settings = model.settings;
-  WithHfConfig(folder, [&](const json& file) {
-    settings.run.architecture = FamilyOf(file).name;
-    settings.architecture().ReadHfConfig(file);
-    settings.lora.merged = file.value(kMergedAdaptersKey, plan::Texts());
-    for (const Field& field : settings.ListFields()) {
-      const std::string objection = field.is_of_weights() ? field.Objection(field.get()) : "";
-      if (!objection.empty()) settings.Refuse(field.member, objection);
-    }
-  });
+  WithHfConfig(folder, [&](const json& file) { ReadHfSettings(file, settings); });
   model.checkpoint.weights =
       settings.architecture().WeightsFromHf(checkpoint::OpenHfWeights(folder));
-  const text::VocabularySpec vocabulary = ReadHfVocabulary(folder);
-  WithHfConfig(folder, [&](const json& file) { RequireSpecialIds(file, vocabulary.special); });
-  model.AdoptVocabulary(vocabulary);
-  ReadGenerationConfig(folder, settings);
+  model.AdoptVocabulary(ReadHfVocabulary(folder));
+  ReadGenerationConfig(folder, *text::MakeVocabulary(model.Vocabulary(), folder.string()),
+                       settings);
   return model;
 }
 
@@ -100,19 +129,26 @@ void WriteHfModel(const std::filesystem::path& folder, const OpenedModel& model,
                   checkpoint::StoredFloat precision) {
   const models::ModelSpec spec = model.Spec();
   const text::VocabularySpec vocabulary = model.Vocabulary();
-  const json special = {{"decoder_start_token_id", 0}, {"pad_token_id", 0}, {"eos_token_id", 1}};
-  json file;
+  if (!spec.architecture->family->hf_types.empty() &&
+      HasOwnTokenizer(*spec.architecture->family) !=
+          (vocabulary.kind == text::VocabularySpec::Kind::kTokenizer)) {
+    throw InputError("transformers has no {} with this kind of vocabulary",
+                     spec.architecture->family->title);
+  }
+  const std::unique_ptr<text::Vocabulary> made = text::MakeVocabulary(vocabulary, "the vocabulary");
+  const LazyTensors weights = spec.architecture->FitToHf(model.checkpoint.weights, *made);
+  json file = {{"decoder_start_token_id", made->special().decoder_start},
+               {"pad_token_id", made->special().pad},
+               {"eos_token_id", made->special().end}};
   spec.architecture->WriteHfConfig(file);
-  file.update(special);
   if (!model.settings.lora.merged.empty()) file[kMergedAdaptersKey] = model.settings.lora.merged;
 
   constexpr int64_t kShardBytes = 5'000'000'000;
   MakeDirectories(folder);
-  spec.architecture->family->write_tokenizer(folder, vocabulary);
-  checkpoint::WriteHfWeights(folder, spec.architecture->WeightsToHf(model.checkpoint.weights),
-                             precision, kShardBytes);
-  WriteGenerationConfig(folder, model.settings,
-                        *text::MakeVocabulary(vocabulary, "the vocabulary"));
+  WriteHfVocabulary(folder, vocabulary);
+  checkpoint::WriteHfWeights(folder, spec.architecture->WeightsToHf(weights), precision,
+                             kShardBytes);
+  WriteGenerationConfig(folder, model.settings, *made);
   WriteFileAtomically(folder / "config.json", file.dump(2) + '\n');
 }
 

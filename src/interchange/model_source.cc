@@ -123,7 +123,8 @@ fs::path Localized(const std::string& location, bool with_weights) {
   if (remote::IsUrl(location)) return remote::LocalPath(location);
   if (!MeansHubModel(location)) return location;
   return remote::FetchHubModel(
-      location.find('/') == std::string::npos ? "google-t5/" + location : location, with_weights);
+      location.find('/') == std::string::npos ? "google-t5/" + location : location, with_weights,
+      [&](const fs::path& folder) { return TokenizerFilesToFetch(folder, with_weights); });
 }
 
 bool HoldsOwnCheckpoints(const fs::path& path) {

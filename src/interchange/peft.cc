@@ -11,6 +11,7 @@
 #include "checkpoint/safetensors.h"
 #include "graph/axes.h"
 #include "interchange/fingerprints.h"
+#include "interchange/hf_model.h"
 #include "models/token_rows.h"
 #include "nn/new_tokens.h"
 
@@ -33,9 +34,20 @@ constexpr const char* kBaseFingerprintKey = "pentad_base_fingerprint";
 // For an adapter with a vocabulary of its own: JSON with its "new_tokens" and its "rules".
 constexpr const char* kVocabularyKey = "pentad_vocabulary_v1";
 
-constexpr const char* kPeftEmbeddings[] = {"base_model.model.encoder.embed_tokens.weight",
-                                           "base_model.model.decoder.embed_tokens.weight"};
-constexpr const char* kPeftHead = "base_model.model.lm_head.weight";
+// The names of the copies that PEFT has of one of the model's tables.
+std::vector<std::string> PeftCopiesOf(const std::string& table, const TensorSpecs& all,
+                                      const models::HfTables& modules) {
+  if (!models::IsTokenTable(table)) return {};
+  std::vector<std::string> names;
+  const bool is_head = models::IsOutputKernel(table);
+  if (!is_head && !table.starts_with("decoder/")) names.push_back(modules.encoder);
+  if (!is_head && !table.starts_with("encoder/")) names.push_back(modules.decoder);
+  const bool is_tied =
+      std::ranges::none_of(all, [](const auto& one) { return models::IsOutputKernel(one.first); });
+  if (is_head || (is_tied && !table.starts_with("encoder/"))) names.push_back(modules.head);
+  for (std::string& name : names) name = fmt::format("base_model.model.{}.weight", name);
+  return names;
+}
 
 // Those that are read here, that only describe the training, or whose effect is the set of weights,
 // each of which must find its layer. Any other must be off.
@@ -125,12 +137,13 @@ void ReadOwnVocabulary(const std::string& description, const fs::path& folder,
   }
 }
 
-void ReadTokenRows(const LazyTensors& stored, const TensorSpecs& base, const fs::path& folder,
+void ReadTokenRows(const LazyTensors& stored, const TensorSpecs& base,
+                   const models::HfTables& modules, const fs::path& folder,
                    models::TrainedAdapter& adapter) {
   const nn::NewTokens& tokens = adapter.new_tokens;
   for (const auto& [name, spec] : base) {
     if (!models::IsTokenTable(name)) continue;
-    const char* const theirs = models::IsOutputKernel(name) ? kPeftHead : kPeftEmbeddings[0];
+    const std::string theirs = PeftCopiesOf(name, base, modules)[0];
     const auto found = stored.specs.find(theirs);
     if (found == stored.specs.end() || found->second.dtype != DType::kF32 ||
         found->second.shape.size() != 2 || found->second.shape[0] < tokens.end()) {
@@ -148,17 +161,15 @@ void ReadTokenRows(const LazyTensors& stored, const TensorSpecs& base, const fs:
   }
 }
 
-void AddWholeTables(const LazyTensors& base, const models::TrainedAdapter& adapter,
-                    TensorMap& stored) {
+void AddWholeTables(const LazyTensors& base, const models::HfTables& modules,
+                    const models::TrainedAdapter& adapter, TensorMap& stored) {
   const LazyTensors grown = models::WithTokenRows(base, adapter.new_tokens, adapter.factors);
   for (const auto& [name, spec] : grown.specs) {
-    if (models::IsOutputKernel(name)) {
-      stored[kPeftHead] = grown.Fetch(name).Transposed();
-    } else if (models::IsTokenTable(name)) {
-      const Tensor table = grown.Fetch(name);
-      for (const char* theirs : kPeftEmbeddings) stored[theirs] = table;
-      stored.try_emplace(kPeftHead, table);
-    }
+    if (!models::IsTokenTable(name)) continue;
+    const Tensor table =
+        models::IsOutputKernel(name) ? grown.Fetch(name).Transposed() : grown.Fetch(name);
+    for (const std::string& theirs : PeftCopiesOf(name, grown.specs, modules))
+      stored[theirs] = table;
   }
 }
 
@@ -184,11 +195,15 @@ OpenedAdapter ReadPeftAdapter(const fs::path& folder, const OpenedModel& base) {
   TensorSpecs unread = stored.specs;
   if (metadata.contains(kVocabularyKey))
     ReadOwnVocabulary(metadata[kVocabularyKey], folder, opened);
-  if (adapter.new_tokens.count > 0) {
-    ReadTokenRows(stored, base.checkpoint.weights.specs, folder, adapter);
-    for (const char* name : {kPeftEmbeddings[0], kPeftEmbeddings[1], kPeftHead}) unread.erase(name);
-  }
   const models::ModelSpec model = base.Spec();
+  if (adapter.new_tokens.count > 0) {
+    const TensorSpecs& frozen = base.checkpoint.weights.specs;
+    const models::HfTables tables = model.architecture->TablesInHf();
+    ReadTokenRows(stored, frozen, tables, folder, adapter);
+    for (const auto& [name, spec] : frozen) {
+      for (const std::string& copy : PeftCopiesOf(name, frozen, tables)) unread.erase(copy);
+    }
+  }
   const auto modules = model.architecture->HfModules();
   for (const auto& [layer, module] : modules) {
     const auto [a, b] = PeftNamesOf(module);
@@ -262,14 +277,14 @@ void WritePeftAdapter(const fs::path& folder, const OpenedAdapter& opened, const
       {"format", "pt"}, {kBaseFingerprintKey, BaseFingerprintOf(base.checkpoint.weights, model)}};
   const text::VocabularySpec& vocabulary = opened.vocabulary;
   if (adapter.new_tokens.count > 0) {
-    AddWholeTables(base.checkpoint.weights, adapter, stored);
+    AddWholeTables(base.checkpoint.weights, model.architecture->TablesInHf(), adapter, stored);
     file["modules_to_save"] = {"embed_tokens", "lm_head"};
   }
   if (adapter.new_tokens.count > 0 || vocabulary.rules != base.settings.vocabulary.rules) {
     const plan::Texts own(vocabulary.added_tokens.end() - adapter.new_tokens.count,
                           vocabulary.added_tokens.end());
     metadata[kVocabularyKey] = json{{"new_tokens", own}, {"rules", vocabulary.rules}}.dump();
-    model.architecture->family->write_tokenizer(folder, vocabulary);
+    WriteHfVocabulary(folder, vocabulary);
   }
   checkpoint::WriteSafetensors(folder / kPeftWeightsFile, Lazy(stored), metadata);
   WriteFileAtomically(folder / kPeftSettingsFile,

@@ -44,7 +44,7 @@ std::vector<ScoredSet> SetsOf(const LoadedModel& loaded, metrics::Tokenizer toke
     sets = SetsToEvaluate(settings, evaluation, settings.decoding, *loaded.vocabulary, layout);
     if (sets.empty()) throw InputError("no task has both metrics and the split '{}'", split);
   }
-  for (const ScoredSet& set : sets) RefuseCuts(set, settings.data);
+  for (const ScoredSet& set : sets) RefuseCuts(set, settings);
   for (ScoredSet& set : sets)
     std::ranges::replace(set.task.metrics, std::string("bleu"), metrics::BleuMetricName(tokenizer));
   return sets;

@@ -13,9 +13,13 @@
 namespace pentad::jobs {
 namespace {
 
-// In tokens, with the end token.
-int64_t LongestOf(const plan::Texts& texts, std::string_view side,
-                  const text::Vocabulary& vocabulary, const plan::Data& data) {
+// In tokens, with the end token and the frame.
+int64_t LongestOf(const plan::Texts& texts, bool are_targets, const text::Vocabulary& vocabulary,
+                  const plan::Settings& settings) {
+  const text::Frame& frame = vocabulary.frame();
+  const int64_t around =
+      1 + (are_targets ? std::ssize(frame.before_target)
+                       : std::ssize(frame.before_source) + std::ssize(frame.after_source));
   std::vector<std::string_view> longest(texts.begin(), texts.end());
   // The one with the most tokens is nearly always among those with the most bytes.
   const size_t tried = std::min<size_t>(longest.size(), 64);
@@ -23,11 +27,12 @@ int64_t LongestOf(const plan::Texts& texts, std::string_view side,
                             &std::string_view::size);
   int64_t most = 0;
   for (const std::string_view text : std::span(longest).first(tried)) {
-    most = std::max(most, std::ssize(vocabulary.Encode(text)) + 1);
-    if (most <= data::kLongestText || data.AllowsCuts()) continue;
+    most = std::max(most, around + std::ssize(are_targets ? vocabulary.EncodeTarget(text)
+                                                          : vocabulary.Encode(text)));
+    if (most <= settings.LongestText() || settings.AllowsCuts()) continue;
     throw InputError(
         "{} has {} tokens, and the limit is {}{}. --truncate cuts such texts, and --max-source-length and --max-target-length set other limits.",
-        side, WithCommas(most), WithCommas(data::kLongestText),
+        are_targets ? "a target" : "an input", WithCommas(most), WithCommas(settings.LongestText()),
         LogMayQuoteData()
             ? fmt::format(". It begins {}",
                           Spelled(std::string(text.substr(0, text::StartOfCharacter(text, 60)))))
@@ -138,8 +143,9 @@ Shares SharesIn(const data::TextSample& sample, const decode::TextOptions& handl
 void LearnHabits(const data::TextSample& sample, bool is_one_task,
                  const text::Vocabulary& vocabulary, plan::Settings& settings) {
   plan::Decoding& decoding = settings.decoding;
-  LongestOf(sample.sources, "an input", vocabulary, settings.data);
-  const int64_t longest = LongestOf(sample.targets, "a target", vocabulary, settings.data);
+  for (const std::string& source : sample.sources) vocabulary.RequireLanguageIn(source);
+  LongestOf(sample.sources, false, vocabulary, settings);
+  const int64_t longest = LongestOf(sample.targets, true, vocabulary, settings);
   if (!settings.IsGiven(&decoding.least_room))
     decoding.least_room = std::max(plan::Decoding().least_room, longest + longest / 4);
   if (!is_one_task || sample.sources.size() != sample.targets.size() || sample.targets.empty())
@@ -155,6 +161,8 @@ void LearnHabits(const data::TextSample& sample, bool is_one_task,
   const std::optional<bool> inherited = std::exchange(decoding.by_sentence, {});
   const decode::TextOptions handling = settings.TextHandling(decoding);
   const Shares shares = SharesIn(sample, handling);
+  // A translator that learns another task from whole texts must be given those whole.
+  if (vocabulary.translates() && shares.single < 0.75) decoding.by_sentence = false;
   if (shares.alike < 0.7 || handling.by_sentence.has_value() || !handling.labels.empty()) return;
   // Protecting spans would undo the work of a model that redacts or tidies them.
   const bool edits = shares.editing > std::max(0.02, shares.keeping);

@@ -24,8 +24,8 @@ ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded) {
   }
   std::erase_if(settings, [](const auto& entry) { return entry.second.empty(); });
   settings["output_limit"] = std::to_string(own.Generation().limits.target);
-  settings["cutting"] = Spelled(own.data.AllowsCuts());
-  if (own.data.AllowsCuts()) settings["max_source_length"] = Spelled(own.data.limits.source);
+  settings["cutting"] = Spelled(own.AllowsCuts());
+  if (own.AllowsCuts()) settings["max_source_length"] = Spelled(own.data.limits.source);
   return settings;
 }
 

@@ -56,8 +56,9 @@ LoadedModel::LoadedModel(const plan::Plan& plan, const Options& options)
   if (settings.machine.backend == "cpu" && cpu::HasQuantized(opened.stored_weights))
     settings.machine.quantize = "int8";
   backend = MakeBackend(settings);
-  vocabulary = text::MakeVocabulary(settings.vocabulary.Spec(opened.checkpoint.state.vocabulary),
-                                    "the vocabulary of " + opened.Name());
+  vocabulary_spec = settings.vocabulary.Spec(opened.checkpoint.state.vocabulary);
+  vocabulary = text::MakeVocabulary(vocabulary_spec, "the vocabulary of " + opened.Name());
+  if (!options.leaves_search_open) vocabulary->RequireLanguages();
   model = settings.Model(vocabulary->size()).Make();
 
   TensorMap factors;
@@ -69,9 +70,12 @@ LoadedModel::LoadedModel(const plan::Plan& plan, const Options& options)
     adapters.Add(trained.layers, trained.new_tokens);
     for (const auto& [name, factor] : trained.factors)
       factors[nn::NameUnder(adapters.all.size(), name)] = factor;
-    adapter_vocabularies.push_back(
-        text::MakeVocabulary(adapter.vocabulary, "the vocabulary of " + location));
     adapter_settings.push_back(ForUse(adapter.settings.value_or(opened.settings), plan, options));
+    text::VocabularySpec own = adapter.vocabulary;
+    // An adapter that was trained for its own languages keeps them.
+    if (own.languages == opened.settings.vocabulary.languages)
+      own.languages = vocabulary_spec.languages;
+    adapter_vocabularies.push_back(text::MakeVocabulary(own, "the vocabulary of " + location));
   }
   if (!options.adapters.empty()) model = models::WithAdapters(std::move(model), adapters);
   SetWeightsFrom(opened, std::move(factors));

@@ -25,6 +25,7 @@ class LoadedModel {
   void Reload(const std::string& location);
 
   plan::Settings settings;  // The user's, over the stored ones.
+  text::VocabularySpec vocabulary_spec;
   std::unique_ptr<text::Vocabulary> vocabulary;
   std::unique_ptr<models::Model> model;
   std::unique_ptr<Backend> backend;

@@ -26,7 +26,8 @@ std::string LearnVocabulary(plan::Settings& settings, const data::TextSample& sa
       world, world.is_leader() ? text::TrainSentencePiece(sentences, options) : "")[0];
 }
 
-void AddTokenRows(StartingPoint& start, const nn::NewTokens& tokens) {
+void AddTokenRows(StartingPoint& start, const nn::NewTokens& tokens,
+                  const std::vector<int32_t>& known_languages) {
   plan::Settings& settings = start.settings;
   TensorMap& weights = start.state.weights;
   int64_t& table_size = settings.architecture().shape().vocab_size;
@@ -34,7 +35,9 @@ void AddTokenRows(StartingPoint& start, const nn::NewTokens& tokens) {
     if (table_size < tokens.end()) table_size = 0;
     return;
   }
-  TensorMap rows = models::DrawTokenRows(weights, tokens, settings.run.seed);
+  TensorMap rows =
+      models::DrawTokenRows(weights, tokens, settings.run.seed,
+                            std::ssize(settings.vocabulary.new_languages), known_languages);
   if (settings.lora.rank) {
     settings.lora.new_tokens = tokens.count;
     return weights.merge(rows);
@@ -56,19 +59,30 @@ std::string SomeOf(const plan::Texts& tokens) {
 void AddMissingTokens(StartingPoint& start, const data::TextSample& sample) {
   plan::Vocabulary& vocabulary = start.settings.vocabulary;
   const std::string name = vocabulary.file.empty() ? "the vocabulary" : vocabulary.file;
-  const text::VocabularySpec before = vocabulary.Spec(start.state.vocabulary);
-  const auto [after, missing] = text::Cover(before, sample.sources, sample.targets, name);
-  if (vocabulary.add_missing == false) {
-    if (start.settings.t5x && !missing.empty())
-      LogInfo("As in T5X, the model loses {}, which its vocabulary lacks. --add-tokens adds them.",
-              SomeOf(missing));
-    return;
+  text::VocabularySpec before = vocabulary.Spec(start.state.vocabulary);
+  const text::Languages languages = std::exchange(before.languages, {});
+  text::VocabularySpec after = before;
+  for (const std::string& code : vocabulary.new_languages) after = text::WithLanguage(after, code);
+  const auto [covering, missing] = text::Cover(after, sample.sources, sample.targets, name);
+  if (vocabulary.add_missing != false) {
+    if (!missing.empty() && covering.added_tokens == after.added_tokens &&
+        covering.rules == after.rules) {
+      throw InputError(
+          "the data has {}, which this vocabulary lacks and cannot gain. Take them out, or give --gin.PieceVocabulary.add_missing=False to train with the unknown token in their place.",
+          SomeOf(missing));
+    }
+    if (!missing.empty()) LogInfo("The vocabulary gains {}.", SomeOf(missing));
+    after = covering;
+  } else if (start.settings.t5x && !missing.empty()) {
+    LogInfo("As in T5X, the model loses {}, which its vocabulary lacks. --add-tokens adds them.",
+            SomeOf(missing));
   }
+  after.languages = languages;
   vocabulary.Describe(after);
-  if (!missing.empty()) LogInfo("The vocabulary gains {}.", SomeOf(missing));
   const int64_t count = std::ssize(after.added_tokens) - std::ssize(before.added_tokens);
   if (count == 0) return;
-  AddTokenRows(start, {text::MakeVocabulary(before, name)->size(), count});
+  const std::unique_ptr<text::Vocabulary> known = text::MakeVocabulary(before, name);
+  AddTokenRows(start, {known->size(), count}, known->language_ids());
 }
 
 }  // namespace
@@ -80,7 +94,8 @@ void SettleVocabulary(StartingPoint& start, const data::Corpus& corpus,
   if (is_named) {
     const text::VocabularySpec named = interchange::OpenVocabulary(vocabulary.file, format);
     start.state.vocabulary = named.model;
-    if (named.kind == text::VocabularySpec::Kind::kBytes) vocabulary.kind = named.kind;
+    if (named.kind != text::VocabularySpec::Kind::kPieces) vocabulary.kind = named.kind;
+    if (named.special != text::SpecialIds()) vocabulary.special = named.special;
     if (named.extra_ids > 0 && !vocabulary.extra_ids) vocabulary.extra_ids = named.extra_ids;
     if (!named.added_tokens.empty()) vocabulary.added_tokens = named.added_tokens;
     if (vocabulary.rules.empty()) vocabulary.rules = named.rules;

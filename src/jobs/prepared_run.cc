@@ -81,6 +81,7 @@ void PreparedRun::OpenData(const plan::Format& format) {
     SettleVocabulary(*this, *corpus, sample, format);
   }
   vocabulary = text::MakeVocabulary(settings.vocabulary.Spec(state.vocabulary), "the vocabulary");
+  vocabulary->RequireLanguages();
   if (!stored && !settings.has_objective())
     LearnHabits(sample, tasks.size() == 1, *vocabulary, settings);
   summary = corpus->Summarize(*vocabulary, settings.data.limits);
@@ -106,10 +107,16 @@ Workload PreparedRun::Prepare(const plan::Format& format, const std::function<do
   const models::ModelSpec model = settings.Model(summary.vocab_size);
   optimizer = settings.optimizer().Make();
   stream = settings.Stream();
-  stream.layout = eval::LayoutFor(*model.Make());
+  const std::unique_ptr<models::Model> made = model.Make();
+  stream.layout = eval::LayoutFor(*made);
+  train::TrainerOptions trainer = settings.Training();
+  // A vocabulary that was learnt from the data has no rows to spare.
+  if (corpus && settings.fine_tunes() && optimizer->updates_rows_apart() &&
+      train::UsedRows::CouldServe(*made))
+    trainer.used_ids = corpus->UsedIds(*vocabulary);
   return {.model = model,
           .optimizer = optimizer.get(),
-          .trainer = settings.Training(),
+          .trainer = trainer,
           .shape = ShapeOfStep(stream, summary),
           .micro_batches = stream.micro_batches,
           .validates = Validates(settings)};

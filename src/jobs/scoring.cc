@@ -93,14 +93,14 @@ std::vector<ScoredSet> SetsToEvaluate(const plan::Settings& settings,
   return sets;
 }
 
-void RefuseCuts(const data::ExampleSet& set, const plan::Data& data) {
+void RefuseCuts(const data::ExampleSet& set, const plan::Settings& settings) {
   for (const auto& [tokens, text, cut] : set.examples) {
     const bool is_over = cut.source_tokens > 0 ||
-                         std::ssize(tokens.targets) + cut.target_tokens > data::kLongestText;
-    if (is_over && cut.examples > 0 && !data.AllowsCuts())
+                         std::ssize(tokens.targets) + cut.target_tokens > settings.LongestText();
+    if (is_over && cut.examples > 0 && !settings.AllowsCuts())
       throw InputError(
           "example {} to be scored has more than {} tokens. --truncate cuts such texts, and --max-source-length and --max-target-length set other limits.",
-          tokens.id + 1, WithCommas(data::kLongestText));
+          tokens.id + 1, WithCommas(settings.LongestText()));
   }
 }
 

@@ -22,7 +22,7 @@ std::vector<ScoredSet> SetsToEvaluate(const plan::Settings& settings,
                                       const text::Vocabulary& vocabulary, data::Layout layout);
 
 // Throws InputError for an example that was cut without the user's leave.
-void RefuseCuts(const data::ExampleSet& set, const plan::Data& data);
+void RefuseCuts(const data::ExampleSet& set, const plan::Settings& settings);
 
 // Writes what seqio's loggers would, under `folder`.
 void LogAsSeqio(const plan::T5xJob::Loggers& loggers, const eval::EvalSet& set,

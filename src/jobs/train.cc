@@ -121,9 +121,10 @@ class TrainJob {
             .patience = run.patience,
             .best_by = validation.best_by(),
             .save_at = settings_.t5x ? settings_.t5x->save_at : std::vector<int64_t>(),
-            .cuts = settings_.t5x                 ? Cuts::kExpected
-                    : settings_.data.AllowsCuts() ? Cuts::kAllowed
-                                                  : Cuts::kRefused,
+            .cuts = settings_.t5x            ? Cuts::kExpected
+                    : settings_.AllowsCuts() ? Cuts::kAllowed
+                                             : Cuts::kRefused,
+            .longest_text = settings_.LongestText(),
             .max_skipped_steps = run.max_skipped_steps};
   }
 

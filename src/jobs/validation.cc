@@ -74,7 +74,7 @@ void Validation::ReadOwnSets() {
   }
   for (const ScoredSet& set : sets_) {
     set.RequireDistinctKeys();
-    RefuseCuts(set, settings_.data);
+    RefuseCuts(set, settings_);
   }
 }
 

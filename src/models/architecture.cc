@@ -2,10 +2,38 @@
 
 #include <algorithm>
 
+#include "models/token_rows.h"
+
 namespace pentad::models {
 
 void Architecture::RefuseConversion() const {
-  throw InputError("this is a {}, and only T5 models convert to that format", family->title);
+  throw InputError("this is a {}, for which that format has no place", family->title);
+}
+
+LazyTensors Architecture::WeightsToHf(const LazyTensors& weights) const {
+  return ToHf(NamesInHf(), ParametersOf(*Make()), weights);
+}
+
+std::map<std::string, std::string> Architecture::HfModules() const {
+  std::map<std::string, std::string> modules;
+  for (const HfName& name : NamesInHf()) {
+    if (!name.is_kernel() || IsTokenTable(name.ours)) continue;
+    modules[name.ours.substr(0, name.ours.rfind('/'))] =
+        name.theirs.substr(0, name.theirs.rfind('.'));
+  }
+  return modules;
+}
+
+void Architecture::ListActivation(Fields& fields, Activation& activation) {
+  fields.AddConverted(
+      "activation", &activation, Field::kText,
+      {.help = "'relu', 'gelu' (the tanh form), 'gelu_exact' or 'silu'.",
+       .choices = ActivationNames(),
+       .role = About::kOfMeaning},
+      [&activation] { return ActivationNames()[static_cast<int>(activation)]; },
+      [&activation](const FieldValue& value) {
+        activation = ActivationNamed(std::get<std::string>(value));
+      });
 }
 
 void Architecture::ListCommonFields(Fields& fields, int least_encoder_layers) {

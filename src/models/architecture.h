@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "graph/composites/activation.h"
+#include "models/hf_names.h"
 #include "models/lora.h"
 #include "models/stack_shape.h"
 #include "text/vocabulary_spec.h"
@@ -23,10 +24,10 @@ struct Family {
   Boxed<Architecture> (*make)();
   const char* optimizer = "adam";   // For training from random weights.
   int64_t usual_vocab_size = 8000;  // For a plan without data.
-  // Its values of model_type in Hugging Face's config.json, and its tokenizer's files there.
+  // Its values of model_type in Hugging Face's config.json.
   std::vector<std::string> hf_types = {};
-  text::VocabularySpec (*read_tokenizer)(const std::filesystem::path&) = nullptr;
-  void (*write_tokenizer)(const std::filesystem::path&, const text::VocabularySpec&) = nullptr;
+  // The kind of vocabulary that its folders there hold. Bytes count as pieces.
+  text::VocabularySpec::Kind hf_tokenizer = text::VocabularySpec::Kind::kTokenizer;
 };
 
 // The first is the default.
@@ -61,14 +62,23 @@ class Architecture {
   virtual bool has_batch_norm() const { return false; }
   // Into the hidden units of a feed-forward block.
   virtual int64_t mlp_projections() const { return 1; }
+  // The most tokens that it can read or write; 0 if any number will do.
+  virtual int64_t most_positions() const { return 0; }
 
   // Hugging Face's config.json and weights. Without these, a family does not convert.
   virtual void ReadHfConfig(const nlohmann::json& /*file*/) { RefuseConversion(); }
   virtual LazyTensors WeightsFromHf(const LazyTensors& /*stored*/) { RefuseConversion(); }
+  // Before an export. It may change the settings along with the weights.
+  virtual LazyTensors FitToHf(LazyTensors weights, const text::Vocabulary& /*vocabulary*/) {
+    return weights;
+  }
+  // The file has the special ids already.
   virtual void WriteHfConfig(nlohmann::json& /*file*/) const { RefuseConversion(); }
-  virtual LazyTensors WeightsToHf(const LazyTensors& /*weights*/) const { RefuseConversion(); }
+  virtual HfNames NamesInHf() const { RefuseConversion(); }
+  virtual HfTables TablesInHf() const { RefuseConversion(); }
+  LazyTensors WeightsToHf(const LazyTensors& weights) const;
   // For each dense layer's path, the module that transformers has for it.
-  virtual std::map<std::string, std::string> HfModules() const { RefuseConversion(); }
+  std::map<std::string, std::string> HfModules() const;
   [[noreturn]] void RefuseConversion() const;
 
   const Family* family = nullptr;
@@ -76,6 +86,7 @@ class Architecture {
  protected:
   // Those of `shape`, less vocab_size, and dropout_rate.
   void ListCommonFields(Fields& fields, int least_encoder_layers);
+  static void ListActivation(Fields& fields, Activation& activation);
   void SettleShape();
 };
 

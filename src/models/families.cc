@@ -1,6 +1,6 @@
+#include "models/bart/architecture.h"
 #include "models/t5/architecture.h"
 #include "models/transformer/transformer.h"
-#include "text/hf_tokenizer.h"
 
 namespace pentad::models {
 
@@ -17,8 +17,12 @@ const std::vector<Family>& Families() {
        .optimizer = "adafactor",
        .usual_vocab_size = 32128,
        .hf_types = {"t5", "mt5", "umt5"},
-       .read_tokenizer = text::ReadHfTokenizer,
-       .write_tokenizer = text::WriteHfTokenizer}};
+       .hf_tokenizer = text::VocabularySpec::Kind::kPieces},
+      {.name = "bart",
+       .title = "model of BART's family",
+       .group = "BartModel",
+       .make = Boxed<Architecture>::Make<BartArchitecture>,
+       .hf_types = BartArchitecture::VariantNames()}};
   return families;
 }
 

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include "graph/axes.h"
-#include "graph/composites/projection_loss.h"
 #include "graph/primitives.h"
 #include "nn/batch_norm.h"
-#include "nn/new_tokens.h"
 
 namespace pentad::models {
 namespace {
@@ -35,17 +33,19 @@ Value StackedModel::TokenLosses(const Scope& root, const TrainingBatch& batch,
   const Value memory = has_encoder() ? Encode(root, batch.source) : Value();
   const Value y = RunStack(
       root, Side::kDecoder, batch.target, LengthOf(target),
-      [&](const Scope& scope, const Value& x, const Value& bias) {
-        return parts_.attention.Self(scope, x, target, true, bias);
+      [&](const auto& attention, const Scope& scope, const Value& x, const auto& positions) {
+        return attention.Self(scope, x, target, true, positions);
       },
-      [&](const Scope& scope, const Value& x, const Value&) {
-        return parts_.attention.Cross(scope, x, target, memory, batch.source);
+      [&](const auto& attention, const Scope& scope, const Value& x, const auto&) {
+        return attention.Cross(scope, x, target, memory, batch.source);
       });
-  Value losses = nn::LossWithNewRows(root, OutputWeights(root), [&](const Value& weights) {
-    return kind == LossKind::kObjective ? Objective(y, weights, batch.labels)
-                                        : ProjectionLoss(y, weights, batch.labels, {});
+  const LossOptions options =
+      kind == LossKind::kObjective ? parts_.objective : LossOptions{.cap = parts_.objective.cap};
+  Value losses = nn::LossWithNewRows(root, Output(root), [&](const nn::OutputLayer& output) {
+    return ProjectionLoss(y, output.table, batch.labels, options, output.bias);
   });
   if (kind != LossKind::kObjective) return losses;
+  if (parts_.loss_offset != 0) losses = losses + parts_.loss_offset;
   for (const Value& extra : root.extra_losses()) losses = losses + extra;
   return losses;
 }
@@ -54,30 +54,30 @@ void StackedModel::EncodeIntoCache(const Scope& root, const Tokens& source,
                                    const nn::CacheWrite& write) const {
   if (!has_encoder()) {
     RunStack(root, Side::kDecoder, source, LengthOf(source),
-             [&](const Scope& scope, const Value& x, const Value& bias) {
-               parts_.attention.FillCache(scope, x, write);
-               return parts_.attention.Self(scope, x, source, !parts_.bidirectional_inputs, bias);
+             [&](const auto& attention, const Scope& scope, const Value& x, const auto& positions) {
+               attention.FillCache(scope, x, write, positions.turns);
+               return attention.Self(scope, x, source, !parts_.bidirectional_inputs, positions);
              },
              {});
     return;
   }
   const Value memory = Encode(root, source);
   for (int64_t layer = 0; layer < parts_.shape.num_decoder_layers; ++layer) {
-    parts_.attention.FillCache(LayerScope(root.Child("decoder"), layer).Child(kCrossAttention),
-                               memory, write);
+    AttentionIn(Side::kDecoder, layer, false)
+        .FillCache(LayerScope(root.Child("decoder"), layer).Child(kCrossAttention), memory, write);
   }
 }
 
 Value StackedModel::NextLogits(const Scope& root, const DecodingStep& step) const {
   const Value y = RunStack(
       root, Side::kDecoder, step.tokens, step.position_limit,
-      [&](const Scope& scope, const Value& x, const Value& bias) {
-        return parts_.attention.ExtendCache(scope, x, step.write, step.history, bias);
+      [&](const auto& attention, const Scope& scope, const Value& x, const auto& positions) {
+        return attention.ExtendCache(scope, x, step.write, step.history, positions);
       },
-      [&](const Scope& scope, const Value& x, const Value&) {
-        return parts_.attention.FromCache(scope, x, step.source);
+      [&](const auto& attention, const Scope& scope, const Value& x, const auto&) {
+        return attention.FromCache(scope, x, step.source);
       });
-  return nn::Logits(root, y, OutputWeights(root));
+  return nn::Logits(root, y, Output(root), parts_.objective.cap);
 }
 
 Tokens StackedModel::ForDropout(const Tokens& tokens) const {
@@ -86,11 +86,12 @@ Tokens StackedModel::ForDropout(const Tokens& tokens) const {
 
 Value StackedModel::Encode(const Scope& root, const Tokens& source) const {
   if (!has_encoder()) return Model::Encode(root, source);
-  return RunStack(root, Side::kEncoder, source, LengthOf(source),
-                  [&](const Scope& scope, const Value& x, const Value& bias) {
-                    return parts_.attention.Self(scope, x, ForDropout(source), false, bias);
-                  },
-                  {});
+  return RunStack(
+      root, Side::kEncoder, source, LengthOf(source),
+      [&](const auto& attention, const Scope& scope, const Value& x, const auto& positions) {
+        return attention.Self(scope, x, ForDropout(source), false, positions);
+      },
+      {});
 }
 
 Value StackedModel::RunStack(const Scope& root, Side side, const Tokens& tokens,
@@ -103,32 +104,40 @@ Value StackedModel::RunStack(const Scope& root, Side side, const Tokens& tokens,
     return parts_.batch_norm ? nn::BatchNorm()(scope, x, tokens) : parts_.norm(scope, x);
   };
 
-  Value x = nn::Dropout(stack.Child("input_dropout"), Embed(root, stack, tokens, position_limit),
-                        dropping, parts_.dropout_rate);
-  Value bias;
+  Value x =
+      nn::Dropout(stack.Child("input_dropout"), Embed(root, stack, side, tokens, position_limit),
+                  dropping, parts_.dropout_rate);
+  nn::RelativePositions positions;
   const int64_t layers =
       encoding ? parts_.shape.num_encoder_layers : parts_.shape.num_decoder_layers;
   for (int64_t index = 0; index < layers; ++index) {
     const Scope layer = LayerScope(stack, index);
-    const auto add = [&](std::string_view name, std::string_view norm_name,
-                         const Attend& sublayer) {
+    const auto add = [&](std::string_view name, std::string_view norm_name, const auto& sublayer) {
       const Scope scope = layer.Child(name);
-      const Scope norm =
-          layer.Child(fmt::format("{}_{}_layer_norm", parts_.pre_norm ? "pre" : "post", norm_name));
-      const Value change = sublayer(scope, parts_.pre_norm ? normalize(norm, x) : x, bias);
+      const auto norm = [&](std::string_view when, const Value& input) {
+        return normalize(layer.Child(fmt::format("{}_{}_layer_norm", when, norm_name)), input);
+      };
+      Value change = sublayer(scope, parts_.pre_norm ? norm("pre", x) : x);
+      if (parts_.norms_results) change = norm("post", change);
       x = x + nn::Dropout(scope.Child("output_dropout"), change, dropping, parts_.dropout_rate);
-      if (!parts_.pre_norm) x = normalize(norm, x);
+      if (!parts_.pre_norm) x = norm("post", x);
     };
-    bias = PositionBias(stack, layer, side, bias);
+    positions = Positions({stack, layer, side, tokens.places.positions, position_limit}, positions);
     const int first_node = root.graph().size();
     const char* const self = encoding ? "attention" : "self_attention";
-    add(self, self, self_attention);
-    if (!encoding && has_encoder()) add(kCrossAttention, "cross_attention", cross_attention);
-    add("mlp", "mlp", [&](const Scope& scope, const Value& input, const Value&) {
+    add(self, self, [&](const Scope& scope, const Value& input) {
+      return self_attention(AttentionIn(side, index, true), scope, input, positions);
+    });
+    if (!encoding && has_encoder()) {
+      add(kCrossAttention, "cross_attention", [&](const Scope& scope, const Value& input) {
+        return cross_attention(AttentionIn(side, index, false), scope, input, {});
+      });
+    }
+    add("mlp", "mlp", [&](const Scope& scope, const Value& input) {
       const nn::ExpertOptions& experts = parts_.shape.experts;
       return experts.AreIn(index)
-                 ? nn::MixtureOfExperts{parts_.feed_forward, experts}(scope, input, dropping)
-                 : parts_.feed_forward(scope, input, dropping);
+                 ? nn::MixtureOfExperts{FeedForwardIn(side), experts}(scope, input, dropping)
+                 : FeedForwardIn(side)(scope, input, dropping);
     });
     if (parts_.rematerialize) root.graph().RecomputeSince(first_node);
   }

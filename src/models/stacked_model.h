@@ -2,13 +2,15 @@
 
 #include <functional>
 
+#include "graph/composites/projection_loss.h"
 #include "models/model.h"
 #include "models/stack_shape.h"
 #include "nn/layers.h"
+#include "nn/new_tokens.h"
 
 namespace pentad::models {
 
-// What the Transformer and T5 have in common: stacks of residual attention and feed-forward
+// What the families have in common: stacks of residual attention and feed-forward
 // sublayers, run whole for training or a token at a time over caches.
 class StackedModel : public Model {
  public:
@@ -35,27 +37,49 @@ class StackedModel : public Model {
     bool bidirectional_inputs;
     bool rematerialize;
     bool batch_norm = false;  // In place of `norm`.
+    // With `pre_norm`: whether each sublayer's result is normalised too, before it is added.
+    bool norms_results = false;
+    LossOptions objective = {};
+    // Added to each token's loss under the objective.
+    double loss_offset = 0;
+  };
+
+  struct LayerPlace {
+    nn::Scope stack, layer;
+    Side side;
+    Value positions;
+    int64_t position_limit;
   };
 
   explicit StackedModel(Parts parts) : parts_(std::move(parts)) {}
 
-  virtual Value Embed(const nn::Scope& root, const nn::Scope& stack, const nn::Tokens& tokens,
-                      int64_t position_limit) const = 0;
-  // The table by distance for a layer's self-attention, or empty. `previous` is the last layer's.
-  virtual Value PositionBias(const nn::Scope& stack, const nn::Scope& layer, Side side,
-                             const Value& previous) const = 0;
+  virtual Value Embed(const nn::Scope& root, const nn::Scope& stack, Side side,
+                      const nn::Tokens& tokens, int64_t position_limit) const = 0;
+  // For a layer's self-attention. `previous` is the last layer's, or empty.
+  virtual nn::RelativePositions Positions(const LayerPlace& /*place*/,
+                                          const nn::RelativePositions& /*previous*/) const {
+    return {};
+  }
+  // Those of `Parts`, unless a layer has its own.
+  virtual nn::MultiHeadAttention AttentionIn(Side /*side*/, int64_t /*layer*/,
+                                             bool /*is_self*/) const {
+    return parts_.attention;
+  }
+  virtual nn::FeedForward FeedForwardIn(Side /*side*/) const { return parts_.feed_forward; }
   // What comes after a stack's last layer and its norm.
-  virtual Value FinishStack(const nn::Scope& stack, Side side, const Value& x,
-                            const nn::Tokens& tokens) const = 0;
-  virtual Value OutputWeights(const nn::Scope& root) const = 0;
-  virtual Value Objective(const Value& y, const Value& weights, const Value& labels) const = 0;
+  virtual Value FinishStack(const nn::Scope& /*stack*/, Side /*side*/, const Value& x,
+                            const nn::Tokens& /*tokens*/) const {
+    return x;
+  }
+  virtual nn::OutputLayer Output(const nn::Scope& root) const = 0;
 
   Dim embed() const;
   Dim vocab() const;
   Dim heads() const;
 
  private:
-  using Attend = std::function<Value(const nn::Scope&, const Value& x, const Value& bias)>;
+  using Attend = std::function<Value(const nn::MultiHeadAttention&, const nn::Scope&,
+                                     const Value& x, const nn::RelativePositions&)>;
 
   nn::Tokens ForDropout(const nn::Tokens& tokens) const;
   Value RunStack(const nn::Scope& root, Side side, const nn::Tokens& tokens, int64_t position_limit,

@@ -10,6 +10,15 @@
 namespace pentad::models {
 namespace {
 
+constexpr std::string_view kOutputBias = "decoder/logits_dense/bias";
+
+Tensor WithZerosFor(const nn::NewTokens& tokens, const Tensor& bias) {
+  Tensor grown(DType::kF32, {std::max(bias.size(), tokens.end())});
+  std::ranges::copy(bias.elements<float>(), grown.elements<float>().begin());
+  std::ranges::fill(grown.elements<float>().subspan(tokens.first, tokens.count), 0.0F);
+  return grown;
+}
+
 Tensor TransposedIfKernel(const std::string& name, const Tensor& table) {
   return IsOutputKernel(name) ? table.Transposed() : table;
 }
@@ -28,7 +37,8 @@ bool IsTokenTable(const std::string& name) {
   return IsOutputKernel(name) || name.ends_with("token_embedder/embedding");
 }
 
-TensorMap DrawTokenRows(const TensorMap& weights, const nn::NewTokens& tokens, uint64_t seed) {
+TensorMap DrawTokenRows(const TensorMap& weights, const nn::NewTokens& tokens, uint64_t seed,
+                        int64_t languages, std::span<const int32_t> known_languages) {
   TensorMap drawn;
   for (const auto& [name, stored] : weights) {
     if (!IsTokenTable(name)) continue;
@@ -51,6 +61,13 @@ TensorMap DrawTokenRows(const TensorMap& weights, const nn::NewTokens& tokens, u
       element = static_cast<float>(means[i % width] / deviations[i % width] + random.Normal());
       ++i;
     }
+    for (int64_t i = 0; i < languages * width && !known_languages.empty(); ++i) {
+      double sum = 0;
+      for (const int32_t id : known_languages)
+        sum += table.elements<float>()[id * width + i % width];
+      rows.elements<float>()[i] = static_cast<float>(
+          sum / static_cast<double>(known_languages.size()) / deviations[i % width]);
+    }
     const nn::FactorNames names = nn::RowFactorsOf(name);
     drawn[names.a] = rows;
     drawn[names.b] = scale;
@@ -63,6 +80,7 @@ LazyTensors WithTokenRows(const LazyTensors& weights, const nn::NewTokens& token
   if (tokens.count == 0) return weights;
   TensorSpecs specs = weights.specs;
   for (auto& [name, spec] : specs) {
+    if (name == kOutputBias) spec.shape.at(0) = std::max(spec.shape.at(0), tokens.end());
     if (!IsTokenTable(name)) continue;
     int64_t& size = spec.shape.at(IsOutputKernel(name) ? 1 : 0);
     const int64_t width = spec.shape.at(IsOutputKernel(name) ? 0 : 1);
@@ -75,6 +93,7 @@ LazyTensors WithTokenRows(const LazyTensors& weights, const nn::NewTokens& token
     size = std::max(size, tokens.end());
   }
   return {specs, [weights, tokens, rows](const std::string& name) {
+            if (name == kOutputBias) return WithZerosFor(tokens, weights.Fetch(name));
             if (!IsTokenTable(name)) return weights.Fetch(name);
             const Tensor old = TransposedIfKernel(name, weights.Fetch(name));
             const int64_t width = old.shape()[1];

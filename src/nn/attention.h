@@ -17,7 +17,13 @@ struct CacheRead {
   CacheView view;
 };
 
-// Every method maps [batch, length, embed] to the same. A `bias` is a table by distance, or empty.
+// How self-attention learns where its tokens stand. Either may be empty.
+struct RelativePositions {
+  Value bias = {};   // A table by distance.
+  Value turns = {};  // As Rotary takes them.
+};
+
+// Every method maps [batch, length, embed] to the same.
 struct MultiHeadAttention {
   int64_t heads;
   int64_t head_size;
@@ -25,27 +31,32 @@ struct MultiHeadAttention {
   bool use_bias;
   Initializer query_initializer, memory_initializer, output_initializer;
   double dropout_rate;
+  // The queries that share each of the `heads`.
+  int64_t group = 1;
+  ScoreLimits limits = {};
 
   Value Self(const Scope& scope, const Value& x, const Tokens& tokens, bool causal,
-             const Value& bias) const;
+             const RelativePositions& positions) const;
   Value Cross(const Scope& scope, const Value& x, const Tokens& tokens, const Value& memory,
               const Tokens& memory_tokens) const;
 
   // For decoding. Stores the keys and values of `memory`, for later graphs to read.
-  void FillCache(const Scope& scope, const Value& memory, const CacheWrite& write) const;
+  void FillCache(const Scope& scope, const Value& memory, const CacheWrite& write,
+                 const Value& turns = {}) const;
   Value FromCache(const Scope& scope, const Value& x, const CacheRead& read) const;
   // Stores x's own keys and values, then attends to them and to those before.
   Value ExtendCache(const Scope& scope, const Value& x, const CacheWrite& write,
-                    const CacheView& view, const Value& bias) const;
+                    const CacheView& view, const RelativePositions& positions) const;
 
  private:
-  Value Project(const Scope& scope, std::string_view name, const Value& x) const;
+  Value Project(const Scope& scope, std::string_view name, const Value& x,
+                const Value& turns = {}) const;
   Value Merge(const Scope& scope, const Value& attended, const Value& x) const;
   Value CacheOf(const Scope& scope, std::string_view name, int64_t capacity) const;
-  Value Store(const Scope& scope, std::string_view name, const Value& x,
-              const CacheWrite& write) const;
+  Value Store(const Scope& scope, std::string_view name, const Value& x, const CacheWrite& write,
+              const Value& turns = {}) const;
   Value Attend(const Scope& scope, const Value& x, const Tokens& tokens, const Value& memory,
-               const Tokens& memory_tokens, bool causal, const Value& bias) const;
+               const Tokens& memory_tokens, bool causal, const RelativePositions& positions) const;
 };
 
 }  // namespace pentad::nn

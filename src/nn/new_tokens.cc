@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/axes.h"
+#include "graph/composites/soft_cap.h"
 #include "graph/primitives.h"
 
 namespace pentad::nn {
@@ -68,8 +69,10 @@ Value LookUp(const Scope& scope, const Value& table, const Value& ids) {
   return x;
 }
 
-Value Logits(const Scope& scope, const Value& y, const Value& table) {
-  const Value base = Dot(y, table, {axis::kEmbed});
+Value Logits(const Scope& scope, const Value& y, const OutputLayer& layer, double cap) {
+  const Value& table = layer.table;
+  const Value products = Dot(y, table, {axis::kEmbed});
+  const Value base = SoftCap(layer.bias ? products + layer.bias : products, cap);
   const std::vector<NewRows> all = NewRowsOf(scope, table);
   if (all.empty()) return base;
   const int64_t base_size = table.dim(axis::kVocab).size;
@@ -86,19 +89,23 @@ Value Logits(const Scope& scope, const Value& y, const Value& table) {
     logits = size > base_size ? Broadcast(by_id, dims) : base;
   }
   for (const auto& [adapter, tokens, rows] : all) {
-    const Value own = WithEntries(by_id, tokens, Dot(y, rows, {axis::kEmbed}));
+    const Value own = WithEntries(by_id, tokens, SoftCap(Dot(y, rows, {axis::kEmbed}), cap));
     logits = ForAdapter(scope, adapter, Broadcast(own, dims), logits);
   }
   return logits;
 }
 
-Value LossWithNewRows(const Scope& scope, const Value& table,
-                      const std::function<Value(const Value&)>& loss_under) {
-  const std::vector<NewRows> all = NewRowsOf(scope, table);
-  Value losses = all.empty() || scope.adapters()->chosen_by_token ? loss_under(table) : Value();
+Value LossWithNewRows(const Scope& scope, const OutputLayer& layer,
+                      const std::function<Value(const OutputLayer&)>& loss_under) {
+  const std::vector<NewRows> all = NewRowsOf(scope, layer.table);
+  Value losses = all.empty() || scope.adapters()->chosen_by_token ? loss_under(layer) : Value();
   for (const auto& [adapter, tokens, rows] : all) {
-    const Value own = loss_under(WithEntries(Lengthened(table, tokens.end()), tokens, rows));
-    losses = ForAdapter(scope, adapter, own, losses);
+    OutputLayer own{WithEntries(Lengthened(layer.table, tokens.end()), tokens, rows)};
+    if (layer.bias) {
+      own.bias = WithEntries(Lengthened(layer.bias, tokens.end()), tokens,
+                             Broadcast(ScalarLike(rows, 0), {rows.dim(kNewTokenAxis)}));
+    }
+    losses = ForAdapter(scope, adapter, loss_under(own), losses);
   }
   return losses;
 }

@@ -16,11 +16,17 @@ FactorNames RowFactorsOf(const std::string& table, size_t adapter = 1);
 // The embeddings of `ids`.
 Value LookUp(const Scope& scope, const Value& table, const Value& ids);
 
-// `y`, [batch, length, embed], times the table: [batch, length, vocab].
-Value Logits(const Scope& scope, const Value& y, const Value& table);
+// What turns the decoder's output into logits.
+struct OutputLayer {
+  Value table;
+  Value bias = {};  // Optional. A new token's is 0.
+};
 
-// What `loss_under` gives, [batch, length], for the table with the new rows in it.
-Value LossWithNewRows(const Scope& scope, const Value& table,
-                      const std::function<Value(const Value& table)>& loss_under);
+// For `y`, [batch, length, embed]: [batch, length, vocab], under SoftCap.
+Value Logits(const Scope& scope, const Value& y, const OutputLayer& layer, double cap);
+
+// What `loss_under` gives, [batch, length], for the layer with the new rows in it.
+Value LossWithNewRows(const Scope& scope, const OutputLayer& layer,
+                      const std::function<Value(const OutputLayer&)>& loss_under);
 
 }  // namespace pentad::nn

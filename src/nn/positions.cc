@@ -8,18 +8,23 @@
 
 namespace pentad::nn {
 
-Value SinusoidalPositions(const Value& positions, int64_t limit, const Dim& embed, DType dtype) {
-  std::vector<double> table(limit * embed.size);
-  for (int64_t feature = 0; feature < embed.size; ++feature) {
+Value Sinusoids::operator()(const Value& positions, int64_t limit, const Dim& features,
+                            DType dtype) const {
+  const int64_t size = features.size, sines = (size + 1) / 2;
+  std::vector<double> table(limit * size);
+  for (int64_t feature = 0; feature < size; ++feature) {
+    const bool is_sine = interleaved ? feature % 2 == 0 : feature < sines;
+    const int64_t index = interleaved ? feature / 2 : feature % sines;
     const double frequency =
-        std::pow(10000.0, -static_cast<double>(feature - feature % 2) / embed.size);
+        std::pow(base, -2 * static_cast<double>(index) /
+                           static_cast<double>(std::max<int64_t>(size - 2 * short_by, 1)));
     for (int64_t position = 0; position < limit; ++position) {
-      const double angle = static_cast<double>(position) * frequency;
-      table[position * embed.size + feature] = feature % 2 == 0 ? std::sin(angle) : std::cos(angle);
+      const double angle = static_cast<double>(position + first) * frequency;
+      table[position * size + feature] = is_sine ? std::sin(angle) : std::cos(angle);
     }
   }
-  return Gather(Constant(positions, Tensor::FromDoubles(dtype, {limit, embed.size}, table),
-                         {axis::kPosition, embed.axis}),
+  return Gather(Constant(positions, Tensor::FromDoubles(dtype, {limit, size}, table),
+                         {axis::kPosition, features.axis}),
                 positions);
 }
 

@@ -40,6 +40,12 @@ Value Scope::Declare(const std::string& path, const Parameter& parameter) const 
   return Enter(variable);
 }
 
+Value Scope::FixedParam(std::string_view name, const Dims& dims, Initializer initializer) const {
+  const Value variable = Param(name, dims, initializer);
+  network_->parameters.at(Child(name).path_).is_fixed = true;
+  return variable;
+}
+
 Value Scope::Statistic(std::string_view name, const Dims& dims, Initializer initializer) const {
   const Value variable = Param(name, dims, initializer);
   network_->parameters.at(Child(name).path_).is_statistic = true;

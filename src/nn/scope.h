@@ -18,6 +18,8 @@ struct Parameter {
   bool is_statistic = false;
   // It belongs to the model under an adapter, so it is neither trained nor saved.
   bool is_base = false;
+  // It is saved with the others, and never trained.
+  bool is_fixed = false;
 
   // Biases and norm scales start at a constant, and weight decay leaves them alone.
   bool decays() const { return initializer.kind != Initializer::kConstant; }
@@ -60,9 +62,11 @@ class Scope {
   // Asking again for the same path shares the parameter.
   Value Param(std::string_view name, const Dims& dims, Initializer initializer) const;
   Value AdapterParam(const std::string& path, const Dims& dims, Initializer initializer) const;
+  Value FixedParam(std::string_view name, const Dims& dims, Initializer initializer) const;
   Value Statistic(std::string_view name, const Dims& dims, Initializer initializer) const;
   void Observe(std::string_view name, const Value& value) const;
 
+  DType dtype() const { return network_->dtype; }
   bool training() const { return network_->training; }
   int64_t ExpertGroups(int64_t experts) const {
     return experts % network_->expert_shards == 0 ? network_->expert_shards : 1;

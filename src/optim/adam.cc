@@ -25,20 +25,23 @@ class Adam : public Optimizer {
   void BuildUpdate(const std::vector<Trainable>& trainables, const Value& gradient_scale,
                    const Value& enabled) const override {
     Graph& graph = enabled.graph();
-    const Type& scalar = gradient_scale.type();
-    const Value one = ScalarLike(gradient_scale, 1);
-    for (const auto& [name, gradient, decays] : trainables) {
-      const AdamStep step{
-          gradient_scale, graph.Input(kStepSize, scalar), graph.Input(kSecondCorrection, scalar),
-          decays || options_.decay_everything ? graph.Input(kDecayedScale, scalar) : one, enabled};
-      const AdamState before{graph.Variable(name, gradient.type()),
-                             graph.Variable(FirstMomentOf(name), gradient.type()),
-                             graph.Variable(SecondMomentOf(name), gradient.type())};
-      const AdamState after = AdamUpdate(before, gradient.In(name), step, options_.constants);
-      graph.Assign(name, after.parameter);
-      graph.Assign(FirstMomentOf(name), after.first_moment);
-      graph.Assign(SecondMomentOf(name), after.second_moment);
+    for (const Trainable& one : trainables) {
+      const Value before = graph.Variable(one.name, one.gradient.type());
+      graph.Assign(one.name, Updated(before, one, StepFor(one, gradient_scale, enabled)));
     }
+  }
+
+  bool updates_rows_apart() const override { return true; }
+
+  void BuildRowUpdate(const TrainableRows& rows, const Value& gradient_scale,
+                      const Value& enabled) const override {
+    const AdamStep step = StepFor(rows.part, gradient_scale, enabled);
+    const Value updated = Updated(Gather(rows.table, rows.ids), rows.part, step);
+    const Value decayed = options_.weight_decay > 0
+                              ? rows.table * Select(enabled, step.parameter_scale, 1)
+                              : rows.table;
+    enabled.graph().Assign(rows.part.name,
+                           Scatter(ScatterMode::kReplace, decayed, rows.ids, updated));
   }
 
   // On the host, since 1 - 0.999^step loses half its digits in f32.
@@ -51,6 +54,28 @@ class Adam : public Optimizer {
   }
 
  private:
+  AdamStep StepFor(const Trainable& trainable, const Value& gradient_scale,
+                   const Value& enabled) const {
+    const auto input = [&](const char* name) {
+      return enabled.graph().Input(name, gradient_scale.type());
+    };
+    const bool decays = trainable.decays || options_.decay_everything;
+    return {gradient_scale, input(kStepSize), input(kSecondCorrection),
+            decays ? input(kDecayedScale) : ScalarLike(gradient_scale, 1), enabled};
+  }
+
+  // It assigns the moments.
+  Value Updated(const Value& parameter, const Trainable& trainable, const AdamStep& step) const {
+    const auto& [name, gradient, decays] = trainable;
+    Graph& graph = parameter.graph();
+    const AdamState before{parameter, graph.Variable(FirstMomentOf(name), gradient.type()),
+                           graph.Variable(SecondMomentOf(name), gradient.type())};
+    const AdamState after = AdamUpdate(before, gradient.In(name), step, options_.constants);
+    graph.Assign(FirstMomentOf(name), after.first_moment);
+    graph.Assign(SecondMomentOf(name), after.second_moment);
+    return after.parameter;
+  }
+
   AdamOptions options_;
 };
 

@@ -28,19 +28,28 @@ decode::SearchOptions SearchOf(const Settings& settings, const Decoding& search)
           .stops_early = search.stops_early};
 }
 
+std::vector<int32_t> IdsIn(const std::string& text, const Settings& settings, const void* member) {
+  std::vector<int32_t> ids;
+  for (const std::string_view word : SplitAt(' ', text)) {
+    const int64_t id = ParseWholeNumber(word).value_or(-1);
+    if (id < 0 || id > INT32_MAX)
+      settings.Refuse(member, "each should be ids with spaces between.");
+    ids.push_back(static_cast<int32_t>(id));
+  }
+  return ids;
+}
+
 decode::Steering SteeringOf(const Settings& settings, const Decoding& search) {
   decode::Steering steering{.no_repeat_ngram = search.no_repeat_ngram,
                             .repetition_penalty = search.repetition_penalty,
-                            .min_length = search.min_length};
-  for (const std::string& run : search.banned_ids) {
-    std::vector<int32_t>& ids = steering.banned.emplace_back();
-    for (const std::string_view word : SplitAt(' ', run)) {
-      const int64_t id = ParseWholeNumber(word).value_or(-1);
-      if (id < 0 || id > INT32_MAX)
-        settings.Refuse(&settings.decoding.banned_ids, "each should be ids with spaces between.");
-      ids.push_back(static_cast<int32_t>(id));
-    }
-  }
+                            .min_length = search.min_length,
+                            .forces_end = search.forces_end,
+                            .renormalizes = search.renormalizes};
+  for (const std::string& run : search.banned_ids)
+    steering.banned.push_back(IdsIn(run, settings, &settings.decoding.banned_ids));
+  for (const std::string& ids : search.end_ids)
+    std::ranges::copy(IdsIn(ids, settings, &settings.decoding.end_ids),
+                      std::back_inserter(steering.other_ends));
   return steering;
 }
 
@@ -48,13 +57,15 @@ decode::Steering SteeringOf(const Settings& settings, const Decoding& search) {
 
 decode::TextOptions Settings::TextHandling(const Decoding& search) const {
   decode::TextOptions text{.raw = search.raw || t5x,
-                           .truncates = data.AllowsCuts(),
+                           .truncates = AllowsCuts(),
                            .by_sentence = search.by_sentence,
                            .reads_bytes = vocabulary.kind == text::VocabularySpec::Kind::kBytes,
+                           .first_id = search.first_id,
                            .prefix = search.prefix,
                            .banned = search.banned,
-                           .most_tokens = search.max_length};
-  if (data.limits.target == data::kLongestText) text.least_room = search.least_room;
+                           .most_tokens = search.max_length,
+                           .limits_each_sentence = !IsGiven(&decoding.max_length)};
+  if (data.limits.target == LongestText()) text.least_room = search.least_room;
   const std::vector<std::string> literals = Prompt().converter().inputs.literals();
   if (literals.size() == 2) {
     text.before = literals[0];
@@ -80,6 +91,12 @@ decode::GeneratorOptions Settings::Generation(const Decoding& search) const {
                  .target = search.max_length.value_or(data.limits.target)},
       .text = TextHandling(search)};
   options.search.steering = SteeringOf(*this, search);
+  if (const int64_t most = architecture().most_positions();
+      most > 0 && options.limits.target > most) {
+    if (IsGiven(&decoding.max_length))
+      Refuse(&decoding.max_length, fmt::format("this model has only {} positions.", most));
+    options.limits.target = most;
+  }
   if (search.min_length > options.limits.target && IsGiven(&decoding.min_length))
     Refuse(&decoding.min_length,
            fmt::format("an output has at most {} tokens.", options.limits.target));

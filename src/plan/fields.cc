@@ -6,7 +6,7 @@ namespace {
 
 constexpr const char* IdleIf(bool condition, const char* why) { return condition ? why : nullptr; }
 
-constexpr Range kDevices{1, Machine::kMostDevices};
+constexpr Range kDevices{1, Machine::kMostDevices}, kIds{0, kLargestSize};
 constexpr int kReading = kTraining | kScoring | kInferring, kOnPairs = kTraining | kScoring;
 
 // clang-format off
@@ -107,8 +107,15 @@ void ListVocabulary(Fields& fields, Vocabulary& vocabulary, bool has_init) {
   fields.Add("size", vocabulary.size, {.help = "The most pieces to learn. Chosen if None.", .flag = "--vocab-size N", .range = {4, kLargestSize}, .role = About::kOfMaking, .idle = not_learnt});
   fields.AddChoice("algorithm", vocabulary.algorithm, {.help = "'bpe' or 'unigram'.", .choices = {"unigram", "bpe"}, .role = About::kOfMaking, .idle = not_learnt});
   fields.Add("add_missing", vocabulary.add_missing, {.help = "Add the data's characters and runs of spaces that the vocabulary would lose. If None, True except in a T5X job.", .flag = "--add-tokens", .role = About::kOfMaking});
+  fields.Add("new_languages", vocabulary.new_languages, {.help = "Add these codes to a multilingual model's languages.", .flag = "--add-language CODE,CODE", .role = About::kOfMaking, .idle = IdleIf(!has_init, "there is no initial model")});
   fields.Group("PieceVocabulary", kAllJobs);
-  fields.AddChoice("kind", vocabulary.kind, {.help = "'pieces', or 'bytes' as in ByT5.", .choices = {"pieces", "bytes"}, .role = About::kOfShapes});
+  fields.Add("source_language", vocabulary.languages.source, {.help = "For a multilingual model, the language of the inputs: a code such as en, or the model's own, such as eng_Latn.", .flag = "--source-language L", .role = About::kInherited});
+  fields.Add("target_language", vocabulary.languages.target, {.help = "For a multilingual model, the language to write, as such a code.", .flag = "--target-language L", .role = About::kInherited});
+  fields.Add("pad_id", vocabulary.special.pad, {.help = "The id of padding.", .range = kIds, .role = About::kOfShapes});
+  fields.Add("end_id", vocabulary.special.end, {.help = "The id that ends a text.", .range = kIds, .role = About::kOfShapes});
+  fields.Add("unknown_id", vocabulary.special.unknown, {.help = "The id of what the vocabulary lacks.", .range = kIds, .role = About::kOfShapes});
+  fields.Add("start_id", vocabulary.special.decoder_start, {.help = "The id that the decoder is given first.", .range = kIds, .role = About::kOfShapes});
+  fields.AddChoice("kind", vocabulary.kind, {.help = "'pieces', 'bytes' as in ByT5, or 'tokenizer' for that of a Hugging Face model of another family.", .choices = {"pieces", "bytes", "tokenizer"}, .role = About::kOfShapes});
   fields.Add("extra_ids", vocabulary.extra_ids, {.help = "Sentinels after the pieces. If None, 100 with an objective.", .range = {0, 1 << 16}, .role = About::kOfShapes});
   fields.Add("added_tokens", vocabulary.added_tokens, {.help = "Tokens after the sentinels.", .role = About::kOfShapes});
   fields.Add("rules", vocabulary.rules, {.help = "How a Hugging Face tokenizer finds its tokens: 'words', and options such as 'token:</s>'. Opening the model sets them.", .role = About::kOfMeaning});
@@ -166,12 +173,16 @@ void ListDecoding(Fields& fields, Decoding& search) {
   fields.Add("stops_early", search.stops_early, {.help = "End a beam search as soon as it has as many outputs as its width.", .idle = of_beams});
   fields.Add("no_repeat_ngram", search.no_repeat_ngram, {.help = "Never write a run of this many tokens twice; 0 allows it.", .flag = "--no-repeat-ngram N", .range = {0, 1024}});
   fields.Add("repetition_penalty", search.repetition_penalty, {.help = "Above 1, it makes the tokens already written less likely.", .flag = "--repetition-penalty R", .range = {0.01, 100}});
+  fields.Add("renormalizes", search.renormalizes, {.help = "Share the probability of banned tokens among the others."});
+  fields.Add("first_id", search.first_id, {.help = "The id that starts every output, or -1 for none. If None, the vocabulary's own, such as BART's <s>. A target language comes before this.", .range = {-1, kLargestSize}});
+  fields.Add("end_ids", search.end_ids, {.help = "Other ids that end an output, as the end token does."});
+  fields.Add("forces_end", search.forces_end, {.help = "Make the end token the last one of an output that reaches its limit."});
   fields.Add("prefix", search.prefix, {.help = "Start every output with this text.", .flag = "--prefix TEXT"});
   fields.Add("banned", search.banned, {.help = "Never write the tokens of these words or phrases.", .flag = "--ban A,B"});
   fields.Add("banned_ids", search.banned_ids, {.help = "Never write these runs of ids, each given as in '12 345'."});
   fields.Add("labels", search.labels, {.help = "Without label_names, the only outputs that the model gives. Training sets them if its targets are a few labels."});
   fields.Add("raw", search.raw, {.help = "Give each input to the model whole, and its output as it comes.", .flag = "--raw"});
-  fields.Add("sentences", search.by_sentence, {.help = "The model works sentence by sentence. If None, it does after a translation prompt. Training sets it from the data.", .flag = "--sentences", .role = About::kInherited, .jobs = kAllJobs, .idle = IdleIf(search.raw, "a raw input is not split")});
+  fields.Add("sentences", search.by_sentence, {.help = "The model works sentence by sentence. If None, a translator does, and any model after a translation prompt. Training sets it from the data.", .flag = "--sentences", .role = About::kInherited, .jobs = kAllJobs, .idle = IdleIf(search.raw, "a raw input is not split")});
 }
 // clang-format on
 

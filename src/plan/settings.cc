@@ -49,7 +49,15 @@ text::VocabularySpec Vocabulary::Spec(std::string model) const {
           .model = std::move(model),
           .extra_ids = static_cast<int32_t>(extra_ids.value_or(0)),
           .added_tokens = added_tokens,
-          .rules = rules};
+          .special = special,
+          .rules = rules,
+          .languages = languages};
+}
+
+int64_t Vocabulary::SizeWith(std::string model) const {
+  text::VocabularySpec spec = Spec(std::move(model));
+  spec.languages = {};
+  return text::MakeVocabulary(spec, "the vocabulary")->size();
 }
 
 void Vocabulary::Describe(const text::VocabularySpec& spec) {
@@ -57,6 +65,8 @@ void Vocabulary::Describe(const text::VocabularySpec& spec) {
   extra_ids = spec.extra_ids;
   added_tokens = spec.added_tokens;
   rules = spec.rules;
+  special = spec.special;
+  languages = spec.languages;
 }
 
 Settings::Settings() {
@@ -102,22 +112,30 @@ models::ModelSpec Settings::Model(int64_t vocabulary_size) const {
 }
 
 models::ModelSpec Settings::Model(const std::string& vocabulary_model) const {
-  return Model(text::MakeVocabulary(vocabulary.Spec(vocabulary_model), "the vocabulary")->size());
+  return Model(vocabulary.SizeWith(vocabulary_model));
+}
+
+int64_t Settings::LongestText() const {
+  const int64_t most = architecture().most_positions();
+  return most > 0 ? std::min(most, data::kLongestText) : data::kLongestText;
 }
 
 void Settings::SettleLimits() {
   // There the limits are the lengths of rows or of passages, and not bounds.
   const bool are_lengths = t5x || has_objective() || run.batch_counts_rows;
-  if (const int64_t trained = data.limits.target; trained != data::kLongestText &&
+  const int64_t longest = LongestText(), most = architecture().most_positions();
+  if (const int64_t trained = data.limits.target; trained != longest &&
                                                   OriginOf(&data.limits.target) != nullptr &&
                                                   !IsGiven(&decoding.least_room))
     decoding.least_room = trained;
   for (int64_t* const limit : {&data.limits.source, &data.limits.target}) {
     const Origin* const origin = OriginOf(limit);
     if (origin != nullptr && origin->kind != Origin::kStored) {
-      data.truncate |= *limit == data::kLongestText;
-    } else if (!are_lengths || *limit == data::kLongestText) {
-      *limit = are_lengths ? Data().limits.target : data::kLongestText;
+      if (most > 0 && *limit > most)
+        Refuse(limit, fmt::format("this model has only {} positions.", most));
+      data.truncate |= *limit == longest;
+    } else if (!are_lengths || *limit == longest || (most > 0 && *limit > most)) {
+      *limit = are_lengths ? std::min(Data().limits.target, longest) : longest;
     }
   }
 }

@@ -76,10 +76,6 @@ struct Data {
 
   bool is_named() const { return !train_files.empty() || !task.empty(); }
   data::DataFiles Files() const;
-  // A limit other than the usual one is the user's, and so allows it too.
-  bool AllowsCuts() const {
-    return truncate || limits.source != data::kLongestText || limits.target != data::kLongestText;
-  }
 };
 
 struct Vocabulary {
@@ -87,11 +83,15 @@ struct Vocabulary {
   Count size, extra_ids;
   text::PieceModel algorithm = text::PieceModel::kBpe;
   text::VocabularySpec::Kind kind = text::VocabularySpec::Kind::kPieces;
-  Texts added_tokens, rules;
+  Texts added_tokens, rules, new_languages;
+  text::SpecialIds special;
+  text::Languages languages;
   std::optional<bool> add_missing;
 
   // `model` is the bytes of a SentencePiece model, or nothing.
   text::VocabularySpec Spec(std::string model) const;
+  // It needs no languages, which may be ones that a run has yet to add.
+  int64_t SizeWith(std::string model) const;
   void Describe(const text::VocabularySpec& spec);
 };
 
@@ -146,6 +146,13 @@ struct Settings {
 
   models::Architecture& architecture() const;
   optim::Choice& optimizer() const;
+  // The limit for texts, unless the user sets one.
+  int64_t LongestText() const;
+  // A limit other than that one is the user's, and so allows it too.
+  bool AllowsCuts() const {
+    return data.truncate || data.limits.source != LongestText() ||
+           data.limits.target != LongestText();
+  }
   // Sets the length limits that the user did not, for a new run or for using a model.
   void SettleLimits();
   // These refuse settings that do not go together.

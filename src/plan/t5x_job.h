@@ -8,14 +8,14 @@ struct Decoding {
   std::string search;
   int64_t beam = 4, n_best = 1, batch_size = 64;
   std::optional<double> length_penalty = {}, temperature = {}, top_p = {};
-  std::optional<int64_t> top_k = {}, max_length = {};
+  std::optional<int64_t> top_k = {}, max_length = {}, first_id = {};
   uint64_t seed = 0;
   int64_t no_repeat_ngram = 0, min_length = 0, least_room = 256;
   double repetition_penalty = 1;
-  bool raw = false, stops_early = false;
+  bool raw = false, stops_early = false, forces_end = false, renormalizes = false;
   std::optional<bool> by_sentence = {};
   std::string prefix = {};
-  std::vector<std::string> banned = {}, banned_ids = {}, labels = {};
+  std::vector<std::string> banned = {}, banned_ids = {}, end_ids = {}, labels = {};
 
   // A setting that only sampling has is enough to ask for it.
   bool shapes_samples() const { return temperature || top_k || top_p; }

@@ -312,7 +312,8 @@ std::optional<std::filesystem::path> FetchHubFile(const std::string& repo,
   return snapshot.folder() / file;
 }
 
-std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights) {
+std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights,
+                                    const MoreFiles& more_files) {
   HubSnapshot snapshot = OpenSnapshot(repo);
   const Presence config = snapshot.Fetch("config.json");
   const bool is_adapter =
@@ -323,7 +324,12 @@ std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights) 
         "{} is not a Hugging Face model: it has no config.json or adapter_config.json. Check its name.",
         repo);
   }
+  std::vector<std::string> files;
+  if (more_files && !is_adapter) files = more_files(snapshot.folder());
   for (const char* file : kOptionalModelFiles) {
+    if (std::ranges::count(files, file) == 0) files.emplace_back(file);
+  }
+  for (const std::string& file : files) {
     // Doing without a file that the model may have would change its outputs.
     if (snapshot.Fetch(file) == Presence::kUnknown && snapshot.outage()) {
       throw NetworkError(

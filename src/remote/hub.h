@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Models of the Hugging Face Hub, kept in the cache that huggingface_hub uses. A `repo` is "name"
 // or "owner/name", followed by "@revision" for a branch, tag or commit other than main.
@@ -18,6 +20,11 @@ std::optional<std::filesystem::path> FetchHubFile(const std::string& repo, const
 // The folder that holds the model's config.json, whichever generation and tokenizer files it has
 // and, if asked, its weights: safetensors, or else pytorch_model.bin. For a PEFT adapter, it holds
 // adapter_config.json and the adapter's weights.
-std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights);
+//
+// `more_files` sees config.json before anything else is fetched. It may refuse the model, and names
+// the tokenizer's files other than T5's.
+using MoreFiles = std::function<std::vector<std::string>(const std::filesystem::path& folder)>;
+std::filesystem::path FetchHubModel(const std::string& repo, bool with_weights,
+                                    const MoreFiles& more_files = {});
 
 }  // namespace pentad::remote

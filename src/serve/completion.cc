@@ -55,6 +55,8 @@ void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Wor
       order_.adapter > 0 ? served.adapters[order_.adapter - 1].input_for : served.input_for;
   const decode::Passage passage =
       passages_.Make(input_for(order_.prompts[prompt], prompt), 0, order_.max_tokens);
+  if (!passage.refusal().empty() && passage.source_tokens_cut() == 0)
+    throw Refusal(Refusal::kInvalid, fmt::format("Input {}: {}", prompt + 1, passage.refusal()));
   if (!passage.refusal().empty()) {
     const int64_t limit = passages_.options().limits.source;
     throw Refusal(
@@ -153,7 +155,7 @@ void Completion::Finish(const Draft& draft, const decode::Translation& translati
 
 // How far the engine ran past a stop string is a matter of timing, so that does not count.
 int64_t Completion::TokensThrough(const Draft& draft, size_t rank, const std::string& text) const {
-  if (draft.results.size() != 1) return std::ssize(vocabulary_.Encode(text));
+  if (draft.results.size() != 1) return std::ssize(vocabulary_.EncodeTarget(text));
   std::span<const int32_t> tokens = draft.results[0].at(rank).tokens;
   while (!tokens.empty() &&
          FindStop(vocabulary_.Decode(tokens.first(tokens.size() - 1)), order_.stops))

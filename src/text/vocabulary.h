@@ -56,6 +56,8 @@ class Vocabulary {
   virtual void RequireLanguageIn(std::string_view /*source*/) const {}
   // The ids of its language codes, in rising order.
   virtual std::vector<int32_t> language_ids() const { return {}; }
+  // The code of the target language that a decoder is told by this id; empty if there is none.
+  virtual std::string LanguageWithId(int32_t /*id*/) const { return ""; }
   // Whether it shows its model to be a translator.
   virtual bool translates() const { return false; }
 
@@ -75,6 +77,9 @@ class Vocabulary {
   // the vocabulary decodes as unknown, since a model may have more output rows than there are
   // tokens.
   std::string Decode(std::span<const int32_t> ids) const;
+
+  // For ids that more will follow: the part of their text that those cannot change.
+  virtual std::string DecodeStart(std::span<const int32_t> ids) const { return Decode(ids); }
 
   // A hash of the VocabularySpec that it was made from, which may be stored; 0 if there was none.
   uint64_t fingerprint() const { return fingerprint_; }

@@ -47,18 +47,26 @@ StepGraphs::StepGraphs(const models::Model& model, const optim::Optimizer& optim
       options_(std::move(options)),
       data_shards_(data_shards),
       parameters_(models::ParametersOf(model)) {
+  if (optimizer.updates_rows_apart()) used_rows_ = UsedRows(model, options_.used_ids);
   for (const auto& [name, parameter] : WithoutFrozen(parameters_, options_.frozen)) {
-    if (parameter.is_base) continue;
+    if (parameter.is_base || parameter.is_fixed) continue;
     (parameter.is_statistic ? statistics_ : trainable_)[name] = parameter;
-    if (!parameter.is_statistic) optimizer_state_.merge(optimizer.StateFor(name, parameter.type));
+    if (!parameter.is_statistic)
+      optimizer_state_.merge(optimizer.StateFor(name, GradientType(name)));
+    if (used_rows_.Covers(name)) narrowed_state_.merge(optimizer.StateFor(name, parameter.type));
   }
   if (trainable_.empty()) throw InputError("every parameter is frozen, so nothing can be trained");
+}
+
+Type StepGraphs::GradientType(const std::string& name) const {
+  const Type& type = parameters_.at(name).type;
+  return used_rows_.Covers(name) ? used_rows_.Narrowed(type) : type;
 }
 
 NamedTypes StepGraphs::Sums() const {
   NamedTypes sums;
   for (const nn::Parameters* group : {&trainable_, &statistics_}) {
-    for (const auto& [name, parameter] : *group) sums[GradientOf(name)] = parameter.type;
+    for (const auto& [name, parameter] : *group) sums[GradientOf(name)] = GradientType(name);
   }
   return sums;
 }
@@ -83,19 +91,30 @@ void StepGraphs::BuildAccumulate(Graph& graph, const models::BatchShape& shape, 
     variables.push_back(graph.Variable(name, parameter.type));
   const Values gradients = Gradients(loss, variables);
   auto gradient = gradients.begin();
-  for (const auto& [name, parameter] : trainable_) add_to(GradientOf(name), *gradient++);
+  for (const auto& [name, parameter] : trainable_) {
+    add_to(GradientOf(name),
+           used_rows_.Covers(name) ? used_rows_.NarrowedGradient(*gradient) : *gradient);
+    ++gradient;
+  }
   for (const auto& [name, parameter] : statistics_)
     add_to(GradientOf(name), network.observations.at(name));
 }
 
 void StepGraphs::BuildApply(Graph& graph) const {
   std::vector<optim::Trainable> trainables;
+  std::vector<optim::TrainableRows> tables;
   Values squares;
   for (const auto& [name, parameter] : trainable_) {
-    const Value gradient = graph.Variable(GradientOf(name), parameter.type);
+    const Value gradient = graph.Variable(GradientOf(name), GradientType(name));
     const double limit = options_.clip_value;
-    trainables.push_back({name, limit > 0 ? Minimum(Maximum(gradient, -limit), limit) : gradient,
-                          parameter.decays()});
+    const optim::Trainable trainable{
+        name, limit > 0 ? Minimum(Maximum(gradient, -limit), limit) : gradient, parameter.decays()};
+    if (used_rows_.Covers(name)) {
+      tables.push_back(
+          {trainable, graph.Variable(name, parameter.type).In(name), used_rows_.Ids(gradient)});
+    } else {
+      trainables.push_back(trainable);
+    }
     squares.push_back(Dot(gradient, gradient, AxesOf(gradient.dims())));
   }
   Value total = ScalarLike(squares[0].In("optimizer"), 0);
@@ -107,6 +126,7 @@ void StepGraphs::BuildApply(Graph& graph) const {
   const Value loss = graph.Variable(kLossSum, {});
   const Value enabled = Less(norm, INFINITY) * Less(Maximum(loss, -loss), INFINITY);
   optimizer_.BuildUpdate(trainables, scale, enabled);
+  for (const optim::TrainableRows& table : tables) optimizer_.BuildRowUpdate(table, scale, enabled);
   for (const auto& [name, parameter] : statistics_) {
     const Value seen =
         graph.Variable(GradientOf(name), parameter.type) / graph.Input(kMicroBatches, {});

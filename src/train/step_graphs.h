@@ -6,6 +6,7 @@
 #include "models/batch_inputs.h"
 #include "models/model.h"
 #include "optim/optimizer.h"
+#include "train/used_rows.h"
 
 namespace pentad::train {
 
@@ -31,6 +32,8 @@ struct TrainerOptions {
   // The most that any one element of a gradient may be; 0 for no limit.
   double clip_value = 0;
   LossDivisor divisor = {};
+  // If they are known: every id that a batch can hold, in rising order. It changes no result.
+  std::vector<int32_t> used_ids = {};
 };
 
 // The graphs of a training step, and their variables. The model and the optimiser must outlive it.
@@ -55,6 +58,9 @@ class StepGraphs {
   const nn::Parameters& parameters() const { return parameters_; }
   const nn::Parameters& trainable() const { return trainable_; }
   const NamedTypes& optimizer_state() const { return optimizer_state_; }
+  const UsedRows& used_rows() const { return used_rows_; }
+  // The whole shapes of the state that is kept for the used rows alone.
+  const NamedTypes& narrowed_state() const { return narrowed_state_; }
   // What the micro-batches add up: gradients, and the observations of statistics.
   NamedTypes Sums() const;
 
@@ -67,6 +73,7 @@ class StepGraphs {
   void BuildTokenLosses(Graph& graph, const models::BatchShape& shape) const;
 
  private:
+  Type GradientType(const std::string& name) const;
   Value TokenLosses(nn::Network& network, models::TrainingBatch& batch) const;
 
   const models::Model& model_;
@@ -74,7 +81,8 @@ class StepGraphs {
   TrainerOptions options_;
   int data_shards_;
   nn::Parameters parameters_, trainable_, statistics_;
-  NamedTypes optimizer_state_;
+  UsedRows used_rows_;
+  NamedTypes optimizer_state_, narrowed_state_;
 };
 
 }  // namespace pentad::train

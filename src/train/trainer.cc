@@ -54,8 +54,12 @@ void Trainer::Initialize() {
 
 void Trainer::Restore(const TensorMap& weights, const TensorMap& optimizer_state) {
   SetWeights(backend_, nn::TypesOf(parameters()), weights);
-  SetVariablesOrZeros(backend_, graphs_.optimizer_state(), optimizer_state,
-                      VariableRole::kOptimizerState);
+  TensorMap kept = optimizer_state;
+  for (const auto& [name, type] : graphs_.narrowed_state()) {
+    if (kept.contains(name) && kept[name].shape() == ShapeOf(type.dims))
+      kept[name] = graphs_.used_rows().Narrowed(kept[name]);
+  }
+  SetVariablesOrZeros(backend_, graphs_.optimizer_state(), kept, VariableRole::kOptimizerState);
   const auto is_stored = [&](const auto& slot) { return optimizer_state.contains(slot.first); };
   if (!optimizer_state.empty() && std::ranges::none_of(graphs_.optimizer_state(), is_stored)) {
     LogWarning("the checkpoint's state is another optimiser's, so this one starts afresh");
@@ -89,6 +93,7 @@ TensorMap Trainer::InputsFor(int64_t step, const StepCounts& counts,
   const TrainerOptions& options = graphs_.options();
   const uint32_t run_key =
       FoldIn(static_cast<uint32_t>(options.seed >> 32), static_cast<uint32_t>(options.seed));
+  graphs_.used_rows().RequireOnlyUsed(rows.features);
   TensorMap inputs = rows.features;
   SetScalar<uint32_t>(inputs, StepGraphs::kStepKey, FoldIn(run_key, static_cast<uint32_t>(step)));
   SetScalar<float>(inputs, StepGraphs::kLossScale, 1 / DivisorFor(options.divisor, counts));
@@ -116,6 +121,18 @@ LazyTensors Trainer::LazyWeights() const {
   nn::Parameters own = parameters();
   std::erase_if(own, [](const auto& entry) { return entry.second.is_base; });
   return LazyVariables(nn::TypesOf(own));
+}
+
+LazyTensors Trainer::LazyOptimizerState() const {
+  LazyTensors state = LazyVariables(graphs_.optimizer_state());
+  for (const auto& [name, type] : graphs_.narrowed_state())
+    state.specs[name].shape = ShapeOf(type.dims);
+  state.fetch = [this](const std::string& name) {
+    const auto whole = graphs_.narrowed_state().find(name);
+    if (whole == graphs_.narrowed_state().end()) return backend_.GetVariable(name);
+    return graphs_.used_rows().Widened(backend_.GetVariable(name), ShapeOf(whole->second.dims));
+  };
+  return state;
 }
 
 LazyTensors Trainer::LazyVariables(const NamedTypes& types) const {

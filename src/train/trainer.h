@@ -55,7 +55,8 @@ class Trainer {
   const nn::Parameters& parameters() const { return graphs_.parameters(); }
   // These are valid until the next step. With an adapter, the weights are the adapter's alone.
   LazyTensors LazyWeights() const;
-  LazyTensors LazyOptimizerState() const { return LazyVariables(graphs_.optimizer_state()); }
+  // It has every row of every table, so that a checkpoint does not depend on used_ids.
+  LazyTensors LazyOptimizerState() const;
 
  private:
   // The result gives the loss.

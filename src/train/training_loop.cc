@@ -160,7 +160,7 @@ class TrainingLoop {
     if (counts.cuts.examples > 0 && options_.cuts == LoopOptions::Cuts::kRefused) {
       throw InputError(
           "an example of step {} is over the limit of {} tokens. Run the command again with --truncate, which cuts such examples.",
-          state_.step, WithCommas(data::kLongestText));
+          state_.step, WithCommas(options_.longest_text));
     }
     cuts_ = counts.cuts;
     if (!result.applied) return;

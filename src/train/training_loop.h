@@ -59,7 +59,8 @@ struct LoopOptions {
   // In T5X, the lengths of rows are chosen to cut some examples.
   enum class Cuts { kRefused, kAllowed, kExpected };
   Cuts cuts = Cuts::kAllowed;
-  int64_t max_skipped_steps = 10;  // See StepGuard.
+  int64_t longest_text = data::kLongestText;  // For the refusal.
+  int64_t max_skipped_steps = 10;             // See StepGuard.
 };
 
 struct TrainingJob {

@@ -14,7 +14,7 @@ std::vector<Hypothesis> SteeredOutputs(const SearchOptions& options,
                                        const std::vector<int32_t>& prefix = {}) {
   const std::vector<float> chances = {0.001F, 0.1F, 0.25F, 0.3F, 0.2F, 0.149F};
   const auto search = MakeSearch(options, 6, 0, {}, std::ssize(prefix));
-  const Steerer steerer(options, {}, prefix);
+  const Steerer steerer(options, {}, prefix, 6);
   Steerer::Room room;
   while (!search->done()) {
     std::vector<float> scores;
@@ -34,6 +34,8 @@ std::vector<int32_t> Steered(const Steering& steering, const std::vector<int32_t
 TEST(Steering, EachRuleHolds) {
   EXPECT_THAT(Steered({}), ElementsAre(3, 3, 3, 3, 3, 3));
   EXPECT_THAT(Steered({}, {5, 4}), ElementsAre(5, 4, 3, 3, 3, 3));
+  EXPECT_THAT(Steered({.forces_end = true}), ElementsAre(3, 3, 3, 3, 3));
+  EXPECT_THAT(Steered({.min_length = 3, .other_ends = {3}}), ElementsAre(2, 2));
   EXPECT_THAT(Steered({.no_repeat_ngram = 1}), ElementsAre(3, 2, 4, 5));
   EXPECT_THAT(Steered({.no_repeat_ngram = 2}), ElementsAre(3, 3, 2, 3, 4, 3));
   EXPECT_THAT(Steered({.repetition_penalty = 1.4}), ElementsAre(3, 2, 4, 3, 3, 3));

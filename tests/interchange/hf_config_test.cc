@@ -49,11 +49,21 @@ TEST_F(HfConfig, ActivationsAreThoseOfTransformersAndSurviveAnExport) {
 TEST_F(HfConfig, WhatCannotBeObeyedIsRefused) {
   for (const auto& [changes, expected] :
        {std::pair(R"({"dense_act_fn": "mish"})", "dense_act_fn 'mish'"),
-        {R"({"decoder_start_token_id": 2})", "decoder_start_token_id is 2"},
-        {R"({"eos_token_id": [1, 5]})", "eos_token_id is [1,5]"}}) {
+        {R"({"forced_bos_token_id": 900})", "forced_bos_token_id is 900"},
+        {R"({"eos_token_id": [1, 900]})", "eos_token_id is [1,900]"}}) {
     EXPECT_THAT(testing::MessageOf([&, changes = changes] { OpenChanged("tied", changes); }),
                 ::testing::HasSubstr(expected));
   }
+}
+
+TEST_F(HfConfig, AnOlderModelHasItsSearchAndItsIdsInItsConfig) {
+  const plan::Settings settings =
+      OpenChanged("tied",
+                  R"({"decoder_start_token_id": 2, "eos_token_id": [1, 3], "num_beams": 7})")
+          .settings;
+  EXPECT_EQ(settings.vocabulary.special.decoder_start, 2);
+  EXPECT_EQ(settings.decoding.end_ids, plan::Texts{"3"});
+  EXPECT_EQ(settings.decoding.beam, 7);
 }
 
 TEST(ExactGelu, AgreesWithErf) {

@@ -1,10 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include <numeric>
-#include "backends/cpu/cpu_backend.h"
 #include "checkpoint/hf_weights.h"
 #include "decode/generator.h"
 #include "interchange/hf_model.h"
+#include "interchange/logit_spy.h"
 #include "models/t5/architecture.h"
 #include "models/t5/weights.h"
 #include "runtime/backend.h"
@@ -19,56 +18,14 @@ struct T5Weights {
   LazyTensors weights;
 };
 
-// Leaves each step's logits in a variable.
-class LogitSpy : public models::Model {
- public:
-  explicit LogitSpy(const T5Weights& stored) : inner_(models::MakeT5(stored.config)) {
-    SetWeights(*backend, nn::TypesOf(models::ParametersOf(*inner_)), stored.weights.FetchAll());
-  }
-
-  bool has_encoder() const override { return true; }
-  Value TokenLosses(const nn::Scope& root, const models::TrainingBatch& batch,
-                    models::LossKind kind) const override {
-    return inner_->TokenLosses(root, batch, kind);
-  }
-  void EncodeIntoCache(const nn::Scope& root, const nn::Tokens& source,
-                       const nn::CacheWrite& write) const override {
-    inner_->EncodeIntoCache(root, source, write);
-  }
-  Value NextLogits(const nn::Scope& root, const models::DecodingStep& step) const override {
-    const Value logits = inner_->NextLogits(root, step);
-    root.graph().Assign("logits", logits);
-    return logits;
-  }
-
-  std::unique_ptr<Backend> backend = MakeCpuBackend(2);
-
- private:
-  std::unique_ptr<models::Model> inner_;
-};
-
 nlohmann::json T5Cases() {
   return nlohmann::json::parse(ReadFile(testing::GoldenFile("t5/cases.json")));
 }
 
 Tensor LogitsOf(const T5Weights& stored) {
   const nlohmann::json cases = T5Cases();
-  const LogitSpy spy(stored);
-  const decode::CacheShape shape{1, 1, std::ssize(cases["inputs"]),
-                                 std::ssize(cases["decoder_inputs"])};
-  decode::CachedDecoder decoder(spy, *spy.backend, shape, 1);
-  std::vector<int32_t> source(shape.source_length);
-  std::iota(source.begin(), source.end(), 0);
-  decoder.Encode({{{cases["inputs"], source}}});
-  std::vector<int32_t> history;
-  std::vector<float> logits;
-  for (const int32_t token : cases["decoder_inputs"]) {
-    history.push_back(static_cast<int32_t>(history.size()));
-    decoder.Step({{{source, token, history}}});
-    const std::span<float> step = spy.backend->GetVariable("logits").elements<float>();
-    logits.insert(logits.end(), step.begin(), step.end());
-  }
-  return Tensor::Of({shape.target_length, stored.config.shape.vocab_size}, logits);
+  return LogitSpy(models::MakeT5(stored.config), stored.weights)
+      .LogitsFor(cases["inputs"], cases["decoder_inputs"]);
 }
 
 // The goldens have no tokenizer, so they are not whole models.
@@ -108,7 +65,8 @@ TEST(TransformersParity, BeamSearchesGiveTheOraclesLists) {
   const nlohmann::json cases = T5Cases();
   ASSERT_FALSE(cases["searches"].empty());
   for (const nlohmann::json& search : cases["searches"]) {
-    const LogitSpy spy(GoldenModel(search["model"]));
+    const T5Weights stored = GoldenModel(search["model"]);
+    const LogitSpy spy(models::MakeT5(stored.config), stored.weights);
     const decode::SearchOptions options{
         search["beam"],
         {},
@@ -130,7 +88,7 @@ TEST(TransformersParity, AnExportReadsBackTheSame) {
     models::T5Architecture t5;
     t5.Describe(original.config);
     t5.Settle(original.config.shape.vocab_size);
-    nlohmann::json config;
+    nlohmann::json config = nlohmann::json::object();
     t5.WriteHfConfig(config);
     dir.Write("config.json", config.dump());
     checkpoint::WriteHfWeights(dir.path(), t5.WeightsToHf(original.weights),

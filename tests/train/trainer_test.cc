@@ -184,5 +184,45 @@ TEST(Trainer, ANonFiniteLossNeverUpdatesTheWeights) {
   }
 }
 
+TEST(Trainer, KeepingOnlyTheUsedRowsChangesNoResult) {
+  models::TransformerConfig config = testing::TinyConfig();
+  config.shape.vocab_size = 200;
+  config.tie_embeddings = false;
+  Examples examples = RandomExamples(6);
+  std::set<int32_t> used = {0};
+  for (data::Example& example : examples) {
+    for (std::vector<int32_t>* side : {&example.inputs, &example.targets}) {
+      for (int32_t& id : *side) used.insert(id *= 7);
+    }
+  }
+  const data::GlobalBatch batch =
+      StepOf({{examples.begin(), examples.begin() + 2}, {examples.begin() + 2, examples.end()}});
+  const optim::AdamOptions adam{.constants = {.epsilon = 1e-4}, .weight_decay = 0.1};
+  const TrainerOptions few{.clip_norm = 1, .used_ids = {used.begin(), used.end()}};
+  Rig whole(config, {.clip_norm = 1}, MakeCpuBackend(2), adam),
+      first(config, few, MakeCpuBackend(2), adam), second(config, few, MakeCpuBackend(2), adam);
+  for (int step = 1; step <= 6; ++step) {
+    if (step == 4)
+      second.trainer.Restore(Cloned(first.trainer.LazyWeights().FetchAll()),
+                             Cloned(first.trainer.LazyOptimizerState().FetchAll()));
+    EXPECT_NEAR((step < 4 ? first : second).trainer.Step(step, batch, 0.01).loss,
+                whole.trainer.Step(step, batch, 0.01).loss, 1e-5);
+  }
+  ExpectGradientsAgree(second.trainer.LazyWeights().FetchAll(),
+                       whole.trainer.LazyWeights().FetchAll(), 1e-5);
+  ExpectGradientsAgree(second.trainer.LazyOptimizerState().FetchAll(),
+                       whole.trainer.LazyOptimizerState().FetchAll(), 1e-4);
+  for (const char* kept : {"gradient", "first_moment", "second_moment"})
+    EXPECT_EQ(second.backend->GetVariable(kept + std::string("/encoder/token_embedder/embedding"))
+                  .shape()[0],
+              used.size());
+
+  examples[0].inputs[0] = 8;
+  EXPECT_THROW(second.trainer.Step(7, StepOf({examples}), 0.01), Error);
+  // Every row of a tied table gets a gradient from the logits.
+  config.tie_embeddings = true;
+  EXPECT_TRUE(Rig(config, few).trainer.graphs().narrowed_state().empty());
+}
+
 }  // namespace
 }  // namespace pentad::train

@@ -268,7 +268,7 @@ int64_t VocabularySizeWithoutData(const StartingPoint& start) {
   constexpr int64_t kUsualSize = 32000;
   const plan::Vocabulary& vocabulary = start.settings.vocabulary;
   if (start.has_model() || vocabulary.kind == text::VocabularySpec::Kind::kBytes)
-    return text::MakeVocabulary(vocabulary.Spec(start.state.vocabulary), "the vocabulary")->size();
+    return vocabulary.SizeWith(start.state.vocabulary);
   if (const int64_t rows = start.settings.architecture().shape().vocab_size; rows > 0)
     return vocabulary.size.value_or(rows);
   const auto variant =

@@ -22,8 +22,10 @@ struct T5Architecture : ArchitectureOf<T5Config> {
   void ReadHfConfig(const nlohmann::json& file) override;
   LazyTensors WeightsFromHf(const LazyTensors& stored) override;
   void WriteHfConfig(nlohmann::json& file) const override;
-  LazyTensors WeightsToHf(const LazyTensors& weights) const override;
-  std::map<std::string, std::string> HfModules() const override;
+  HfNames NamesInHf() const override;
+  HfTables TablesInHf() const override {
+    return {"encoder.embed_tokens", "decoder.embed_tokens", "lm_head"};
+  }
 
   // If None, it follows tie_embeddings.
   std::optional<bool> scale_outputs;

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "graph/composites/projection_loss.h"
 #include "graph/primitives.h"
 #include "models/stacked_model.h"
 #include "nn/new_tokens.h"
@@ -21,6 +20,11 @@ class T5 : public StackedModel {
   static Parts PartsOf(const T5Config& config) {
     const StackShape& shape = config.shape;
     const int64_t width = shape.embed_size;
+    // T5X spreads the smoothing over the other words only, and subtracts the entropy of the
+    // smoothed labels so that the least loss is 0.
+    const double smoothing = config.label_smoothing;
+    const auto words = static_cast<double>(shape.vocab_size);
+    const double each_other = smoothing / (words - 1);
     // Scores are not scaled: the usual 1 / sqrt(head size) is in the query's initialiser instead.
     return {
         .shape = shape,
@@ -37,20 +41,25 @@ class T5 : public StackedModel {
         .dropout_rate = config.dropout_rate,
         .share_masks = true,
         .bidirectional_inputs = config.bidirectional_inputs,
-        .rematerialize = config.rematerialize};
+        .rematerialize = config.rematerialize,
+        .objective = {each_other * words, config.z_loss},
+        .loss_offset = smoothing == 0 ? 0
+                                      : (1 - smoothing) * std::log(1 - smoothing) +
+                                            smoothing * std::log(each_other)};
   }
 
-  Value Embed(const nn::Scope& root, const nn::Scope& /*stack*/, const nn::Tokens& tokens,
-              int64_t /*position_limit*/) const override {
+  Value Embed(const nn::Scope& root, const nn::Scope& /*stack*/, Side /*side*/,
+              const nn::Tokens& tokens, int64_t /*position_limit*/) const override {
     return nn::LookUp(root, EmbeddingTable(root), tokens.ids);
   }
 
-  Value PositionBias(const nn::Scope& stack, const nn::Scope& layer, Side side,
-                     const Value& previous) const override {
-    if (previous && !config_.bias_per_layer) return previous;
+  nn::RelativePositions Positions(const LayerPlace& place,
+                                  const nn::RelativePositions& previous) const override {
+    if (previous.bias && !config_.bias_per_layer) return previous;
     const nn::RelativePositionBias bias{config_.relative_buckets, config_.relative_max_distance,
-                                        side == Side::kEncoder};
-    return bias((config_.bias_per_layer ? layer : stack).Child("relpos_bias"), heads());
+                                        place.side == Side::kEncoder};
+    return {
+        bias((config_.bias_per_layer ? place.layer : place.stack).Child("relpos_bias"), heads())};
   }
 
   Value FinishStack(const nn::Scope& stack, Side side, const Value& x,
@@ -62,22 +71,11 @@ class T5 : public StackedModel {
     return !encoding && config_.scale_outputs ? y * FanInDeviation(embed().size) : y;
   }
 
-  Value OutputWeights(const nn::Scope& root) const override {
+  nn::OutputLayer Output(const nn::Scope& root) const override {
     const nn::Scope logits = root.Child("decoder/logits_dense");
-    if (config_.tie_embeddings) return logits.Enter(EmbeddingTable(root));
-    return logits.Param("kernel", {embed(), vocab()},
-                        nn::TruncatedNormal(FanInDeviation(embed().size)));
-  }
-
-  // T5X spreads the smoothing over the other words only, and subtracts the entropy of the smoothed
-  // labels so that the least loss is 0.
-  Value Objective(const Value& y, const Value& weights, const Value& labels) const override {
-    const double smoothing = config_.label_smoothing;
-    const auto words = static_cast<double>(vocab().size);
-    const double each_other = smoothing / (words - 1);
-    const Value losses = ProjectionLoss(y, weights, labels, {each_other * words, config_.z_loss});
-    if (smoothing == 0) return losses;
-    return losses + ((1 - smoothing) * std::log(1 - smoothing) + smoothing * std::log(each_other));
+    if (config_.tie_embeddings) return {logits.Enter(EmbeddingTable(root))};
+    return {logits.Param("kernel", {embed(), vocab()},
+                         nn::TruncatedNormal(FanInDeviation(embed().size)))};
   }
 
   Value EmbeddingTable(const nn::Scope& root) const {

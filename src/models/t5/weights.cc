@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "graph/axes.h"
+#include "models/hf_names.h"
 #include "optim/adafactor.h"
 
 namespace pentad::models {
@@ -18,87 +19,6 @@ namespace {
 constexpr const char* kEmbedding = "token_embedder/embedding";
 constexpr const char* kOutputKernel = "decoder/logits_dense/kernel";
 constexpr const char* kFirstQuery = "decoder/layers_0/self_attention/query/kernel";
-
-const Shape& Required(const TensorSpecs& specs, const std::string& name, const Shape& shape = {}) {
-  const auto found = specs.find(name);
-  if (found == specs.end())
-    throw InputError("the checkpoint has no {}, which this model needs", name);
-  const TensorSpec& spec = found->second;
-  if (spec.dtype != DType::kF32 || spec.shape.empty() || (!shape.empty() && spec.shape != shape)) {
-    throw InputError("{} is {} in the checkpoint, but this model needs {}", name,
-                     Describe(spec.dtype, spec.shape), Describe(DType::kF32, shape));
-  }
-  return spec.shape;
-}
-
-// A tied tensor is stored under any of its names. Returns one of them.
-std::string HfEmbeddingName(const LazyTensors& stored) {
-  std::string first;
-  for (const char* name :
-       {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}) {
-    if (!stored.contains(name)) continue;
-    if (first.empty()) {
-      first = name;
-    } else if (!HaveSameBytes(stored.Fetch(first), stored.Fetch(name))) {
-      throw InputError("{} differs from the model's other embeddings, but T5 has only one", name);
-    }
-  }
-  return first.empty() ? "shared.weight" : first;
-}
-
-struct HfName {
-  std::string ours, theirs;
-  bool transposed;
-};
-
-std::vector<HfName> HfNames(const T5Config& config) {
-  std::vector<HfName> names = {{kEmbedding, "shared.weight", false}};
-  if (!config.tie_embeddings) names.push_back({kOutputKernel, "lm_head.weight", true});
-  for (const std::string stack : {"encoder", "decoder"}) {
-    const bool encoder = stack == "encoder";
-    names.push_back(
-        {fmt::format("{0}/{0}_norm/scale", stack), stack + ".final_layer_norm.weight", false});
-    for (int64_t i = 0;
-         i < (encoder ? config.shape.num_encoder_layers : config.shape.num_decoder_layers); ++i) {
-      const std::string layer = fmt::format("{}/layers_{}", stack, i);
-      int sublayer = -1;
-      const auto add = [&](const std::string& ours, const std::string& theirs, bool transposed) {
-        names.push_back({ours,
-                         fmt::format("{}.block.{}.layer.{}.{}.weight", stack, i, sublayer, theirs),
-                         transposed});
-      };
-      const auto start_sublayer = [&](std::string_view norm) {
-        ++sublayer;
-        add(fmt::format("{}/pre_{}_layer_norm/scale", layer, norm), "layer_norm", false);
-      };
-      const auto add_attention = [&](std::string_view ours, std::string_view theirs) {
-        for (const std::string_view part : {"query", "key", "value", "out"}) {
-          add(fmt::format("{}/{}/{}/kernel", layer, ours, part),
-              fmt::format("{}.{}", theirs, part[0]), true);
-        }
-      };
-      const char* const self = encoder ? "attention" : "self_attention";
-      start_sublayer(self);
-      add_attention(self, "SelfAttention");
-      if (config.bias_per_layer || i == 0) {
-        add((config.bias_per_layer ? layer : stack) + "/relpos_bias/rel_embedding",
-            "SelfAttention.relative_attention_bias", true);
-      }
-      if (!encoder) {
-        start_sublayer("cross_attention");
-        add_attention("encoder_decoder_attention", "EncDecAttention");
-      }
-      start_sublayer("mlp");
-      const bool gated = config.mlp_activations.size() > 1;
-      for (const std::string_view part :
-           gated ? std::vector{"wi_0", "wi_1", "wo"} : std::vector{"wi", "wo"}) {
-        add(fmt::format("{}/mlp/{}/kernel", layer, part), fmt::format("DenseReluDense.{}", part),
-            true);
-      }
-    }
-  }
-  return names;
-}
 
 // One array of a T5X checkpoint.
 struct T5xArray {
@@ -263,7 +183,7 @@ Moments OurMoments(const std::shared_ptr<const LazyTensors>& optimizer, const T5
     const Slot slot = OurSlotOf(array, moment);
     const std::string name = slot.name + '/' + part;
     if (!optimizer->contains(name)) continue;
-    Required(optimizer->specs, name, slot.shape);
+    RequiredShape(optimizer->specs, name, slot.shape);
     held[moment] = [optimizer, name] { return optimizer->Fetch(name); };
   }
   return held;
@@ -294,48 +214,6 @@ std::vector<Moments> T5xMoments(const std::shared_ptr<const LazyTensors>& states
 
 }  // namespace
 
-LazyTensors T5WeightsFromHf(const T5Config& config, const LazyTensors& stored) {
-  const auto source = std::make_shared<const LazyTensors>(stored);
-  const nn::Parameters parameters = ParametersOf(*MakeT5(config));
-  LazyTensorsBuilder weights;
-  for (HfName name : HfNames(config)) {
-    if (name.ours == kEmbedding) name.theirs = HfEmbeddingName(stored);
-    const Dims& dims = parameters.at(name.ours).type.dims;
-    Shape stored_shape = ShapeOf(JoinHeads(dims));
-    if (name.transposed) std::ranges::reverse(stored_shape);
-    Required(stored.specs, name.theirs, stored_shape);
-    weights.Add(name.ours, {DType::kF32, ShapeOf(dims)}, [source, name, shape = ShapeOf(dims)] {
-      const Tensor tensor = source->Fetch(name.theirs);
-      return (name.transposed ? tensor.Transposed() : tensor).Reshaped(shape);
-    });
-  }
-  return weights.Build();
-}
-
-LazyTensors T5WeightsToHf(const T5Config& config, const LazyTensors& weights) {
-  const auto matrices =
-      std::make_shared<const LazyTensors>(T5WeightsToT5x(config, weights, T5xLayout::kJoinedHeads));
-  LazyTensorsBuilder stored;
-  for (const HfName& name : HfNames(config)) {
-    TensorSpec spec = matrices->specs.at(name.ours);
-    if (name.transposed) std::ranges::reverse(spec.shape);
-    stored.Add(name.theirs, spec, [matrices, name] {
-      const Tensor matrix = matrices->Fetch(name.ours);
-      return name.transposed ? matrix.Transposed() : matrix;
-    });
-  }
-  return stored.Build();
-}
-
-std::map<std::string, std::string> HfModulesOf(const T5Config& config) {
-  std::map<std::string, std::string> modules;
-  for (const auto& [ours, theirs, transposed] : HfNames(config)) {
-    if (!ours.ends_with("/kernel") || ours == kOutputKernel) continue;
-    modules[ours.substr(0, ours.rfind('/'))] = theirs.substr(0, theirs.rfind('.'));
-  }
-  return modules;
-}
-
 T5xLayout StockT5xLayout(const T5Config& config) {
   // Only scalable_t5 has position biases in each layer.
   return config.bias_per_layer && config.shape.num_encoder_layers > 0 ? T5xLayout::kScanned
@@ -352,7 +230,7 @@ LazyTensors UnstackT5xLayers(const LazyTensors& target) {
       unstacked.Add(name, source, name);
       continue;
     }
-    const Shape& shape = Required(target.specs, name);
+    const Shape& shape = RequiredShape(target.specs, name);
     if (shape[kLayerAxis] > kMostLayers || ElementCount(shape) == 0)
       throw InputError("{} is {}, which is no stack of layers", name, Describe(spec.dtype, shape));
     for (int layer = 0; const Tensor& part : Unstacked(target.Fetch(name), kLayerAxis)) {
@@ -366,8 +244,8 @@ LazyTensors UnstackT5xLayers(const LazyTensors& target) {
 LazyTensors T5WeightsFromT5x(const T5Config& config, const LazyTensors& target) {
   TensorSpecs specs;
   for (const auto& [name, array] : T5xArraysOf(config, T5xLayout::kSplitHeads)) {
-    const bool is_split = Required(target.specs, name).size() == array.dims.size();
-    Required(target.specs, name, ShapeOf(is_split ? array.dims : JoinHeads(array.dims)));
+    const bool is_split = RequiredShape(target.specs, name).size() == array.dims.size();
+    RequiredShape(target.specs, name, ShapeOf(is_split ? array.dims : JoinHeads(array.dims)));
     specs[name] = {DType::kF32, ShapeOf(array.dims)};
   }
   for (const auto& [name, spec] : target.specs) {
@@ -381,7 +259,7 @@ LazyTensors T5WeightsFromT5x(const T5Config& config, const LazyTensors& target) 
 
 LazyTensors T5WeightsToT5x(const T5Config& config, const LazyTensors& weights, T5xLayout layout) {
   for (const auto& [name, parameter] : ParametersOf(*MakeT5(config)))
-    Required(weights.specs, name, ShapeOf(parameter.type.dims));
+    RequiredShape(weights.specs, name, ShapeOf(parameter.type.dims));
   const auto source = std::make_shared<const LazyTensors>(weights);
   LazyTensorsBuilder target;
   for (const auto& [name, array] : T5xArraysOf(config, layout)) {
@@ -393,9 +271,10 @@ LazyTensors T5WeightsToT5x(const T5Config& config, const LazyTensors& weights, T
 
 LazyTensors AdafactorFromT5x(const T5Config& config, const LazyTensors& param_states,
                              const TensorSpecs& target, std::string_view source) {
-  const T5xLayout layout = !target.contains(kFirstQuery)              ? T5xLayout::kScanned
-                           : Required(target, kFirstQuery).size() > 2 ? T5xLayout::kSplitHeads
-                                                                      : T5xLayout::kJoinedHeads;
+  const T5xLayout layout = !target.contains(kFirstQuery) ? T5xLayout::kScanned
+                           : RequiredShape(target, kFirstQuery).size() > 2
+                               ? T5xLayout::kSplitHeads
+                               : T5xLayout::kJoinedHeads;
   const auto states = std::make_shared<const LazyTensors>(param_states);
   std::set<std::string> unused;
   for (const auto& [name, spec] : states->specs) {
@@ -468,18 +347,18 @@ T5Config T5ConfigFromT5xShapes(const TensorSpecs& target) {
   StackShape& shape = config.shape;
   shape.num_encoder_layers = layers_in("encoder");
   shape.num_decoder_layers = layers_in("decoder");
-  const Shape& embedding = Required(
+  const Shape& embedding = RequiredShape(
       target, shape.num_encoder_layers > 0 ? kEmbedding : fmt::format("decoder/{}", kEmbedding));
   shape.vocab_size = embedding.front();
   shape.embed_size = embedding.back();
   config.bias_per_layer = target.contains(layer + "relpos_bias/rel_embedding");
-  const Shape& bias =
-      Required(target, (config.bias_per_layer ? layer : "decoder/") + "relpos_bias/rel_embedding");
+  const Shape& bias = RequiredShape(
+      target, (config.bias_per_layer ? layer : "decoder/") + "relpos_bias/rel_embedding");
   shape.num_heads = std::max<int64_t>(bias.front(), 1);
   config.relative_buckets = bias.back();
-  const Shape& query = Required(target, kFirstQuery);
+  const Shape& query = RequiredShape(target, kFirstQuery);
   shape.head_size = query.size() > 2 ? query.back() : query.back() / shape.num_heads;
-  shape.mlp_size = Required(target, layer + "mlp/wo/kernel").front();
+  shape.mlp_size = RequiredShape(target, layer + "mlp/wo/kernel").front();
   if (target.contains(layer + "mlp/wi_1/kernel"))
     config.mlp_activations = {Activation::kGeluTanh, Activation::kLinear};
   config.tie_embeddings = config.scale_outputs = !target.contains(kOutputKernel);

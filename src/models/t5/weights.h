@@ -3,17 +3,10 @@
 #include "models/t5/t5.h"
 #include "tensor/lazy_tensors.h"
 
-// T5's weights under other programs' names and shapes. Pentad's are T5X's, with the layers apart
+// T5's weights under T5X's names and shapes. Pentad's are T5X's, with the layers apart
 // and with heads and their features as two axes. Names and shapes are checked at once, and each
 // array is converted when it is fetched.
 namespace pentad::models {
-
-LazyTensors T5WeightsFromHf(const T5Config& config, const LazyTensors& stored);
-// Tied tensors appear once, as "shared.weight".
-LazyTensors T5WeightsToHf(const T5Config& config, const LazyTensors& weights);
-
-// For each dense layer's path, the module that transformers has for it.
-std::map<std::string, std::string> HfModulesOf(const T5Config& config);
 
 enum class T5xLayout {
   kJoinedHeads,  // The networks t5 and decoder_only.

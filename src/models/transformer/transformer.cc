@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "graph/composites/projection_loss.h"
 #include "graph/primitives.h"
 #include "models/stacked_model.h"
 #include "nn/new_tokens.h"
@@ -40,39 +39,31 @@ class Transformer : public StackedModel {
             .share_masks = false,
             .bidirectional_inputs = false,
             .rematerialize = config.rematerialize,
-            .batch_norm = config.batch_norm};
+            .batch_norm = config.batch_norm,
+            .objective = {config.label_smoothing}};
   }
 
-  Value Embed(const nn::Scope& root, const nn::Scope& stack, const nn::Tokens& tokens,
-              int64_t position_limit) const override {
+  Value Embed(const nn::Scope& root, const nn::Scope& stack, Side /*side*/,
+              const nn::Tokens& tokens, int64_t position_limit) const override {
     const Value table = EmbeddingTable(config_.tie_embeddings ? root : stack);
     const Value words = nn::LookUp(stack, table, tokens.ids) * std::sqrt(embed().size);
-    return words + nn::SinusoidalPositions(stack.Enter(tokens.places.positions), position_limit,
-                                           embed(), table.dtype());
+    return words + nn::Sinusoids()(stack.Enter(tokens.places.positions), position_limit, embed(),
+                                   table.dtype());
   }
 
-  Value PositionBias(const nn::Scope& stack, const nn::Scope& /*layer*/, Side side,
-                     const Value& previous) const override {
-    if (config_.relative_buckets == 0 || previous) return previous;
+  nn::RelativePositions Positions(const LayerPlace& place,
+                                  const nn::RelativePositions& previous) const override {
+    if (config_.relative_buckets == 0 || previous.bias) return previous;
     const nn::RelativePositionBias bias{.buckets = config_.relative_buckets,
-                                        .bidirectional = side == Side::kEncoder};
-    return bias(stack.Child("relpos_bias"), heads());
+                                        .bidirectional = place.side == Side::kEncoder};
+    return {bias(place.stack.Child("relpos_bias"), heads())};
   }
 
-  Value FinishStack(const nn::Scope& /*stack*/, Side /*side*/, const Value& x,
-                    const nn::Tokens& /*tokens*/) const override {
-    return x;
-  }
-
-  Value OutputWeights(const nn::Scope& root) const override {
+  nn::OutputLayer Output(const nn::Scope& root) const override {
     const nn::Scope logits = root.Child("decoder/logits_dense");
-    return config_.tie_embeddings
-               ? logits.Enter(EmbeddingTable(root))
-               : logits.Param("kernel", {embed(), vocab()}, EmbeddingInitializer());
-  }
-
-  Value Objective(const Value& y, const Value& weights, const Value& labels) const override {
-    return ProjectionLoss(y, weights, labels, {config_.label_smoothing});
+    return {config_.tie_embeddings
+                ? logits.Enter(EmbeddingTable(root))
+                : logits.Param("kernel", {embed(), vocab()}, EmbeddingInitializer())};
   }
 
   nn::Initializer EmbeddingInitializer() const { return nn::Normal(1 / std::sqrt(embed().size)); }
@@ -93,13 +84,9 @@ std::unique_ptr<Model> MakeTransformer(const TransformerConfig& config) {
 
 void TransformerArchitecture::ListFields(Fields& fields) {
   constexpr auto kShapes = About::kOfShapes;
-  const auto name = [this] { return ActivationNames()[static_cast<int>(config.activation)]; };
-  const auto set_name = [this](const FieldValue& value) {
-    config.activation = ActivationNamed(std::get<std::string>(value));
-  };
   ListCommonFields(fields, 1);
+  ListActivation(fields, config.activation);
   // clang-format off
-  fields.AddConverted("activation", &config.activation, Field::kText, {.help = "'relu', 'gelu' (the tanh form), 'gelu_exact' or 'silu'.", .choices = ActivationNames(), .role = About::kOfMeaning}, name, set_name);
   fields.AddChoice("norm", config.batch_norm, {.help = "'layer', or 'batch': over the real tokens of all devices.", .choices = {"layer", "batch"}, .role = kShapes});
   fields.AddChoice("norm_position", config.pre_norm, {.help = "'pre': before each sublayer. 'post': after its residual.", .choices = {"post", "pre"}, .role = kShapes});
   fields.Add("tie_embeddings", config.tie_embeddings, {.help = "Whether source, target and logits share one table.", .role = kShapes});

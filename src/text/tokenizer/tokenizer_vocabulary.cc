@@ -50,6 +50,15 @@ class TokenizerVocabulary final : public Vocabulary {
     return codec_->Encode(text, Side::kTarget);
   }
 
+  std::string DecodeStart(std::span<const int32_t> ids) const override {
+    std::string text = Decode(ids);
+    // Cleaning up takes out the space before "n't", "'ve" and the like.
+    for (const std::string_view start : {" n'", " 'v", " 'r", " n", " '", " "}) {
+      if (data().cleans_up_spaces && text.ends_with(start)) text.resize(text.size() - start.size());
+    }
+    return text;
+  }
+
   void RequireLanguages() const override {
     const bool lacks_source = languages_.source.empty(), lacks_target = languages_.target.empty();
     if (!data().traits().frames_languages() || codes().empty() || !(lacks_source || lacks_target))
@@ -66,6 +75,11 @@ class TokenizerVocabulary final : public Vocabulary {
   }
 
   std::vector<int32_t> language_ids() const override { return IdsOf(codes()); }
+
+  std::string LanguageWithId(int32_t id) const override {
+    const auto code = std::ranges::find(codes(), id, &LanguageCode::id);
+    return code != codes().end() && data().traits().frames_languages() ? code->text : "";
+  }
 
   bool translates() const override {
     return data().kind == TokenizerClass::kMarian || languages_.source != languages_.target;
