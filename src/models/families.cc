@@ -1,5 +1,6 @@
 #include "models/bart/architecture.h"
 #include "models/t5/architecture.h"
+#include "models/t5gemma/architecture.h"
 #include "models/transformer/transformer.h"
 
 namespace pentad::models {
@@ -22,7 +23,12 @@ const std::vector<Family>& Families() {
        .title = "model of BART's family",
        .group = "BartModel",
        .make = Boxed<Architecture>::Make<BartArchitecture>,
-       .hf_types = BartArchitecture::VariantNames()}};
+       .hf_types = BartArchitecture::VariantNames()},
+      {.name = "t5gemma",
+       .title = "T5Gemma",
+       .group = "T5GemmaModel",
+       .make = Boxed<Architecture>::Make<T5GemmaArchitecture>,
+       .hf_types = {"t5gemma"}}};
   return families;
 }
 

@@ -5,7 +5,9 @@
 #include "graph/primitives/collective.h"
 #include "jobs/check/cost_model.h"
 #include "mesh/four_devices.h"
+#include "models/bart/architecture.h"
 #include "models/t5/architecture.h"
+#include "models/t5gemma/architecture.h"
 #include "models/transformer/transformer.h"
 #include "optim/adafactor.h"
 #include "optim/adam.h"
@@ -53,6 +55,11 @@ struct SpecOf : models::ModelSpec {
   SpecOf(const models::T5Config& config)
       : SpecOf(static_cast<models::T5Architecture*>(nullptr), config) {}
 
+  SpecOf(const models::BartConfig& config)
+      : SpecOf(static_cast<models::BartArchitecture*>(nullptr), config) {}
+  SpecOf(const models::T5GemmaConfig& config)
+      : SpecOf(static_cast<models::T5GemmaArchitecture*>(nullptr), config) {}
+
   template <typename Kind, typename Config>
   SpecOf(Kind* /*tag*/, const Config& config)
       : ModelSpec{Boxed<models::Architecture>::Make<Kind>()} {
@@ -68,6 +75,7 @@ struct MeshCase {
   int micro_batches;
   // Of the last device's variables.
   std::map<std::string, Shape> shapes;
+  std::vector<int32_t> used_ids = {};
 };
 
 std::vector<MeshCase> MeshCases() {
@@ -82,6 +90,22 @@ std::vector<MeshCase> MeshCases() {
                             .dropout_rate = 0.1,
                             .z_loss = 1e-4,
                             .rematerialize = true};
+  const models::BartConfig marian{.shape = MeshTransformer().shape,
+                                  .variant = models::BartVariant::kMarian,
+                                  .logits_bias = true,
+                                  .dropout_rate = 0.1,
+                                  .attention_dropout_rate = 0.1};
+  models::T5GemmaConfig gemma{.shape = MeshTransformer().shape,
+                              .key_heads = 2,
+                              .query_scalar = 4,
+                              .encoder = {8, 4, 2, 6, 12, 6},
+                              .window = 3,
+                              .score_cap = 1,
+                              .logit_cap = 2,
+                              .dropout_rate = 0.1};
+  gemma.shape.vocab_size = 3 * kMeshVocabulary;
+  std::vector<int32_t> used(kMeshVocabulary);
+  std::iota(used.begin(), used.end(), 0);
   return {
       {"DataParallel",
        {1, 0},
@@ -112,6 +136,15 @@ std::vector<MeshCase> MeshCases() {
        1,
        {{hidden, {2, 16, 12}}, {"v_col/" + hidden, {2, 12}}}},
       {"BatchNorm", {1, 0}, {normalized}, false, 1, {{"encoder/encoder_norm/variance", {16}}}},
+      {"Marian", {2, 1}, {marian}, false, 1, {{"decoder/logits_dense/bias", {20}}}},
+      {"T5GemmaWithUnusedRows",
+       {2, 3},
+       {gemma},
+       false,
+       2,
+       {{"decoder/layers_0/self_attention/query/kernel", {8, 1, 8}},
+        {"first_moment/encoder/token_embedder/embedding", {kMeshVocabulary, 4}}},
+       used},
       {"T5OnEveryAxis",
        {2, 3},
        {t5},
@@ -127,7 +160,7 @@ struct MeshRig {
         optimizer(of.adafactor ? optim::MakeAdafactor({.min_dim_size_to_factor = 8})
                                : optim::MakeAdam({{0.9, 0.98, 1e-6}})),
         backend(std::move(on)),
-        trainer(*model, *optimizer, *backend, {.clip_norm = 1}) {
+        trainer(*model, *optimizer, *backend, {.clip_norm = 1, .used_ids = of.used_ids}) {
     trainer.Initialize();
   }
 
@@ -181,7 +214,7 @@ TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
   if (comm::World().size() == 1) return;
   const jobs::Workload workload{of.model,
                                 whole.optimizer.get(),
-                                {.clip_norm = 1},
+                                {.clip_norm = 1, .used_ids = of.used_ids},
                                 {6 * of.micro_batches, 8, 6},
                                 of.micro_batches};
   const jobs::Placement placement{.devices = 4, .mesh = of.mesh};

@@ -3,6 +3,7 @@
 #include "cli/program.h"
 #include "comm/ranks.h"
 #include "support/checkpoints.h"
+#include "support/families.h"
 #include "support/plugin.h"
 
 namespace pentad::testing {
@@ -66,6 +67,31 @@ TEST_F(XlaCommands, TrainAsCpuDoesAndSwapCheckpointsWithIt) {
   const std::string lines = "El gato ve una mesa.\n\nTengo tres libros rojos.\n";
   const Words infer = {"infer", "--model", "mixed", "--max-length", "12", "--batch-size", "2"};
   EXPECT_EQ(Output(infer + OnXla(), lines), Output(infer, lines));
+}
+
+TEST_F(XlaCommands, TuneAndRunEachFamilyOnAMeshAsCpuDoes) {
+  const ScopedVariable quick("XLA_FLAGS", "--xla_backend_optimization_level=0");
+  const std::string lines = "The red cat sees the bridge.\nZoe writes.\n";
+  dir_.Write("two.tsv",
+             "The red cat sees the bridge.\tDie rote Katze.\nZoe writes.\tSie schreibt heute.\n");
+  const Words mesh = OnXla() + Words{"--devices", "2", "--model-parallel", "2"};
+  for (const std::string family : {"bart", "marian", "nllb", "t5gemma"}) {
+    CopyGoldenModel(family, dir_.path() / family);
+    const Words train =
+        Words{"train",   "--init", family,        "--data", "two.tsv",
+              "--steps", "4",      "--log-every", "1",      "--gin.PairData.validation_size=0"} +
+        LanguageFlagsOf(family);
+    Output(train + Words{"--model-dir", family + "-cpu"});
+    Output(train + Words{"--model-dir", family + "-xla"} + mesh);
+    const auto expected = JsonLines(Read(family + "-cpu/metrics.jsonl")),
+               actual = JsonLines(Read(family + "-xla/metrics.jsonl"));
+    ASSERT_EQ(actual.size(), 4);
+    for (size_t i = 0; i < actual.size(); ++i)
+      EXPECT_NEAR(actual[i]["loss"], expected[i]["loss"], 1e-4) << family;
+    const Words infer =
+        Words{"infer", "--model", family, "--batch-size", "2"} + LanguageFlagsOf(family);
+    EXPECT_EQ(Output(infer + mesh, lines), Output(infer, lines)) << family;
+  }
 }
 
 TEST_F(XlaCommands, NameBothVersionsOfAWrongPlugin) {
