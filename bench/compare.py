@@ -14,6 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "peers"))
 
+import family_works
 import inference_works
 import report
 import training_works
@@ -21,7 +22,7 @@ from contenders import PENTAD, Contender, Turn, output_of, peer_command
 from recipe import PRESETS
 
 ROOT = Path(__file__).resolve().parent.parent
-WORKS = training_works.WORKS | inference_works.WORKS
+WORKS = training_works.WORKS | inference_works.WORKS | family_works.WORKS
 CUSTOM = "custom"
 
 

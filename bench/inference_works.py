@@ -23,7 +23,7 @@ Translate = Callable[[Conversation, list[str]], list[str]]
 
 
 def download(name: str) -> Path:
-    patterns = ["*.json", "spiece.model", "model.safetensors"]
+    patterns = ["*.json", "merges.txt", "spiece.model", "model.safetensors"]
     return Path(snapshot_download(name, allow_patterns=patterns))
 
 
@@ -66,19 +66,19 @@ class Translator(Contender):
         settings: list[Callable[[], Conversation]],
         translate: Translate,
         groups: list[list[str]],
-        model: Path,
+        count_tokens: Callable[[list[str]], int],
+        sample: list[str],
         token_bytes: float = 0,
     ) -> None:
         super().__init__(name, lambda: self.timed(self.process, groups))
         self.settings, self.translate, self.token_bytes = settings, translate, token_bytes
-        self.sample = [groups[0][:16]]
-        self.vocabulary = sentencepiece.SentencePieceProcessor(str(model / "spiece.model"))
+        self.sample, self.count_tokens = [sample], count_tokens
 
     def timed(self, process: Conversation, groups: list[list[str]]) -> Turn:
         start = time.perf_counter()
         outputs = [output for lines in groups for output in self.translate(process, lines)]
         seconds = time.perf_counter() - start
-        tokens = sum(len(ids) + 1 for ids in self.vocabulary.encode(outputs))
+        tokens = self.count_tokens(outputs)
         gigabytes = self.token_bytes * tokens / seconds / 1e9
         return Turn(seconds, tokens, process.peak_mib(), gigabytes=gigabytes)
 
@@ -99,15 +99,18 @@ class Translator(Contender):
         self.process.close()
 
 
-def translation(name: str, batched: bool, int8: bool, args: Namespace, _: Path) -> Prepared:
-    """Lines of newstest2014, evenly spaced if not all: at once with a beam, or greedily in turn."""
+def newstest(args: Namespace, most: int) -> list[str]:
+    """Its English lines, evenly spaced if not all."""
     lines = (args.data_dir / "wmt" / "newstest2014.eng").read_text().rstrip("\n").split("\n")
-    count = min(len(lines), args.lines or (len(lines) if batched else 20))
-    lines = [PROMPT + lines[(2 * i + 1) * len(lines) // (2 * count)] for i in range(count)]
-    groups = [lines] if batched else [[line] for line in lines]
-    beam, max_length = (4, 256) if batched else (1, 64)
+    count = min(len(lines), most)
+    return [lines[(2 * i + 1) * len(lines) // (2 * count)] for i in range(count)]
 
-    model, short_name, precision = download(name), name.partition("/")[2], "int8" if int8 else "f32"
+
+def converted_for_both(
+    args: Namespace, model: Path, short_name: str, int8: bool
+) -> tuple[Path, Path, str]:
+    """Pentad's folder, CTranslate2's, and its name for the precision."""
+    precision = "int8" if int8 else "f32"
     ours = converted(
         args.cache / f"pentad-{short_name}-{precision}",
         lambda out: [
@@ -127,21 +130,36 @@ def translation(name: str, batched: bool, int8: bool, args: Namespace, _: Path) 
             *(f"--output_dir={out}", f"--quantization={ct2_type}", "--force"),
         ],
     )
+    return ours, theirs, ct2_type
+
+
+def translation(name: str, batched: bool, int8: bool, args: Namespace, _: Path) -> Prepared:
+    """Lines of newstest2014: at once with a beam, or greedily in turn."""
+    lines = [
+        PROMPT + line for line in newstest(args, args.lines or (sys.maxsize if batched else 20))
+    ]
+    groups = [lines] if batched else [[line] for line in lines]
+    beam, max_length = (4, 256) if batched else (1, 64)
+    model, short_name, precision = download(name), name.partition("/")[2], "int8" if int8 else "f32"
+    ours, theirs, ct2_type = converted_for_both(args, model, short_name, int8)
+    vocabulary = sentencepiece.SentencePieceProcessor(str(model / "spiece.model"))
+
+    def count_tokens(outputs: list[str]) -> int:
+        return sum(len(ids) + 1 for ids in vocabulary.encode(outputs))
+
+    work = (groups, count_tokens, groups[0][:16], 0 if batched else bytes_per_token(model, int8))
     own_command = [str(args.pentad), "infer", f"--model={ours}", f"--threads={args.threads}"]
     own_command += [f"--beam={beam}", f"--max-length={max_length}", "--raw"]
     ct2_command = peer_command(
         "ct2_worker.py", theirs, model, ct2_type, args.threads, beam, max_length
     )
-    token_bytes = 0 if batched else bytes_per_token(model, int8)
     ct2_settings: list[Callable[[], Conversation]] = [
         partial(Conversation, ct2_command, setting) for setting in CT2_SETTINGS
     ]
     manner = "at once, beam 4" if batched else "one at a time, greedy"
-    return f"{short_name}, {count:,} lines {manner}, {precision}", [
-        Translator(
-            PENTAD, [partial(Conversation, own_command)], by_pentad, groups, model, token_bytes
-        ),
-        Translator("CTranslate2", ct2_settings, by_ctranslate2, groups, model, token_bytes),
+    return f"{short_name}, {len(lines):,} lines {manner}, {precision}", [
+        Translator(PENTAD, [partial(Conversation, own_command)], by_pentad, *work),
+        Translator("CTranslate2", ct2_settings, by_ctranslate2, *work),
     ]
 
 

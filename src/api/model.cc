@@ -99,12 +99,14 @@ struct Model::State {
     loaded.vocabulary->RequireLanguages();
     const decode::GeneratorOptions options = loaded.settings.Generation();
     const std::vector<std::string> sources = Prompted(loaded.settings.Prompt(), inputs);
+    const data::LengthLimits limits = loaded.settings.ScoringLimits();
     data::CutCounts cuts;
     std::vector<data::Example> batch;
     for (int64_t i = 0; i < std::ssize(sources); ++i) {
       batch.push_back(
-          data::MakeExample(i, {sources[i], targets[i]}, *loaded.vocabulary, options.limits, cuts));
-      if (cuts.examples > 0 && !options.text.truncates && !options.text.most_tokens)
+          data::MakeExample(i, {sources[i], targets[i]}, *loaded.vocabulary, limits, cuts));
+      if (cuts.examples > 0 && !options.text.truncates &&
+          !loaded.settings.IsGiven(&loaded.settings.decoding.max_length))
         throw InputError("text {} has more than {} tokens. The setting truncate cuts such texts.",
                          i + 1, loaded.settings.LongestText());
       if (std::ssize(batch) < options.batch_size && i + 1 < std::ssize(sources)) continue;

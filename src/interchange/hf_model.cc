@@ -146,6 +146,9 @@ void WriteHfModel(const std::filesystem::path& folder, const OpenedModel& model,
   constexpr int64_t kShardBytes = 5'000'000'000;
   MakeDirectories(folder);
   WriteHfVocabulary(folder, vocabulary);
+  // CTranslate2's converter tells mBART-50 from mBART-25 by this copy.
+  file["tokenizer_class"] =
+      json::parse(ReadFile(folder / "tokenizer_config.json")).at("tokenizer_class");
   checkpoint::WriteHfWeights(folder, spec.architecture->WeightsToHf(weights), precision,
                              kShardBytes);
   WriteGenerationConfig(folder, model.settings, *made);

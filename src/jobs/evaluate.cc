@@ -35,11 +35,11 @@ std::vector<ScoredSet> SetsOf(const LoadedModel& loaded, metrics::Tokenizer toke
   std::vector<ScoredSet> sets;
   if (!settings.data.declared_task) {
     sets.push_back({{data::ReadExamples(settings.Tasks()[0].task, *loaded.vocabulary,
-                                        {.limits = decoding.limits, .layout = layout})},
+                                        {.limits = settings.ScoringLimits(), .layout = layout})},
                     {decoding}});
   } else {
     plan::T5xJob::Evaluation evaluation{
-        .task = {}, .split = split, .lengths = decoding.limits, .most = {}};
+        .task = {}, .split = split, .lengths = settings.ScoringLimits(), .most = {}};
     if (settings.t5x) evaluation = settings.t5x->of_metrics.value_or(evaluation);
     sets = SetsToEvaluate(settings, evaluation, settings.decoding, *loaded.vocabulary, layout);
     if (sets.empty()) throw InputError("no task has both metrics and the split '{}'", split);

@@ -82,6 +82,12 @@ decode::TextOptions Settings::TextHandling(const Decoding& search) const {
   return text;
 }
 
+data::LengthLimits Settings::ScoringLimits() const {
+  data::LengthLimits limits = Generation().limits;
+  if (!IsGiven(&decoding.max_length)) limits.target = std::max(limits.target, data.limits.target);
+  return limits;
+}
+
 decode::GeneratorOptions Settings::Generation(const Decoding& search) const {
   // A plain language model was trained with no room for inputs.
   decode::GeneratorOptions options{

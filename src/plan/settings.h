@@ -160,6 +160,8 @@ struct Settings {
   models::ModelSpec Model(const std::string& vocabulary_model) const;
   decode::GeneratorOptions Generation(const Decoding& search) const;
   decode::GeneratorOptions Generation() const { return Generation(decoding); }
+  // For the likelihood of given targets, which a limit that came with the search must not cut.
+  data::LengthLimits ScoringLimits() const;
   decode::TextOptions TextHandling(const Decoding& search) const;
   data::Prompt Prompt() const;
   data::StreamOptions Stream() const;

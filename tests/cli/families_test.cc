@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "cli/program.h"
+#include "remote/cache_files.h"
 #include "remote/loopback_server.h"
 
 namespace pentad::testing {
@@ -124,6 +125,18 @@ TEST_F(Families, FineTuningAddsALanguage) {
               JsonLines(Output(score + Words{"lora"}))[0]["loss"], 1e-4);
 }
 
+TEST_F(Families, TheLossIsOfWholeTargetsWhateverTheModelsLimitForOutputs) {
+  const nlohmann::json expected = nlohmann::json::parse(Read(Golden("pegasus") + "/expected.json"));
+  std::string pairs;
+  for (const nlohmann::json& one : expected["cases"])
+    pairs +=
+        fmt::format("{}\t{}\n", one["source"].get<std::string>(), one["target"].get<std::string>());
+  dir_.Write("three.tsv", pairs);
+  const Words score = {"eval",      "--model",  "pegasus",    "--data",
+                       "three.tsv", "--metric", "perplexity", "--json"};
+  EXPECT_NEAR(JsonLines(Output(score))[0]["loss"], expected["loss"], 1e-5);
+}
+
 TEST_F(Families, TextsMustFitTheModelsPositions) {
   std::string many;
   for (int i = 0; i < 70; ++i) many += "cat ";
@@ -151,8 +164,10 @@ TEST_F(Families, AnUnsupportedModelIsRefusedBeforeItsWeightsAreFetched) {
        "rms_norm_eps"}};
   for (int i = 0; const auto& [config, reason] : refusals) {
     const std::string commit(40, static_cast<char>('a' + i));
-    hub.Serve([&commit, &text = config](const remote::ServedRequest& request) {
-      remote::Reply reply = remote::FileReply(request, text, "tag");
+    const std::string hash =
+        remote::HashFile(remote::Digest::Kind::kGitBlob, dir_.Write("served", config));
+    hub.Serve([&, &text = config](const remote::ServedRequest& request) {
+      remote::Reply reply = remote::FileReply(request, text, hash);
       reply.headers.push_back("X-Repo-Commit: " + commit);
       return reply;
     });

@@ -83,11 +83,10 @@ FAMILIES = {
 }
 
 
-def load_tokenizer(family, folder=None):
+def load_tokenizer(family, folder=None, **options):
     languages = FAMILIES[family][2]
-    options = {}
     if languages and languages[0]:
-        options = {"src_lang": languages[0], "tgt_lang": languages[1]}
+        options |= {"src_lang": languages[0], "tgt_lang": languages[1]}
     with warnings.catch_warnings(action="ignore"):
         return transformers.AutoTokenizer.from_pretrained(folder or TOKENIZERS / family, **options)
 

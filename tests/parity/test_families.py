@@ -119,6 +119,9 @@ def test_ctranslate2_converts_an_export_as_it_does_the_original(family, tmp_path
     # The published files have these leftovers, which the converter goes by.
     config["normalize_before"] = config["model_type"] in ("mbart", "m2m_100", "pegasus")
     config["normalize_embedding"] = config["model_type"] in ("bart", "mbart")
+    if family == "mbart50":
+        config["tokenizer_class"] = "MBart50Tokenizer"
+        golden.load_tokenizer(family, bos_token="<s>").save_pretrained(original)
     (original / "config.json").write_text(json.dumps(config))
     pentad("convert", original, tmp_path / "hf", "--to=hf")
     assert scores(tmp_path / "hf") == pytest.approx(scores(original), abs=1e-5)
