@@ -51,6 +51,7 @@ Example Terminated(Example example, const LengthLimits& limits, const text::Voca
 }
 
 Example Encode(const TextExample& text, const text::Vocabulary& vocabulary) {
+  vocabulary.RequireLanguageIn(text.inputs);
   return {0, vocabulary.Encode(text.inputs), vocabulary.EncodeTarget(text.target)};
 }
 

@@ -30,9 +30,9 @@ size_t BytesPerId(const text::Vocabulary& vocabulary) {
 }
 
 std::string TokenBlob(const TextExample& text, const text::Vocabulary& vocabulary) {
-  std::vector<int32_t> ids = vocabulary.Encode(text.inputs);
+  auto [id_of_example, ids, targets] = Encode(text, vocabulary);
   std::string blob = ToLittleEndian(static_cast<uint32_t>(ids.size()));
-  for (const int32_t id : vocabulary.EncodeTarget(text.target)) ids.push_back(id);
+  ids.insert(ids.end(), targets.begin(), targets.end());
   const size_t width = BytesPerId(vocabulary);
   for (const int32_t& id : ids) blob.append(reinterpret_cast<const char*>(&id), width);
   return blob;

@@ -71,6 +71,8 @@ void Simplify(json& file) {
   // transformers' plain lengths count the decoder's start, and its new tokens do not count the end.
   if (file.contains("max_length"))
     file.emplace("max_new_tokens", file["max_length"].get<int64_t>() - 1);
+  if (file.value("force_bos_token_to_be_generated", false) && file.contains("bos_token_id"))
+    file["forced_bos_token_id"] = file["bos_token_id"];
   // That differs only in how long the search goes on.
   if (file.value("early_stopping", json()) == "never") file["early_stopping"] = false;
   if (file.contains("min_new_tokens"))

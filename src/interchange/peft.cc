@@ -34,6 +34,9 @@ constexpr const char* kBaseFingerprintKey = "pentad_base_fingerprint";
 // For an adapter with a vocabulary of its own: JSON with its "new_tokens" and its "rules".
 constexpr const char* kVocabularyKey = "pentad_vocabulary_v1";
 
+constexpr const char *kSourceLanguageKey = "pentad_source_language",
+                     *kTargetLanguageKey = "pentad_target_language";
+
 // The names of the copies that PEFT has of one of the model's tables.
 std::vector<std::string> PeftCopiesOf(const std::string& table, const TensorSpecs& all,
                                       const models::HfTables& modules) {
@@ -195,6 +198,8 @@ OpenedAdapter ReadPeftAdapter(const fs::path& folder, const OpenedModel& base) {
   TensorSpecs unread = stored.specs;
   if (metadata.contains(kVocabularyKey))
     ReadOwnVocabulary(metadata[kVocabularyKey], folder, opened);
+  if (metadata.contains(kTargetLanguageKey))
+    opened.vocabulary.languages = {metadata[kSourceLanguageKey], metadata[kTargetLanguageKey]};
   const models::ModelSpec model = base.Spec();
   if (adapter.new_tokens.count > 0) {
     const TensorSpecs& frozen = base.checkpoint.weights.specs;
@@ -276,6 +281,10 @@ void WritePeftAdapter(const fs::path& folder, const OpenedAdapter& opened, const
   checkpoint::Metadata metadata = {
       {"format", "pt"}, {kBaseFingerprintKey, BaseFingerprintOf(base.checkpoint.weights, model)}};
   const text::VocabularySpec& vocabulary = opened.vocabulary;
+  if (!vocabulary.languages.target.empty()) {
+    metadata[kSourceLanguageKey] = vocabulary.languages.source;
+    metadata[kTargetLanguageKey] = vocabulary.languages.target;
+  }
   if (adapter.new_tokens.count > 0) {
     AddWholeTables(base.checkpoint.weights, model.architecture->TablesInHf(), adapter, stored);
     file["modules_to_save"] = {"embed_tokens", "lm_head"};

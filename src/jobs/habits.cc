@@ -143,6 +143,7 @@ Shares SharesIn(const data::TextSample& sample, const decode::TextOptions& handl
 void LearnHabits(const data::TextSample& sample, bool is_one_task,
                  const text::Vocabulary& vocabulary, plan::Settings& settings) {
   plan::Decoding& decoding = settings.decoding;
+  // So that a missing tag is reported before the first step, and not on the way.
   for (const std::string& source : sample.sources) vocabulary.RequireLanguageIn(source);
   LongestOf(sample.sources, false, vocabulary, settings);
   const int64_t longest = LongestOf(sample.targets, true, vocabulary, settings);

@@ -158,7 +158,11 @@ Order ReadSharedFields(Fields& fields, const std::string& prompts_field,
   if (!fields.Find(prompts_field)) Fields::Fail(prompts_field, "is required");
   order.prompts = fields.Texts(prompts_field);
   order.outputs = fields.Integer("n", 1, kMostOutputs).value_or(1);
-  const int64_t most_tokens = served.DecodingOf(order.adapter).limits.target;
+  const decode::GeneratorOptions& decoding = served.DecodingOf(order.adapter);
+  // A limit that came with the model ends its outputs, and is no reason to refuse a request.
+  const bool is_models_own = decoding.text.most_tokens && decoding.text.limits_each_sentence;
+  const int64_t most_tokens =
+      std::max(decoding.limits.target, is_models_own ? data::kLongestText : 0);
   order.max_tokens = fields.Integer("max_tokens", 1, kLargestInteger);
   if (order.max_tokens > most_tokens) {
     Fields::Fail("max_tokens",

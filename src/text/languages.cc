@@ -82,6 +82,8 @@ std::optional<LanguageMisfit> MisfitOf(const CodeParts& offered, const CodeParts
   if (synonym == synonyms.end() || offered.has_more || wanted.has_more) return std::nullopt;
   const bool is_bare = offered.script.empty() && offered.region.empty();
   const std::string script = is_bare ? "" : ScriptMeant(offered);
+  if (is_bare && ScriptMeant(offered) == "hans" && ScriptMeant(wanted) == "hant")
+    return std::nullopt;
   const std::string wanted_script = ScriptMeant(wanted);
   if (!script.empty() && !wanted_script.empty() && script != wanted_script) return std::nullopt;
   return LanguageMisfit(wanted.region.empty() || offered.region != wanted.region,
@@ -211,8 +213,9 @@ void RequireOneTag(std::string_view tag, const LanguageCodes& tags, const Langua
   const bool is_tagged = std::ranges::count(tags, tag, &LanguageCode::text) > 0;
   if (tags.empty() || is_tagged == languages.target.empty()) return;
   if (is_tagged) {
-    throw InputError("the text starts with {}, and {} gives {} too. Leave one of them out.", tag,
-                     kTargetLanguageFlag, languages.target);
+    throw InputError(
+        "the text starts with {}, and {} gives {} too, now or in fine-tuning. Leave one of them out; --gin.PieceVocabulary.target_language=None drops a stored one.",
+        tag, kTargetLanguageFlag, languages.target);
   }
   if (tag.empty() || tag.size() > kLongestTag) {
     throw InputError(

@@ -100,9 +100,41 @@ TEST_F(Families, LanguagesAreRequiredAndChecked) {
               HasSubstr("--target-language"));
   const Words multi = {"infer", "--model", Golden("marian_multi"), "--json"};
   EXPECT_THAT(ErrorOf(multi + Words{"--input", "two.en"}), HasSubstr("--target-language"));
+  EXPECT_THAT(ErrorOf({"eval", "--model", "marian_multi", "--data", "two.en", "two.de"}),
+              HasSubstr("--target-language"));
+  EXPECT_THAT(ErrorOf(multi + Words{"--source-language", "zh"}), HasSubstr("no such language"));
+  EXPECT_THAT(ErrorOf({"infer", "--model", Golden("m2m100"), "--source-language", "en",
+                       "--target-language", "zh-TW"}),
+              HasSubstr("no such language"));
   EXPECT_EQ(JsonLines(Output(multi, ">>deu<< One cat. Two dogs.\n"))[0]["score"],
             JsonLines(Output(multi + Words{"--target-language", "de"},
                              "One cat. Two dogs.\n"))[0]["score"]);
+}
+
+TEST_F(Families, TheLeftoversOfPublishedFoldersMeanWhatTheyDoToTransformers) {
+  const auto outputs = [&](const std::string& family, const Words& flags = {}) {
+    return Output(Words{"infer", "--model", family, "--input", "two.en", "--json"} + flags);
+  };
+  const std::string mbart = outputs(Golden("mbart50"), LanguageFlagsOf("mbart50"));
+  Edit("mbart50/tokenizer_config.json", {{"language_codes", "ML50"}});
+  EXPECT_EQ(outputs("mbart50", LanguageFlagsOf("mbart50")), mbart);
+
+  const std::string bart = outputs(Golden("bart"));
+  Edit("bart/generation_config.json", {{"forced_bos_token_id", nullptr}, {"bos_token_id", 0}});
+  EXPECT_NE(outputs("bart"), bart);
+  Edit("bart/generation_config.json", {{"force_bos_token_to_be_generated", true}});
+  EXPECT_EQ(outputs("bart"), bart);
+
+  Edit(Golden("marian_multi") + "/tokenizer_config.json", {{"target_lang", "zho"}});
+  EXPECT_NE(outputs("marian_multi"), outputs("marian_multi", {"--target-language", "zh-TW"}));
+}
+
+TEST_F(Families, CheckCountsTheVocabularysOwnUnknownId) {
+  for (const char* family : {"bart", "madlad"}) {
+    EXPECT_THAT(Output(Words{"check", "--init", Golden(family), "--data", "two.en", "two.de"} +
+                       LanguageFlagsOf(family)),
+                HasSubstr(" 0.00% of their pieces are unknown"));
+  }
 }
 
 TEST_F(Families, FineTuningAddsALanguage) {
@@ -121,7 +153,7 @@ TEST_F(Families, FineTuningAddsALanguage) {
   Output({"convert", "lora", "peft", "--to", "peft"});
   const Words score = {"eval",     "--data",     "two.en", "two.de",
                        "--metric", "perplexity", "--json", "--model"};
-  EXPECT_NEAR(JsonLines(Output(score + Words{"peft"} + languages))[0]["loss"],
+  EXPECT_NEAR(JsonLines(Output(score + Words{"peft"}))[0]["loss"],
               JsonLines(Output(score + Words{"lora"}))[0]["loss"], 1e-4);
 }
 

@@ -37,7 +37,8 @@ class Checker {
 
   int Run() {
     Place();
-    for (const std::string& line : DescribeSample(sample_)) print_(line);
+    const text::SpecialIds& special = run_.settings.vocabulary.special;
+    for (const std::string& line : DescribeSample(sample_, special.unknown)) print_(line);
     if (sample_.empty())
       print_("Data:     none was named, so rows are taken to be full to the length limits.");
     std::optional<DeviceWork> work;

@@ -24,7 +24,8 @@ double Percent(int64_t part, int64_t whole) {
 
 }  // namespace
 
-std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps) {
+std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps,
+                                        int32_t unknown_id) {
   if (steps.empty()) return {};
   std::vector<int64_t> sources, targets;
   int64_t unknown = 0, tokens = 0;
@@ -37,11 +38,13 @@ std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps
         const auto source = has_source ? data::SourceRange(batch, placement) : decltype(target){};
         targets.push_back(target.second - target.first);
         sources.push_back(source.second - source.first);
-      }
-      for (const char* name : {feature::kEncoderInputTokens, feature::kDecoderTargetTokens}) {
-        if (batch.features.contains(name))
-          unknown += std::ranges::count(batch.features.at(name).elements<int32_t>(),
-                                        text::SpecialIds().unknown);
+        // Padding is 0, which is also MADLAD's unknown id.
+        const auto count = [&](const char* name, const auto& range) {
+          const std::span<int32_t> ids = batch.features.at(name).elements<int32_t>();
+          return std::count(ids.begin() + range.first, ids.begin() + range.second, unknown_id);
+        };
+        unknown += count(feature::kDecoderTargetTokens, target);
+        if (has_source) unknown += count(feature::kEncoderInputTokens, source);
       }
     }
   }

@@ -11,7 +11,8 @@
 namespace pentad::jobs {
 
 // Lengths, the share that is cut, and unknown pieces.
-std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps);
+std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps,
+                                        int32_t unknown_id);
 
 // The share of a batch of this shape that an average step's tokens fill; 1 for no steps.
 double FillOf(std::span<const data::GlobalBatch> steps, const models::BatchShape& shape);

@@ -84,8 +84,9 @@ void ReadTokenizerConfig(const json& file, FolderSettings& settings) {
   settings.cleans_up_spaces = IsSwitchedOn(file, "clean_up_tokenization_spaces");
   settings.cleans_up_bpe_too = IsSwitchedOn(file, kCleanUpBpeKey);
   settings.m2m100_code_set = TextUnder(file, "language_codes");
+  // The last is in the published mBART-50, whose class ignores the key.
   if (const std::string& set = settings.m2m100_code_set;
-      !set.empty() && set != "m2m100" && set != "wmt21") {
+      !set.empty() && set != "m2m100" && set != "wmt21" && set != "ML50") {
     throw UnsupportedFeature{fmt::format("the language_codes '{}'", set)};
   }
   settings.pegasus_offset = ReadTokenId(file, "offset").value_or(settings.pegasus_offset);

@@ -70,8 +70,11 @@ class TokenizerVocabulary final : public Vocabulary {
   }
 
   void RequireLanguageIn(std::string_view source) const override {
-    if (data().kind == TokenizerClass::kMarian)
-      RequireOneTag(LeadingTag(source, kMarianTag), codes(), languages_);
+    if (data().kind != TokenizerClass::kMarian) return;
+    const std::string_view tag = LeadingTag(source, kMarianTag);
+    // A model of one language may have tags for its varieties, and writes the usual one unasked.
+    if (!tag.empty() || !NamesOneLanguage(data().target_language))
+      RequireOneTag(tag, codes(), languages_);
   }
 
   std::vector<int32_t> language_ids() const override { return IdsOf(codes()); }
@@ -129,7 +132,9 @@ class TokenizerVocabulary final : public Vocabulary {
           MarianLanguage(given.target, data().target_language, kTargetLanguageFlag, name_)};
       return;
     }
-    if (!given.source.empty()) languages_.source = AnyLanguage(given.source, kSourceLanguageFlag);
+    if (!given.source.empty())
+      languages_.source =
+          MarianLanguage(given.source, data().source_language, kSourceLanguageFlag, name_);
     if (!given.target.empty())
       frame_.before_source = {Resolve(given.target, kTargetLanguageFlag, languages_.target)};
   }
