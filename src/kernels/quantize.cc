@@ -149,7 +149,7 @@ float VisitLevels(const float* quantized, int64_t depth, int64_t column, const V
       const int64_t step =
           word / kWordsInBlock * kBlockDepth + j * kWordsInBlock + word % kWordsInBlock;
       if (step < depth)
-        visit(step, static_cast<float>(static_cast<int32_t>(bytes & 0xFF) - kWeightOffset));
+        visit(step, static_cast<float>(static_cast<int32_t>(bytes & 0xFF) - kWeightOffset), j);
     }
   }
   return *scale;
@@ -158,16 +158,19 @@ float VisitLevels(const float* quantized, int64_t depth, int64_t column, const V
 }  // namespace
 
 void DequantizeColumn(const float* quantized, int64_t depth, int64_t column, float* elements) {
-  const float scale = VisitLevels(quantized, depth, column,
-                                  [&](int64_t step, float level) { elements[step] = level; });
+  const float scale =
+      VisitLevels(quantized, depth, column,
+                  [&](int64_t step, float level, int64_t) { elements[step] = level; });
   for (int64_t step = 0; step < depth; ++step) elements[step] *= scale;
 }
 
 float MultiplyByColumn(const float* x, const float* quantized, int64_t depth, int64_t column) {
-  float sum = 0;
-  const float scale = VisitLevels(quantized, depth, column,
-                                  [&](int64_t step, float level) { sum += x[step] * level; });
-  return sum * scale;
+  // Each byte of a word has a sum of its own, which hides the latency of adding.
+  float sums[4] = {};
+  const float scale =
+      VisitLevels(quantized, depth, column,
+                  [&](int64_t step, float level, int64_t byte) { sums[byte] += x[step] * level; });
+  return (sums[0] + sums[1] + sums[2] + sums[3]) * scale;
 }
 
 }  // namespace pentad::kernels

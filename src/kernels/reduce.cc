@@ -36,12 +36,19 @@ float SumOfProducts(const float* a, const float* b, int64_t size) {
                             HWY_ATTR { return hn::Mul(LoadSome(a + i, n), LoadSome(b + i, n)); });
 }
 
-float LogSumExp(const float* x, int64_t size) {
-  Floats largest = Splat(-INFINITY);
-  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
-    largest = hn::Max(largest, FirstOr(LoadSome(x + i, n), n, -INFINITY));
+float LogSumExp(const float* x, int64_t size, float* largest) {
+  // Two chains hide the latency of comparing.
+  Floats first = Splat(-INFINITY), second = first;
+  int64_t start = 0;
+  for (; start + 2 * kLanes <= size; start += 2 * kLanes) {
+    first = hn::Max(first, LoadSome(x + start));
+    second = hn::Max(second, LoadSome(x + start + kLanes));
+  }
+  ForVectors(size - start, [&](int64_t i, int64_t n) HWY_ATTR {
+    first = hn::Max(first, FirstOr(LoadSome(x + start + i, n), n, -INFINITY));
   });
-  const float shift = MaxOf(largest);
+  const float shift = MaxOf(hn::Max(first, second));
+  if (largest != nullptr) *largest = shift;
   return shift + std::log(SumTerms(size, [&](int64_t i, int64_t n) HWY_ATTR {
            return FirstOr(BoundedExp(hn::Sub(LoadSome(x + i, n), Splat(shift))), n, 0);
          }));
@@ -80,7 +87,9 @@ float SumOfProducts(const float* a, const float* b, int64_t size) {
   return HWY_DYNAMIC_DISPATCH(SumOfProducts)(a, b, size);
 }
 
-float LogSumExp(const float* x, int64_t size) { return HWY_DYNAMIC_DISPATCH(LogSumExp)(x, size); }
+float LogSumExp(const float* x, int64_t size, float* largest) {
+  return HWY_DYNAMIC_DISPATCH(LogSumExp)(x, size, largest);
+}
 
 void AddRows(const float* x, int64_t rows, int64_t width, float* total) {
   HWY_DYNAMIC_DISPATCH(AddRows)(x, rows, width, total);

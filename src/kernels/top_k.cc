@@ -31,18 +31,31 @@ HWY_INLINE void InsertRanked(float x, int64_t index, int64_t place, float* value
   indices[place] = static_cast<int32_t>(index);
 }
 
+constexpr int64_t kBitsInWord = 64;
+
+// A bit for each of at most 64 elements.
+HWY_INLINE uint64_t BitsOfAtLeast(const float* x, int64_t size, float least) {
+  uint64_t all = 0;
+  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
+    std::array<uint8_t, sizeof all> bits{};
+    hn::StoreMaskBits(kFloat, hn::Ge(FirstOr(LoadSome(x + i, n), n, NAN), Splat(least)),
+                      bits.data());
+    all |= std::bit_cast<uint64_t>(bits) << i;
+  });
+  return all;
+}
+
 void InsertLargest(const float* x, int64_t size, int64_t first_index, const Ranked& best) {
   float* const values = best.values;
-  int32_t* const indices = best.indices;
   const int64_t last = best.count - 1;
-  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
-    const Floats next = FirstOr(LoadSome(x + i, n), n, -INFINITY);
-    if (hn::AllFalse(kFloat, hn::Gt(next, Splat(values[last])))) return;
-    for (int64_t index = i; index < i + n; ++index) {
+  for (int64_t start = 0; start < size; start += kBitsInWord) {
+    uint64_t bits = BitsOfAtLeast(x + start, std::min(kBitsInWord, size - start), values[last]);
+    for (; bits != 0; bits &= bits - 1) {
+      const int64_t index = start + std::countr_zero(bits);
       if (x[index] > values[last])
-        InsertRanked(x[index], first_index + index, last, values, indices);
+        InsertRanked(x[index], first_index + index, last, values, best.indices);
     }
-  });
+  }
 }
 
 // Whole numbers in the order of the floats. Adding zero joins the two zeros.
@@ -103,24 +116,11 @@ Threshold ThresholdFor(const float* x, int64_t size, int64_t count) {
   return {FloatAt(high), count - CountAbove(x, size, FloatAt(high))};
 }
 
-// A bit for each of at most 64 elements.
-HWY_INLINE uint64_t BitsOfAtLeast(const float* x, int64_t size, float least) {
-  uint64_t all = 0;
-  ForVectors(size, [&](int64_t i, int64_t n) HWY_ATTR {
-    std::array<uint8_t, sizeof all> bits{};
-    hn::StoreMaskBits(kFloat, hn::Ge(FirstOr(LoadSome(x + i, n), n, NAN), Splat(least)),
-                      bits.data());
-    all |= std::bit_cast<uint64_t>(bits) << i;
-  });
-  return all;
-}
-
 // Appends the elements that pass to `kept`, in their order, each with index_of(its place). `kept`
 // may be where they are. Highway's Compress took ten times as long with AVX2 and GCC 12.
 template <typename IndexOf>
 HWY_INLINE void AppendPassing(const float* x, int64_t size, const IndexOf& index_of,
                               Threshold threshold, Ranked& kept) {
-  constexpr int64_t kBitsInWord = 64;
   for (int64_t start = 0; start < size; start += kBitsInWord) {
     uint64_t bits = BitsOfAtLeast(x + start, std::min(kBitsInWord, size - start), threshold.value);
     for (; bits != 0; bits &= bits - 1) {

@@ -21,6 +21,11 @@ void TopK(const float* x, int64_t size, const Ranked& best, float* scratch);
 // The places that KeepLargest needs for `count` elements.
 int64_t KeptPlaces(int64_t count);
 
+// Whether KeepLargest could pass over elements that are at most `largest`.
+inline bool KeepsNoneUpTo(float largest, const Ranked& best) {
+  return KeptPlaces(best.count) == best.count && largest <= best.values[best.count - 1];
+}
+
 // Goes on with more elements, whose indices count from `first_index`. `best` has KeptPlaces(),
 // which start as negative infinities. They are left with the largest among them, for TopK to
 // finish.

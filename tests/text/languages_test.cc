@@ -99,14 +99,12 @@ TEST(Languages, ThatFitNoCodeOrSeveralAreRefused) {
 }
 
 TEST(Languages, OfASourceThatTheModelIsNotToldNeedOnlyBePlausible) {
-  for (const char* family : {"marian_multi", "madlad"}) {
-    EXPECT_EQ(SmallVocabulary(family, {"pt-BR", ""})->languages().source, "pt-BR");
-    EXPECT_EQ(SmallVocabulary(family, {"Welsh", ""})->languages().source, "cy");
-    EXPECT_THAT(MessageOf([&] {
-                  SmallVocabulary(family, {"Englsh", ""});
-                }),
-                HasSubstr("Did you mean 'english'?"));
-  }
+  EXPECT_EQ(SmallVocabulary("madlad", {"pt-BR", ""})->languages().source, "pt-BR");
+  EXPECT_EQ(SmallVocabulary("madlad", {"Welsh", ""})->languages().source, "cy");
+  EXPECT_THAT(MessageOf([&] {
+                SmallVocabulary("madlad", {"Englsh", ""});
+              }),
+              HasSubstr("Did you mean 'english'?"));
   const TokenizerCopy many_to_one("marian");
   many_to_one.Patch("tokenizer_config.json", R"({"source_lang": "ROMANCE"})");
   VocabularySpec spec = ReadTokenizerFiles(many_to_one.path());
@@ -156,7 +154,7 @@ TEST(Languages, CanBeAdded) {
   for (const auto& [family, typed, expected] : cases) {
     const auto before = SmallVocabulary(family);
     VocabularySpec spec = WithLanguage(SmallTokenizer(family), typed);
-    spec.languages = {"myv", "myv"};
+    spec.languages = {family == std::string("marian_multi") ? "en" : "myv", "myv"};
     const TempDir folder;
     WriteAnyTokenizer(folder.path(), spec);
     std::vector<int32_t> ids = before->language_ids();

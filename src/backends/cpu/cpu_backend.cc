@@ -53,16 +53,30 @@ class CpuBackend : public Backend {
     // The largest go first, while there is most room for their originals.
     std::ranges::stable_sort(loads, std::greater(),
                              [](const Load& load) { return load.matrix.elements.size(); });
-    device_.pool.ParallelFor(std::ssize(loads), [&](int64_t task, int) {
-      const auto& [name, stored_name, matrix] = loads[task];
+    // A huge table is packed by all the threads, so that nothing else fills up beside its original.
+    constexpr int64_t kHugeElements = 8 << 20;
+    const auto is_huge = [](const Load& load) {
+      return load.matrix.elements.size() >= kHugeElements;
+    };
+    const int64_t huge = std::ranges::count_if(loads, is_huge);
+    const auto fill = [&](const Load& load) {
+      const auto& [name, stored_name, matrix] = load;
       const Tensor tensor = stored.Fetch(stored_name);
-      if (stored_name == name) {
-        cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements));
-      } else {
+      const auto pack = [&, &form = matrix](int64_t task, int) {
+        cpu::RunPackTask(form.packing, task, cpu::DataOf(tensor), cpu::DataOf(form.elements));
+      };
+      if (stored_name != name) {
         std::ranges::copy(tensor.bytes().first(matrix.elements.bytes().size()),
                           matrix.elements.bytes().begin());
+      } else if (is_huge(load)) {
+        device_.pool.ParallelFor(cpu::PackTaskCount(matrix.packing), pack);
+      } else {
+        cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements));
       }
-    });
+    };
+    std::for_each_n(loads.begin(), huge, fill);
+    device_.pool.ParallelFor(std::ssize(loads) - huge,
+                             [&](int64_t task, int) { fill(loads[huge + task]); });
     std::vector<std::string> names;
     for (Load& load : loads)
       device_.variables[names.emplace_back(load.name)].Set(std::move(load.matrix));

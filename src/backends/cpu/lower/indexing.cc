@@ -6,6 +6,7 @@
 #include "backends/cpu/lower/copies.h"
 #include "backends/cpu/lower/ops.h"
 #include "backends/cpu/packing.h"
+#include "base/arithmetic.h"
 #include "graph/axes.h"
 #include "kernels/reduce.h"
 
@@ -77,8 +78,10 @@ void LowerScatter(Builder& builder, const Site& site) {
   const Rows rows = builder.RowsOver(builder.dims(site.in(1)));
   const int64_t indices_per_row = ElementCount(builder.dims(site.in(1))) / rows.capacity;
   const bool add = site.node.as<ScatterOp>().mode == ScatterMode::kAdd;
-  // Each task owns a range of the table's rows, so sums keep the order of the indices.
-  const int64_t tasks = add ? std::min<int64_t>(builder.threads(), table_rows) : 1;
+  // Each row of the table has one task for its owner, so sums keep the order of the indices. They
+  // take turns, since the rows in use, of a cache above all, lie close together.
+  constexpr int64_t kRowsInTurn = 8;
+  const int64_t tasks = std::min<int64_t>(builder.threads(), CeilDiv(table_rows, kRowsInTurn));
   builder.Add({.kind = Step::kTasks,
                .tasks = tasks,
                .reads = {builder.ReadAll(site.in(0)), builder.ReadAll(site.in(1), rows),
@@ -86,16 +89,17 @@ void LowerScatter(Builder& builder, const Site& site) {
                .writes = {builder.WriteAll(site.out())},
                .overwrites = {{0, 0}},
                .run = [=](const Call& call) {
-                 const int64_t begin = call.task * table_rows / tasks;
-                 const int64_t end = (call.task + 1) * table_rows / tasks;
                  float* table = call.out();
-                 if (table != call.in(0)) {
-                   std::copy(call.in(0) + begin * width, call.in(0) + end * width,
-                             table + begin * width);
-                 }
+                 for (int64_t row = call.task * kRowsInTurn;
+                      table != call.in(0) && row < table_rows; row += tasks * kRowsInTurn)
+                   std::copy_n(call.in(0) + row * width,
+                               std::min(kRowsInTurn, table_rows - row) * width,
+                               table + row * width);
                  const auto* indices = call.in<int32_t>(1);
                  for (int64_t i = 0; i < call.frame.Count(rows) * indices_per_row; ++i) {
-                   if (indices[i] < begin || indices[i] >= end) continue;
+                   if (indices[i] < 0 || indices[i] >= table_rows ||
+                       indices[i] / kRowsInTurn % tasks != call.task)
+                     continue;
                    const float* from = call.in(2) + i * width;
                    if (add) {
                      kernels::AddRows(from, 1, width, table + indices[i] * width);

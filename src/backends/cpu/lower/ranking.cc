@@ -38,17 +38,20 @@ struct RankingPlan {
     return {call.out() + start, call.out<int32_t>() + start + finalists(), best};
   }
 
-  void Change(const Call& call, size_t first_read, int64_t word, std::span<float> logits) const {
-    for (const LogitChange& change : changes) {
-      const float* const bias = call.in(first_read++);
+  void Change(const Call& call, size_t first_read, int64_t word, std::span<float> logits,
+              size_t first_change = 0) const {
+    for (size_t i = first_change; i < changes.size(); ++i) {
+      const float* const bias = call.in(first_read + i);
       bias != nullptr
           ? kernels::AddRows(bias + word, 1, std::ssize(logits), logits.data())
-          : kernels::SoftCap(logits.data(), std::ssize(logits), change.cap, logits.data());
+          : kernels::SoftCap(logits.data(), std::ssize(logits), changes[i].cap, logits.data());
     }
   }
 
   void Project(const Call& call, int64_t rows) const {
     const int64_t left_size = LeftRowSize(packing);
+    // The product itself adds a bias that comes first.
+    const float* const bias = changes.empty() ? nullptr : call.in(2);
     for (int64_t row = 0; row < rows && !keeps_all(); ++row) {
       const kernels::Ranked own = BestOfTask(call, row);
       std::fill_n(own.values, places(), -INFINITY);
@@ -65,16 +68,18 @@ struct RankingPlan {
                           words,
                           {call.in(0) + first * left_size, left_size, 1},
                           call.scratch(),
-                          kLogitStride},
+                          kLogitStride,
+                          bias != nullptr ? bias + word : nullptr},
                          packing, call.in(1), word);
         for (int64_t i = 0; i < count; ++i) {
           float* const logits = call.scratch() + i * kLogitStride;
-          Change(call, 2, word, std::span(logits, words));
+          Change(call, 2, word, std::span(logits, words), bias != nullptr ? 1 : 0);
           float* const parts = call.out() + (first + i) * row_size();
-          parts[sums_start() + chunk] = kernels::LogSumExp(logits, words);
+          float largest = 0;
+          parts[sums_start() + chunk] = kernels::LogSumExp(logits, words, &largest);
           if (keeps_all()) {
             std::copy_n(logits, words, parts + word);
-          } else {
+          } else if (!kernels::KeepsNoneUpTo(largest, BestOfTask(call, first + i))) {
             kernels::KeepLargest(logits, words, word, BestOfTask(call, first + i),
                                  call.scratch() + kLogitsSize);
           }
@@ -125,7 +130,8 @@ struct RankingPlan {
 
 void LowerRanking(Builder& builder, const Node& dot, const std::vector<LogitChange>& changes,
                   const Site& top_k, Port log_sum_exp) {
-  constexpr int64_t kRankingTasksPerThread = 4;
+  // Each task finds its best words afresh, which with 4 took 8% of Marian's time in int8.
+  constexpr int64_t kRankingTasksPerThread = 2;
   const Dims leading = OuterDims(dot.types[0].dims);
   const Rows rows = builder.RowsOver(leading);
   const int64_t per_row = ElementCount(leading) / rows.capacity;

@@ -63,7 +63,8 @@ void LowerReduce(Builder& builder, const Site& site) {
 }
 
 void LowerLogSumExp(Builder& builder, const Site& site) {
-  ReduceRuns(builder, site, kernels::LogSumExp);
+  ReduceRuns(builder, site,
+             [](const float* x, int64_t size) { return kernels::LogSumExp(x, size); });
 }
 
 void LowerTopK(Builder& builder, const Site& site) {
