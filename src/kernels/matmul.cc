@@ -266,12 +266,15 @@ void MultiplyPacked(const Product& product, const float* packed_right) {
 }
 
 void Multiply(const Product& product, MatrixView right) {
-  HWY_ALIGN_MAX float panel[kSliceDepth * kPanelWidth];
+  // A thin last slice would reread the whole result for little arithmetic.
+  constexpr int64_t kDeepestSlice = kSliceDepth + kSliceDepth / 8;
+  const int64_t slice_depth = product.depth <= kDeepestSlice ? kDeepestSlice : kSliceDepth;
+  HWY_ALIGN_MAX float panel[kDeepestSlice * kPanelWidth];
   const MatrixView left = product.left;
   // A product of no depth still has to write its addend.
-  for (int64_t step = 0; step == 0 || step < product.depth; step += kSliceDepth) {
+  for (int64_t step = 0; step == 0 || step < product.depth; step += slice_depth) {
     // The next slices of the operands, where they are contiguous; after the last, the caller's.
-    const int64_t next = step + kSliceDepth, ahead = std::min(kSliceDepth, product.depth - next);
+    const int64_t next = step + slice_depth, ahead = std::min(slice_depth, product.depth - next);
     Upcoming first = product.upcoming, second;
     if (ahead > 0) {
       first = {left.From(0, next).data,
@@ -279,10 +282,10 @@ void Multiply(const Product& product, MatrixView right) {
       second = {right.From(next, 0).data,
                 right.row_stride == product.columns ? ahead * product.columns : 0};
     }
-    Lookahead lookahead(first, second, product.rows, std::min(kSliceDepth, product.depth - step),
+    Lookahead lookahead(first, second, product.rows, std::min(slice_depth, product.depth - step),
                         CeilDiv(product.columns, kPanelWidth));
     for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
-      const Product slice = SliceOf(product, step, column);
+      const Product slice = SliceOf(product, step, column, slice_depth);
       CopyPadded(right.From(step, column), slice.depth, slice.columns, panel, kPanelWidth);
       MultiplyPanel(slice, panel, kPanelWidth, lookahead);
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include "backends/cpu/device.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/lower/builder.h"
@@ -24,6 +25,21 @@ class CpuBackend : public Backend {
 
   void SetVariable(const std::string& name, Tensor value) override {
     device_.variables[name].Set(std::move(value));
+  }
+  void DeclareVariables(const NamedTypes& types, VariableRole role) override {
+    for (const auto& [name, type] : types) {
+      if (role == VariableRole::kOptimizerState) optimizer_state_.insert(name);
+    }
+  }
+  void SetZeros(const std::string& name, const TensorSpec& spec) override {
+    constexpr int64_t kLeastMapped = 1 << 18;
+    if (!optimizer_state_.contains(name) || ElementCount(spec.shape) < kLeastMapped)
+      return Backend::SetZeros(name, spec);
+    // An optimiser reads each page before it writes it, and a page that was only read is copied
+    // then, with every thread stopped. That took 17 s for NLLB's moments.
+    Tensor zeros = device_.arena.Take(spec.dtype, spec.shape);
+    std::ranges::fill(zeros.bytes(), std::byte{});
+    SetVariable(name, std::move(zeros));
   }
   Tensor GetVariable(const std::string& name) const override {
     const auto found = device_.variables.find(name);
@@ -86,6 +102,7 @@ class CpuBackend : public Backend {
  private:
   const bool quantize_, bf16_;
   cpu::Device device_;
+  std::set<std::string> optimizer_state_;
 };
 
 }  // namespace
