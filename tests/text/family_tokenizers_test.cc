@@ -65,6 +65,21 @@ TEST_P(FamilyTokenizer, GivesTheIdsOfTransformers) {
   ExpectIdsOfTransformers(GetParam(), SmallTokenizer(GetParam()));
 }
 
+TEST(MergesFile, MayEndItsLinesInAnyWay) {
+  for (const char* ending : {"\r", "\r\n", " \n", "\n \n"}) {
+    const TokenizerCopy folder("bart");
+    folder.Remove("tokenizer.json");
+    const auto clean = MakeVocabulary(ReadFamily("bart", folder.path()), "bart");
+    std::string merges;
+    for (const char c : ReadFile(folder.path() / "merges.txt"))
+      merges += c == '\n' ? std::string(ending) : std::string(1, c);
+    folder.Write("merges.txt", merges);
+    const auto changed = MakeVocabulary(ReadFamily("bart", folder.path()), "bart");
+    for (const std::string& text : GoldenTexts())
+      EXPECT_EQ(changed->Encode(text), clean->Encode(text)) << text;
+  }
+}
+
 TEST_P(FamilyTokenizer, ReadsEitherGenerationOfFiles) {
   const std::string& family = GetParam();
   if (family == "t5gemma" || !IsPresent(SmallTokenizerFolder(family) / "tokenizer.json")) return;

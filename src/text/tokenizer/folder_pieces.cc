@@ -157,13 +157,14 @@ std::vector<std::string> ReadVocabFile(const fs::path& path) {
   return tokens;
 }
 
-void ReadMergesFile(std::string_view contents, TokenizerData& data) {
+void ReadMergesFile(std::string& contents, TokenizerData& data) {
   PieceLists lists;
-  if (contents.ends_with('\n')) contents.remove_suffix(1);
+  std::ranges::replace(contents, '\r', '\n');
   for (std::string_view line : SplitAt('\n', contents)) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (!line.starts_with("#version")) lists.AddMerge(line);
+    line = line.substr(0, line.find_last_not_of(' ') + 1);
+    if (!line.empty() && !line.starts_with("#version")) lists.AddMerge(line);
   }
+  if (lists.merged_ends.empty()) throw InputError("it has no merges");
   data.merges = NumberedMerges(lists, data.tokens);
 }
 
