@@ -84,7 +84,7 @@ void ReadSpecialIds(const json& file, const text::Vocabulary& vocabulary,
   plan::Decoding& search = settings.decoding;
   const auto ids_at = [&](const char* key) {
     const json value = file.value(key, json::array());
-    const auto ids =
+    auto ids =
         value.is_array() ? value.get<std::vector<int32_t>>() : std::vector{value.get<int32_t>()};
     if (std::ranges::any_of(ids, [&](int32_t id) { return id < 0 || id >= vocabulary.size(); }))
       throw InputError("{} is {}, but the vocabulary has {} ids", key, value.dump(),

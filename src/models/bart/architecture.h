@@ -18,7 +18,7 @@ struct BartArchitecture : ArchitectureOf<BartConfig> {
   int64_t most_positions() const override { return config.max_positions; }
 
   void ReadHfConfig(const nlohmann::json& file) override;
-  LazyTensors WeightsFromHf(const LazyTensors& stored) override;
+  LazyTensors WeightsFromHf(const LazyTensors& file) override;
   LazyTensors FitToHf(LazyTensors weights, const text::Vocabulary& vocabulary) override;
   void WriteHfConfig(nlohmann::json& file) const override;
   HfNames NamesInHf() const override;

@@ -30,7 +30,7 @@ std::vector<Activation> ReadHfActivations(const HfConfig& file, const std::strin
 std::string HfEmbeddingName(const LazyTensors& stored) {
   const std::vector<std::string> names = {kHfEmbedding, "encoder.embed_tokens.weight",
                                           "decoder.embed_tokens.weight"};
-  const std::string first = FirstStored(stored, names);
+  std::string first = FirstStored(stored, names);
   for (const std::string& name : names) {
     if (stored.contains(name) && !AreSameArray(stored, first, name))
       throw InputError("{} differs from the model's other embeddings, but T5 has only one", name);
