@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/wording.h"
 #include "decode/passage.h"
+#include "text/languages.h"
 #include "text/unicode.h"
 
 namespace pentad::decode {
@@ -22,11 +23,10 @@ bool LacksCharacter(const text::Vocabulary& vocabulary, char32_t character) {
 // Marian's ">>fra<<" or MADLAD's "<2de>", with the space after it.
 size_t LanguageTagLength(std::string_view input) {
   constexpr size_t kLongestTag = 24;
-  const std::string_view closing = input.starts_with(">>")   ? "<<"
-                                   : input.starts_with("<2") ? ">"
-                                                             : "";
+  const auto [opening, closing] =
+      input.starts_with(text::kMarianTag.open) ? text::kMarianTag : text::kMadladTag;
   const size_t end = input.substr(0, std::min(kLongestTag, input.find(' '))).find(closing, 4);
-  if (closing.empty() || end == std::string_view::npos) return 0;
+  if (!input.starts_with(opening) || end == std::string_view::npos) return 0;
   return end + closing.size() + (input.substr(end + closing.size()).starts_with(' ') ? 1 : 0);
 }
 

@@ -7,7 +7,7 @@
 // Hugging Face's generation_config.json, which holds a model's defaults for the search.
 namespace pentad::interchange {
 
-// A folder without the file leaves the settings as they are.
+// For a folder without the file, it reads the same keys in config.json.
 void ReadGenerationConfig(const std::filesystem::path& folder, const text::Vocabulary& vocabulary,
                           plan::Settings& settings);
 

@@ -10,8 +10,6 @@
 namespace pentad::models {
 namespace {
 
-constexpr std::string_view kOutputBias = "decoder/logits_dense/bias";
-
 Tensor WithZerosFor(const nn::NewTokens& tokens, const Tensor& bias) {
   Tensor grown(DType::kF32, {std::max(bias.size(), tokens.end())});
   std::ranges::copy(bias.elements<float>(), grown.elements<float>().begin());

@@ -6,6 +6,8 @@
 // The rows that a model's tables, its embeddings and its output kernel, have for added tokens.
 namespace pentad::models {
 
+inline constexpr const char* kOutputBias = "decoder/logits_dense/bias";
+
 bool IsTokenTable(const std::string& name);
 // It alone has the vocabulary as its second axis.
 bool IsOutputKernel(const std::string& name);

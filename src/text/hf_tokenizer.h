@@ -8,9 +8,9 @@ namespace pentad::text {
 
 // Reads the tokenizer of a Hugging Face model: spiece.model, or else tokenizer.json, or ByT5's
 // bytes, with the sentinels and added tokens that the folder's other files declare, and the rules
-// under which it gives transformers' ids. The special ids are the folder's, as MADLAD needs.
-// It throws InputError if there are no such rules. The
-// unknown id decodes as "<unk>", as in transformers, unless WriteHfTokenizer wrote the folder.
+// under which it gives transformers' ids. It throws InputError if there are no such rules. The
+// special ids are the folder's, as MADLAD needs. The unknown id decodes as "<unk>", as in
+// transformers, unless WriteHfTokenizer wrote the folder.
 VocabularySpec ReadHfTokenizer(const std::filesystem::path& folder);
 
 // Writes files from which transformers' AutoTokenizer gives the same ids as MakeVocabulary(spec),

@@ -27,9 +27,8 @@ class CpuBackend : public Backend {
     device_.variables[name].Set(std::move(value));
   }
   void DeclareVariables(const NamedTypes& types, VariableRole role) override {
-    for (const auto& [name, type] : types) {
-      if (role == VariableRole::kOptimizerState) optimizer_state_.insert(name);
-    }
+    if (role != VariableRole::kOptimizerState) return;
+    for (const auto& [name, type] : types) optimizer_state_.insert(name);
   }
   void SetZeros(const std::string& name, const TensorSpec& spec) override {
     constexpr int64_t kLeastMapped = 1 << 18;
@@ -78,14 +77,11 @@ class CpuBackend : public Backend {
     const auto fill = [&](const Load& load) {
       const auto& [name, stored_name, matrix] = load;
       const Tensor tensor = stored.Fetch(stored_name);
-      const auto pack = [&, &form = matrix](int64_t task, int) {
-        cpu::RunPackTask(form.packing, task, cpu::DataOf(tensor), cpu::DataOf(form.elements));
-      };
       if (stored_name != name) {
         std::ranges::copy(tensor.bytes().first(matrix.elements.bytes().size()),
                           matrix.elements.bytes().begin());
       } else if (is_huge(load)) {
-        device_.pool.ParallelFor(cpu::PackTaskCount(matrix.packing), pack);
+        cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements), device_.pool);
       } else {
         cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements));
       }

@@ -40,6 +40,11 @@ void Pack(const Packing& packing, const float* stored, float* packed) {
     RunPackTask(packing, task, stored, packed);
 }
 
+void Pack(const Packing& packing, const float* stored, float* packed, ThreadPool& pool) {
+  pool.ParallelFor(PackTaskCount(packing),
+                   [&](int64_t task, int) { RunPackTask(packing, task, stored, packed); });
+}
+
 void UnpackColumn(const Packing& packing, const float* packed, int64_t column, float* elements) {
   (packing.quantized ? kernels::DequantizeColumn : kernels::UnpackColumn)(packed, packing.depth,
                                                                           column, elements);

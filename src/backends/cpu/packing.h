@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/program.h"
+#include "base/thread_pool.h"
 #include "kernels/matmul.h"
 
 // Matrices in the form that products read fastest, whether f32 or int8. Sizes count 4-byte
@@ -16,6 +17,7 @@ int64_t PackTaskCount(const Packing& packing);
 void RunPackTask(const Packing& packing, int64_t task, const float* stored, float* packed);
 
 void Pack(const Packing& packing, const float* stored, float* packed);
+void Pack(const Packing& packing, const float* stored, float* packed, ThreadPool& pool);
 
 void UnpackColumn(const Packing& packing, const float* packed, int64_t column, float* elements);
 void Unpack(const Packing& packing, const float* packed, float* stored);

@@ -63,8 +63,7 @@ float* Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena
   if (form.version == 0)
     form.matrix = {packing, slot_.tensor.shape(), arena.Take(DType::kU32, {buffer.size})};
   float* const packed = DataOf(form.matrix.elements);
-  pool.ParallelFor(PackTaskCount(packing),
-                   [&](int64_t task, int) { RunPackTask(packing, task, whole, packed); });
+  Pack(packing, whole, packed, pool);
   form.version = slot_.version;
   if (!keeps_whole_) {
     slot_.tensor = {};

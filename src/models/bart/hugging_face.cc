@@ -144,11 +144,10 @@ LazyTensors BartArchitecture::FitToHf(LazyTensors weights, const text::Vocabular
   if (config.variant != BartVariant::kMarian || config.source_vocab_size > 0 ||
       rows > vocabulary.size() || vocabulary.special().pad == rows - 1)
     return weights;
-  constexpr const char* kBias = "decoder/logits_dense/bias";
   constexpr float kNever = -1e4;
   const Tensor bias(DType::kF32, {rows + 1});
   if (std::exchange(config.logits_bias, true)) {
-    const Tensor known = weights.Fetch(kBias);
+    const Tensor known = weights.Fetch(kOutputBias);
     std::ranges::copy(known.elements<float>(), bias.elements<float>().begin());
   }
   bias.elements<float>().back() = kNever;
@@ -159,9 +158,9 @@ LazyTensors BartArchitecture::FitToHf(LazyTensors weights, const text::Vocabular
     zeros[nn::RowFactorsOf(name).b] = Tensor(DType::kF32, {width});
   }
   weights = WithTokenRows(weights, {config.shape.vocab_size++, 1}, zeros);
-  weights.specs[kBias] = {DType::kF32, bias.shape()};
+  weights.specs[kOutputBias] = {DType::kF32, bias.shape()};
   weights.fetch = [bias, fetch = weights.fetch](const std::string& name) {
-    return name == kBias ? bias : fetch(name);
+    return name == kOutputBias ? bias : fetch(name);
   };
   return weights;
 }
@@ -217,8 +216,7 @@ HfNames BartArchitecture::NamesInHf() const {
   if (!TiesInHf(config))
     names.push_back(
         {config.tie_embeddings ? table_of("decoder") : "decoder/logits_dense/kernel", kHfHead});
-  if (config.logits_bias)
-    names.push_back({"decoder/logits_dense/bias", kHfLogitsBias, HfName::kOneRow});
+  if (config.logits_bias) names.push_back({kOutputBias, kHfLogitsBias, HfName::kOneRow});
   AddBartStackNames(config, "encoder", config.shape.num_encoder_layers, names);
   AddBartStackNames(config, "decoder", config.shape.num_decoder_layers, names);
   return names;
