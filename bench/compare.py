@@ -1,4 +1,4 @@
-"""Times Pentad beside PyTorch, JAX, CTranslate2 and transformers, and prints one table.
+"""Times Pentad beside other programs that train and decode, and prints one table.
 
 The programs take turns over several rounds, so that a machine whose speed drifts treats them alike.
 """
@@ -14,15 +14,19 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "peers"))
 
+import drafting_works
 import family_works
 import inference_works
 import report
 import training_works
-from contenders import PENTAD, Contender, Turn, output_of, peer_command
+import tuning_works
+from contenders import PEERS, PENTAD, Contender, Turn, output_of, peer_command
 from recipe import PRESETS
+from telemetry import turn_off_telemetry
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKS = training_works.WORKS | inference_works.WORKS | family_works.WORKS
+WORKS |= tuning_works.WORKS | drafting_works.WORKS
 CUSTOM = "custom"
 
 
@@ -53,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--pentad", type=Path, default=ROOT / "build" / "pentad")
     parser.add_argument("--peers-only", action="store_true", help="leave Pentad out")
     add_choices(parser, "--rows", list(WORKS))
-    add_choices(parser, "--peers", list(training_works.PEERS))
+    add_choices(parser, "--peers", list(PEERS))
     parser.add_argument("--threads", type=positive, default=2)
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--steps", type=positive, help="of training, in each turn")
@@ -70,6 +74,12 @@ def parse_arguments() -> argparse.Namespace:
         default=ROOT / "build" / "bench-cache",
         help="for converted models and compiled programs",
     )
+    parser.add_argument(
+        "--runtimes",
+        type=Path,
+        default=ROOT / ".venv-runtimes",
+        help="the virtual environment of ONNX Runtime, OpenVINO and llama.cpp",
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="add every figure to this file")
     parser.add_argument("--write-docs", action="store_true", help="in docs/performance.md and .svg")
     custom = parser.add_argument_group("a training row of your own, in place of the others")
@@ -84,7 +94,7 @@ def parse_arguments() -> argparse.Namespace:
     if is_custom and args.rows:
         parser.error("--rows goes with none of --preset, --vocab-size, --shape and --data")
     args.rows = [CUSTOM] if is_custom else args.rows or list(WORKS)
-    args.peers = args.peers or list(training_works.PEERS)
+    args.peers = args.peers or list(PEERS)
     if not args.pentad.is_file():
         parser.error(f"{args.pentad} does not exist: run ./run build")
     args.pentad = args.pentad.resolve()
@@ -131,8 +141,30 @@ def take_turns(contenders: Sequence[Contender], rounds: int) -> dict[str, list[T
     return turns
 
 
+def chosen(args: argparse.Namespace, contenders: Sequence[Contender]) -> list[Contender]:
+    unwanted = {name for peer, name in PEERS.items() if peer not in args.peers}
+    unwanted |= {PENTAD} if args.peers_only else set()
+    return [contender for contender in contenders if contender.name not in unwanted]
+
+
+def check_agreement(contenders: Sequence[Contender], rounds: int) -> None:
+    """Says how many of a turn's outputs are Pentad's, so that a broken peer is noticed."""
+    ours, *peers = contenders
+    if ours.name != PENTAD or not ours.outputs:
+        return
+    for peer in peers:
+        pairs = list(zip(ours.outputs, peer.outputs, strict=True))
+        different = [pair for pair in pairs if pair[0] != pair[1]]
+        if different and peer.must_agree:
+            mine, theirs = different[0]
+            raise SystemExit(f"The outputs differ.\n  {PENTAD}: {mine}\n  {peer.name}: {theirs}")
+        same, total = (len(pairs) - len(different)) // rounds, len(pairs) // rounds
+        print(f"  {peer.name}: {same} of {total} outputs are the same as Pentad's", file=sys.stderr)
+
+
 def main() -> None:
     args = parse_arguments()
+    turn_off_telemetry()
     prepare_process(args)
     results = report.Results.read(args.json)
     for row in args.rows:
@@ -146,11 +178,15 @@ def main() -> None:
             except FileNotFoundError as missing:
                 print(f"  skipped: {missing.filename} is missing. See --data-dir.", file=sys.stderr)
                 continue
-            contenders = [c for c in contenders if c.name != PENTAD or not args.peers_only]
+            contenders = chosen(args, contenders)
+            if all(contender.name == PENTAD for contender in contenders):
+                print("  skipped: none of --peers runs it.", file=sys.stderr)
+                continue
             for contender in contenders:
                 processes.callback(contender.close)
                 contender.warm_up()
             results.works[row] = report.Work(title, take_turns(contenders, args.rounds))
+            check_agreement(contenders, args.rounds)
         results.works = {
             name: results.works[name] for name in [*WORKS, CUSTOM] if name in results.works
         }

@@ -10,6 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PENTAD = "Pentad"
+PEERS = {  # By their names in --peers.
+    "torch": "PyTorch",
+    "torch-compile": "torch.compile",
+    "jax": "JAX",
+    "transformers": "transformers",
+    "ctranslate2": "CTranslate2",
+    "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
+    "llama.cpp": "llama.cpp",
+}
 
 
 @dataclass(frozen=True)
@@ -25,9 +35,9 @@ class Turn:
         return (self.tokens or 1) / self.seconds
 
 
-def peer_command(script: str, *arguments: object) -> list[str]:
+def peer_command(script: str, *arguments: object, python: object = sys.executable) -> list[str]:
     path = Path(__file__).resolve().parent / "peers" / script
-    return [sys.executable, str(path), *map(str, arguments)]
+    return [str(python), str(path), *map(str, arguments)]
 
 
 def output_of(command: list[str]) -> str:
@@ -43,6 +53,8 @@ class Contender:
     def __init__(self, name: str, take_turn: Callable[[], Turn]) -> None:
         self.name = name
         self.take_turn = take_turn
+        self.outputs: list[str] = []  # Of every turn, if it writes text.
+        self.must_agree = False  # With Pentad's outputs.
 
     def warm_up(self) -> None:
         pass

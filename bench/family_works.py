@@ -9,18 +9,11 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from contenders import PENTAD, Contender, Conversation, Turn, output_of, peer_command
-from inference_works import (
-    CT2_SETTINGS,
-    Translator,
-    by_ctranslate2,
-    by_pentad,
-    converted,
-    converted_for_both,
-    download,
-    newstest,
-)
+from contenders import Contender, Turn, output_of, peer_command
+from conversions import converted, converted_for_ctranslate2, converted_for_pentad, download
+from inference_works import newstest
 from training_works import Prepare, Prepared, pentad_training
+from translators import Texts, Translator, ctranslate2_settings, pentad_translator
 
 # Random weights never end a sentence, so both programs write this many tokens, as many as in an
 # average line of newstest2014's German.
@@ -38,6 +31,17 @@ def marian(args: Namespace) -> Path:
     )
 
 
+def news_texts(args: Namespace, count: int) -> list[str]:
+    lines = newstest(args, sys.maxsize)
+    starts = [i * (len(lines) - SENTENCES_IN_A_TEXT) // count for i in range(count)]
+    return [" ".join(lines[start : start + SENTENCES_IN_A_TEXT]) for start in starts]
+
+
+def bart_token_counter(model: Path) -> Callable[[list[str]], int]:
+    encode = Tokenizer.from_file(str(model / "tokenizer.json")).encode
+    return lambda outputs: sum(len(encode(output)) for output in outputs)
+
+
 def decoding(name: str, batched: bool, int8: bool, args: Namespace, _: Path) -> Prepared:
     """Under the model's own generation settings, which have a beam of 4."""
     count_tokens: Callable[[list[str]], int]
@@ -47,24 +51,17 @@ def decoding(name: str, batched: bool, int8: bool, args: Namespace, _: Path) -> 
         count_tokens = lambda outputs: MARIAN_TOKENS * len(outputs)  # noqa: E731
     else:
         model, title, unit = download("facebook/bart-large-cnn"), "bart-large-cnn", "texts"
-        lines, count = newstest(args, sys.maxsize), args.lines or (12 if batched else 2)
-        starts = [i * (len(lines) - SENTENCES_IN_A_TEXT) // count for i in range(count)]
-        texts = [" ".join(lines[start : start + SENTENCES_IN_A_TEXT]) for start in starts]
-        encode = Tokenizer.from_file(str(model / "tokenizer.json")).encode
-        count_tokens = lambda outputs: sum(len(encode(output)) for output in outputs)  # noqa: E731
+        texts = news_texts(args, args.lines or (12 if batched else 2))
+        count_tokens = bart_token_counter(model)
     groups = [texts] if batched else [[text] for text in texts]
-    ours, theirs, ct2_type = converted_for_both(args, model, name, int8)
-    own = [str(args.pentad), "infer", f"--model={ours}", f"--threads={args.threads}", "--raw"]
+    work = Texts(groups, [groups[0][: 16 if name == "marian" else 2]], count_tokens)
+    theirs, ct2_type = converted_for_ctranslate2(args, model, name, int8)
     workers = args.threads if batched else 1
     peer = peer_command("ct2_family_worker.py", theirs, model, ct2_type, args.threads, workers)
-    settings: list[Callable[[], Conversation]] = [
-        partial(Conversation, peer, setting) for setting in CT2_SETTINGS
-    ]
     manner = "at once" if batched else "one at a time"
-    sample = groups[0][: 16 if name == "marian" else 2]
     return f"{title}, {len(texts):,} {unit} {manner}, beam 4, {'int8' if int8 else 'f32'}", [
-        Translator(PENTAD, [partial(Conversation, own)], by_pentad, groups, count_tokens, sample),
-        Translator("CTranslate2", settings, by_ctranslate2, groups, count_tokens, sample),
+        pentad_translator(args, converted_for_pentad(args, model, name, int8), work),
+        Translator("CTranslate2", ctranslate2_settings(peer), work),
     ]
 
 

@@ -1,8 +1,6 @@
 """The decoding rows. Times include tokenising and, but for the last row, leave out loading."""
 
 import json
-import sys
-import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -10,42 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import sentencepiece
-from huggingface_hub import snapshot_download
 
-from contenders import PENTAD, Contender, Conversation, Turn, output_of, peer_command
+from contenders import PENTAD, Contender, Conversation, Turn, peer_command
+from conversions import converted_for_ctranslate2, converted_for_pentad, download
+from runtime_peers import T5Row, runtime_settings
 from training_works import Prepare, Prepared
-
-PROMPT = "translate English to German: "
-# Which of CTranslate2's matrix libraries is faster depends on the processor, so both are tried.
-CT2_SETTINGS = [{}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
-
-Translate = Callable[[Conversation, list[str]], list[str]]
-
-
-def download(name: str) -> Path:
-    patterns = ["*.json", "merges.txt", "spiece.model", "model.safetensors"]
-    return Path(snapshot_download(name, allow_patterns=patterns))
-
-
-def converted(folder: Path, command: Callable[[str], list[str]]) -> Path:
-    if not folder.exists():
-        unfinished = folder.with_name(folder.name + ".unfinished")
-        output_of(command(str(unfinished)))
-        unfinished.rename(folder)
-    return folder
-
-
-def by_pentad(process: Conversation, lines: list[str]) -> list[str]:
-    writer = threading.Thread(target=process.say, args=(lines,))  # A pipe holds only so much.
-    writer.start()
-    outputs = [process.hear() for _ in lines]
-    writer.join()
-    return outputs
-
-
-def by_ctranslate2(process: Conversation, lines: list[str]) -> list[str]:
-    outputs: list[str] = json.loads(process.ask(json.dumps(lines)))
-    return outputs
+from translators import PROMPT, Texts, Translator, ctranslate2_settings, pentad_translator
 
 
 def bytes_per_token(model: Path, int8: bool) -> float:
@@ -57,48 +25,6 @@ def bytes_per_token(model: Path, int8: bool) -> float:
     return weights * (1 if int8 else 4)
 
 
-class Translator(Contender):
-    """Takes `groups` of lines, each when the last is done, with the fastest of `settings`."""
-
-    def __init__(
-        self,
-        name: str,
-        settings: list[Callable[[], Conversation]],
-        translate: Translate,
-        groups: list[list[str]],
-        count_tokens: Callable[[list[str]], int],
-        sample: list[str],
-        token_bytes: float = 0,
-    ) -> None:
-        super().__init__(name, lambda: self.timed(self.process, groups))
-        self.settings, self.translate, self.token_bytes = settings, translate, token_bytes
-        self.sample, self.count_tokens = [sample], count_tokens
-
-    def timed(self, process: Conversation, groups: list[list[str]]) -> Turn:
-        start = time.perf_counter()
-        outputs = [output for lines in groups for output in self.translate(process, lines)]
-        seconds = time.perf_counter() - start
-        tokens = self.count_tokens(outputs)
-        gigabytes = self.token_bytes * tokens / seconds / 1e9
-        return Turn(seconds, tokens, process.peak_mib(), gigabytes=gigabytes)
-
-    def warm_up(self) -> None:
-        processes = [start() for start in self.settings]
-        short = [[PROMPT + "Hello."]]
-        for process in processes:
-            self.timed(process, short)
-        speeds = [self.timed(process, short).speed() for process in processes]
-        if sum(speed > max(speeds) / 3 for speed in speeds) > 1:  # Close enough to try properly.
-            speeds = [self.timed(process, self.sample).speed() for process in processes]
-        print(f"  {self.name}'s settings: {[round(s) for s in speeds]} tokens/s", file=sys.stderr)
-        self.process = processes.pop(speeds.index(max(speeds)))
-        for process in processes:
-            process.close()
-
-    def close(self) -> None:
-        self.process.close()
-
-
 def newstest(args: Namespace, most: int) -> list[str]:
     """Its English lines, evenly spaced if not all."""
     lines = (args.data_dir / "wmt" / "newstest2014.eng").read_text().rstrip("\n").split("\n")
@@ -106,60 +32,33 @@ def newstest(args: Namespace, most: int) -> list[str]:
     return [lines[(2 * i + 1) * len(lines) // (2 * count)] for i in range(count)]
 
 
-def converted_for_both(
-    args: Namespace, model: Path, short_name: str, int8: bool
-) -> tuple[Path, Path, str]:
-    """Pentad's folder, CTranslate2's, and its name for the precision."""
-    precision = "int8" if int8 else "f32"
-    ours = converted(
-        args.cache / f"pentad-{short_name}-{precision}",
-        lambda out: [
-            str(args.pentad),
-            "convert",
-            str(model),
-            out,
-            "--to=pentad",
-            *int8 * ["--quantize=int8"],
-        ],
-    )
-    ct2_type = "int8" if int8 else "float32"
-    theirs = converted(
-        args.cache / f"ct2-{short_name}-{precision}",
-        lambda out: [
-            *(sys.executable, "-m", "ctranslate2.converters.transformers", f"--model={model}"),
-            *(f"--output_dir={out}", f"--quantization={ct2_type}", "--force"),
-        ],
-    )
-    return ours, theirs, ct2_type
-
-
-def translation(name: str, batched: bool, int8: bool, args: Namespace, _: Path) -> Prepared:
-    """Lines of newstest2014: at once with a beam, or greedily in turn."""
-    lines = [
-        PROMPT + line for line in newstest(args, args.lines or (sys.maxsize if batched else 20))
-    ]
-    groups = [lines] if batched else [[line] for line in lines]
-    beam, max_length = (4, 256) if batched else (1, 64)
-    model, short_name, precision = download(name), name.partition("/")[2], "int8" if int8 else "f32"
-    ours, theirs, ct2_type = converted_for_both(args, model, short_name, int8)
+def t5_token_counter(model: Path) -> Callable[[list[str]], int]:
     vocabulary = sentencepiece.SentencePieceProcessor(str(model / "spiece.model"))
+    return lambda outputs: sum(len(ids) + 1 for ids in vocabulary.encode(outputs))
 
-    def count_tokens(outputs: list[str]) -> int:
-        return sum(len(ids) + 1 for ids in vocabulary.encode(outputs))
 
-    work = (groups, count_tokens, groups[0][:16], 0 if batched else bytes_per_token(model, int8))
-    own_command = [str(args.pentad), "infer", f"--model={ours}", f"--threads={args.threads}"]
-    own_command += [f"--beam={beam}", f"--max-length={max_length}", "--raw"]
-    ct2_command = peer_command(
-        "ct2_worker.py", theirs, model, ct2_type, args.threads, beam, max_length
+def translation(
+    name: str, batched: bool, usual_lines: int, int8: bool, args: Namespace, _: Path
+) -> Prepared:
+    """Lines of newstest2014: at once with a beam, or greedily in turn."""
+    lines = [PROMPT + line for line in newstest(args, args.lines or usual_lines)]
+    beam, max_length = (4, 256) if batched else (1, 64)
+    model, short_name = download(name), name.partition("/")[2]
+    work = Texts(
+        groups=[lines] if batched else [[line] for line in lines],
+        sample=[lines[:16]] if batched else [[line] for line in lines[:2]],
+        count_tokens=t5_token_counter(model),
+        token_bytes=0 if batched else bytes_per_token(model, int8),
     )
-    ct2_settings: list[Callable[[], Conversation]] = [
-        partial(Conversation, ct2_command, setting) for setting in CT2_SETTINGS
-    ]
+    ours = converted_for_pentad(args, model, short_name, int8)
+    theirs, ct2_type = converted_for_ctranslate2(args, model, short_name, int8)
+    ct2 = peer_command("ct2_worker.py", theirs, model, ct2_type, args.threads, beam, max_length)
+    peers = {"CTranslate2": ctranslate2_settings(ct2)}
+    peers |= runtime_settings(T5Row(args, model, short_name, int8, beam, max_length))
     manner = "at once, beam 4" if batched else "one at a time, greedy"
-    return f"{short_name}, {len(lines):,} lines {manner}, {precision}", [
-        Translator(PENTAD, [partial(Conversation, own_command)], by_pentad, *work),
-        Translator("CTranslate2", ct2_settings, by_ctranslate2, *work),
+    return f"{short_name}, {len(lines):,} lines {manner}, {'int8' if int8 else 'f32'}", [
+        pentad_translator(args, ours, work, f"--beam={beam}", f"--max-length={max_length}"),
+        *(Translator(peer, settings, work) for peer, settings in peers.items()),
     ]
 
 
@@ -182,11 +81,13 @@ def start_up(args: Namespace, _: Path) -> Prepared:
 
 
 WORKS: dict[str, Prepare] = {
-    f"{row}{'-int8' if int8 else ''}": partial(translation, name, row == "newstest", int8)
-    for row, name in [
-        ("newstest", "google-t5/t5-small"),
-        ("flan-small", "google/flan-t5-small"),
-        ("flan-base", "google/flan-t5-base"),
+    f"{row}{'-int8' if int8 else ''}": partial(translation, name, batched, usual_lines, int8)
+    for row, name, batched, usual_lines in [
+        ("newstest", "google-t5/t5-small", True, 200),
+        ("newstest-single", "google-t5/t5-small", False, 20),
+        ("flan-small", "google/flan-t5-small", False, 20),
+        ("flan-base", "google/flan-t5-base", False, 20),
+        ("flan-base-batched", "google/flan-t5-base", True, 48),
     ]
     for int8 in (False, True)
 } | {"start": start_up}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sentencepiece
 
-from contenders import PENTAD, Contender, TrainingPeer, Turn, output_of, peer_command
+from contenders import PEERS, PENTAD, Contender, TrainingPeer, Turn, output_of, peer_command
 from corpus import encode_pairs, read_pairs, train_vocabulary
 from recipe import PRESETS
 from workload import Workload, random_batches, representative_batches
@@ -18,7 +18,6 @@ from workload import Workload, random_batches, representative_batches
 Prepared = tuple[str, list[Contender]]  # A title, and who takes part.
 Prepare = Callable[[Namespace, Path], Prepared]
 
-PEERS = {"torch": "PyTorch", "torch-compile": "torch.compile", "jax": "JAX"}
 DATA_BATCH_SIZE = 128
 
 
@@ -61,7 +60,7 @@ def transformer(args: Namespace, scratch: Path, data: Path | None) -> Prepared:
         "torch-compile": peer_command("torch_worker.py", "--compile", file),
         "jax": peer_command("jax_worker.py", file),
     }
-    peers = [TrainingPeer(PEERS[p], commands[p], workload.tokens_per_step()) for p in args.peers]
+    peers = [TrainingPeer(PEERS[p], c, workload.tokens_per_step()) for p, c in commands.items()]
     return title, [pentad_training(args, flags), *peers]
 
 
@@ -69,14 +68,18 @@ def custom(args: Namespace, scratch: Path) -> Prepared:
     return transformer(args, scratch, args.data)
 
 
-def multi30k(args: Namespace, scratch: Path) -> Prepared:
+def multi30k_file(args: Namespace, scratch: Path) -> Path:
     sides = []
     for language in ("en", "de"):
         text = gzip.decompress((args.data_dir / "multi30k" / f"train.{language}.gz").read_bytes())
         sides.append(text.replace(b"\t", b" ").splitlines())
     pairs = scratch / "Multi30k.tsv"
     pairs.write_bytes(b"".join(b"%s\t%s\n" % pair for pair in zip(*sides, strict=True)))
-    return transformer(args, scratch, pairs)
+    return pairs
+
+
+def multi30k(args: Namespace, scratch: Path) -> Prepared:
+    return transformer(args, scratch, multi30k_file(args, scratch))
 
 
 def t5(shape: tuple[int, int, int], usual_steps: int) -> Prepare:
@@ -95,7 +98,7 @@ def t5(shape: tuple[int, int, int], usual_steps: int) -> Prepare:
             TrainingPeer(
                 PEERS[p], peer_command("t5_worker.py", p, args.threads, steps, *shape), tokens
             )
-            for p in args.peers
+            for p in ("torch", "torch-compile", "jax")
         ]
         title = f"Train T5 1.1 small, {' x '.join(map(str, shape))}"
         return title, [pentad_training(args, flags), *peers]
