@@ -51,9 +51,9 @@ AlignedMemory::~AlignedMemory() {
   }
 }
 
-void AlignedMemory::PreferHugePages() {
+void AlignedMemory::PreferHugePages([[maybe_unused]] size_t from) {
 #ifdef MADV_HUGEPAGE
-  if (size_ >= kSmallestMapping) madvise(data_, size_, MADV_HUGEPAGE);
+  if (size_ >= kSmallestMapping + from) madvise(data_ + from, size_ - from, MADV_HUGEPAGE);
 #endif
 }
 

@@ -22,7 +22,8 @@ class AlignedMemory {
   ~AlignedMemory();
 
   // Worth asking for when the whole block is swept again and again.
-  void PreferHugePages();
+  // `from` is a multiple of the page size.
+  void PreferHugePages(size_t from = 0);
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }

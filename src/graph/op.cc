@@ -14,7 +14,8 @@ std::string_view NameOf(OpKind kind) {
       "Select", "Convert", "StopGradient", "Broadcast", "Reshape", "ReduceSum", "ReduceMax", "Dot",
       "Gather", "Scatter", "TopK", "Collective", "Norm", "Dropout", "Activation",
       "ReluGradient", "SoftCap", "Rotary", "LogSumExp", "Attention", "CachedAttention",
-      "ProjectionLoss", "RoutedDot", "RoutedOuter", "AdamUpdate", "Barrier", "Backward"};
+      "ProjectionLoss", "RoutedDot", "RoutedOuter", "AdamUpdate", "Orthogonalize", "Barrier",
+      "Backward"};
   // clang-format on
   static_assert(std::size(kNames) == static_cast<size_t>(OpKind::kBackward) + 1);
   return kNames[static_cast<int>(kind)];

@@ -56,6 +56,7 @@ enum class OpKind {
   kRoutedDot,
   kRoutedOuter,
   kAdamUpdate,
+  kOrthogonalize,
   kBarrier,
   kBackward,
 };

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/matmul.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/operand_forms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pentad::kernels::HWY_NAMESPACE {
@@ -63,7 +63,7 @@ Upcoming ShareOf(Upcoming upcoming, int64_t piece, int64_t pieces) {
 }
 
 // Whole vectors of `right` are read, even past the product's last column.
-template <int kRows, int kVectors>
+template <typename Form, int kRows, int kVectors>
 HWY_NOINLINE void MultiplyBlock(const Product& product, int64_t row, const float* right,
                                 int64_t right_stride, PrefetchWalk walk) {
   const int64_t last_lanes = product.columns - (kVectors - 1) * kLanes;
@@ -98,13 +98,13 @@ HWY_NOINLINE void MultiplyBlock(const Product& product, int64_t row, const float
   for (int64_t remaining = product.depth; remaining > 0; --remaining) {
     Floats factors[kVectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) factors[v] = LoadSome(right + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) factors[v] = Form::Factor(right, v);
     __builtin_prefetch(walk.next, 0, 2);
 #pragma GCC unroll 8
     for (int r = 0; r < kRows; ++r) {
       const Floats element = Splat(left[r * left_stride]);
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(element, factors[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = Form::Add(sums[r][v], element, factors[v]);
     }
     left += left_step;
     right += right_stride;
@@ -119,48 +119,57 @@ HWY_NOINLINE void MultiplyBlock(const Product& product, int64_t row, const float
   }
 }
 
-template <int kRows, int kVectors>
+template <typename Form, int kRows, int kVectors>
 HWY_INLINE void MultiplyRows(const Product& product, int64_t row, const float* right,
                              int64_t right_stride, Lookahead& lookahead) {
   for (; row + kRows <= product.rows; row += kRows) {
-    MultiplyBlock<kRows, kVectors>(product, row, right, right_stride, lookahead.Next(right));
+    MultiplyBlock<Form, kRows, kVectors>(product, row, right, right_stride, lookahead.Next(right));
   }
   if constexpr (kRows > 1) {
     if (row < product.rows) {
-      MultiplyRows<kRows - 1, kVectors>(product, row, right, right_stride, lookahead);
+      MultiplyRows<Form, kRows - 1, kVectors>(product, row, right, right_stride, lookahead);
     }
   }
 }
 
-// For a product at most one panel wide.
-template <int kVectors = kBlockVectors>
-void MultiplyPanel(const Product& product, const float* right, int64_t right_stride,
-                   Lookahead& lookahead) {
+template <typename Form, int kVectors = kBlockVectors>
+void MultiplyPanelOf(const Product& product, const float* right, int64_t right_stride,
+                     Lookahead& lookahead) {
   if constexpr (kVectors == 1) {
-    MultiplyRows<kNarrowBlockRows, 1>(product, 0, right, right_stride, lookahead);
+    MultiplyRows<Form, kNarrowBlockRows, 1>(product, 0, right, right_stride, lookahead);
   } else if (product.columns > (kVectors - 1) * kLanes) {
-    MultiplyRows<kRowMultiple, kVectors>(product, 0, right, right_stride, lookahead);
+    MultiplyRows<Form, kRowMultiple, kVectors>(product, 0, right, right_stride, lookahead);
   } else {
-    MultiplyPanel<kVectors - 1>(product, right, right_stride, lookahead);
+    MultiplyPanelOf<Form, kVectors - 1>(product, right, right_stride, lookahead);
   }
 }
 
+// For a product at most one panel wide.
+HWY_INLINE void MultiplyPanel(const Product& product, const float* right, int64_t right_stride,
+                              Lookahead& lookahead) {
+  VisitForm(product.operands, [&](auto form) HWY_ATTR {
+    MultiplyPanelOf<decltype(form)>(product, right, right_stride, lookahead);
+  });
+}
+
 // One row by kPanelsAtOnce whole panels, which start at `column`.
+template <typename Form>
 HWY_NOINLINE void MultiplyRow(const Product& product, int64_t column, const float* panels) {
   constexpr int kVectors = kPanelsAtOnce * kBlockVectors;
+  constexpr int64_t kRowWords = kPanelWidth / Form::kElementsInWord;
   Floats sums[kVectors];
 #pragma GCC unroll 16
   for (int v = 0; v < kVectors; ++v) {
     sums[v] = product.addend != nullptr ? LoadSome(product.addend + column + v * kLanes)
                                         : hn::Zero(kFloat);
   }
-  const int64_t panel_size = product.depth * kPanelWidth;
-  for (int64_t step = 0; step < product.depth; ++step, panels += kPanelWidth) {
+  const int64_t panel_size = product.depth * kRowWords;
+  for (int64_t step = 0; step < product.depth; ++step, panels += kRowWords) {
     const Floats element = Splat(product.left.data[step * product.left.column_stride]);
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) {
-      const float* factors = panels + v / kBlockVectors * panel_size + v % kBlockVectors * kLanes;
-      sums[v] = hn::MulAdd(element, LoadSome(factors), sums[v]);
+      sums[v] = Form::Add(sums[v], element,
+                          Form::Factor(panels + v / kBlockVectors * panel_size, v % kBlockVectors));
     }
   }
 #pragma GCC unroll 16
@@ -237,29 +246,44 @@ void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
   }
 }
 
-void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements) {
-  const float* const first =
-      packed + column / kPanelWidth * kPanelWidth * depth + column % kPanelWidth;
-  for (int64_t step = 0; step < depth; ++step) elements[step] = first[step * kPanelWidth];
+void UnpackColumn(const float* packed, Operands form, int64_t depth, int64_t column,
+                  float* elements) {
+  const int64_t words = AreNarrow(form) ? kPanelWidth / 2 : kPanelWidth,
+                place = column % kPanelWidth;
+  const float* const panel = packed + column / kPanelWidth * words * depth;
+  if (!AreNarrow(form)) {
+    for (int64_t step = 0; step < depth; ++step) elements[step] = panel[step * words + place];
+    return;
+  }
+  VisitForm(form, [&](auto narrow) HWY_ATTR {
+    HWY_ALIGN_MAX float lanes[kLanes];
+    for (int64_t step = 0; step < depth; ++step) {
+      StoreSome(narrow.Factor(panel + step * words, static_cast<int>(place / kLanes)), lanes);
+      elements[step] = lanes[place % kLanes];
+    }
+  });
 }
 
 void MultiplyPacked(const Product& product, const float* packed_right) {
-  const float* const end = packed_right + RoundUp(product.columns, kPanelWidth) * product.depth;
-  const int64_t slices =
-      CeilDiv(product.columns, kPanelWidth) * CeilDiv(product.depth, kPackedSliceDepth);
+  const int64_t row_words = AreNarrow(product.operands) ? kPanelWidth / 2 : kPanelWidth;
+  const int64_t panels = CeilDiv(product.columns, kPanelWidth);
+  const float* const end = packed_right + panels * row_words * product.depth;
+  const int64_t slices = panels * CeilDiv(product.depth, kPackedSliceDepth);
   constexpr int64_t kRowWidth = kPanelsAtOnce * kPanelWidth;
   int64_t column = 0;
   for (; product.rows == 1 && column + kRowWidth <= product.columns; column += kRowWidth) {
-    MultiplyRow(product, column, packed_right);
-    packed_right += kRowWidth * product.depth;
+    VisitForm(product.operands, [&](auto form) HWY_ATTR {
+      MultiplyRow<decltype(form)>(product, column, packed_right);
+    });
+    packed_right += kPanelsAtOnce * row_words * product.depth;
   }
   for (int64_t done = 0; column < product.columns; column += kPanelWidth) {
     for (int64_t step = 0; step < product.depth; step += kPackedSliceDepth) {
       const Product slice = SliceOf(product, step, column, kPackedSliceDepth);
-      const float* const next = packed_right + slice.depth * kPanelWidth;
+      const float* const next = packed_right + slice.depth * row_words;
       Lookahead lookahead({next, std::min(end - next, next - packed_right)},
                           ShareOf(product.upcoming, done++, slices), slice.rows, slice.depth);
-      MultiplyPanel(slice, packed_right, kPanelWidth, lookahead);
+      MultiplyPanel(slice, packed_right, row_words, lookahead);
       packed_right = next;
     }
   }
@@ -357,8 +381,9 @@ void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed) {
   HWY_DYNAMIC_DISPATCH(Pack)(right, depth, columns, packed);
 }
 
-void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements) {
-  HWY_DYNAMIC_DISPATCH(UnpackColumn)(packed, depth, column, elements);
+void UnpackColumn(const float* packed, Operands form, int64_t depth, int64_t column,
+                  float* elements) {
+  HWY_DYNAMIC_DISPATCH(UnpackColumn)(packed, form, depth, column, elements);
 }
 
 void MultiplyPacked(const Product& product, const float* packed_right) {

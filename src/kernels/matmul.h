@@ -24,6 +24,18 @@ struct Upcoming {
   int64_t size = 0;
 };
 
+enum class Operands {
+  kFloats,
+  // Each word of both operands holds two steps of depth, and the depth counts words. See
+  // bf16_matmul.h.
+  kBf16Pairs,
+  // The right operand has been packed and then narrowed, with no loss. See narrow_weights.h.
+  kBf16Weights,
+  kF16Weights,
+};
+
+constexpr bool AreNarrow(Operands operands) { return operands >= Operands::kBf16Weights; }
+
 // result[rows, columns] = addend + left[rows, depth] * right[depth, columns].
 struct Product {
   int64_t rows = 0, depth = 0, columns = 0;
@@ -34,6 +46,7 @@ struct Product {
   const float* addend = nullptr;
   int64_t addend_stride = 0;
   Upcoming upcoming = {};
+  Operands operands = Operands::kFloats;
 };
 
 // Products run fastest on whole multiples of these, on every instruction set.
@@ -48,7 +61,8 @@ inline constexpr int kPanelsAtOnce = 4;
 int64_t PackedSize(int64_t depth, int64_t columns);
 void Pack(MatrixView right, int64_t depth, int64_t columns, float* packed);
 void MultiplyPacked(const Product& product, const float* packed_right);
-void UnpackColumn(const float* packed, int64_t depth, int64_t column, float* elements);
+void UnpackColumn(const float* packed, Operands form, int64_t depth, int64_t column,
+                  float* elements);
 
 // For operands that come from memory and are used once.
 void Multiply(const Product& product, MatrixView right);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "kernels/bf16_matmul.h"
 #include "kernels/elementwise.h"
 #include "kernels/logit_block.h"
 #include "kernels/reduce.h"
@@ -24,7 +25,7 @@ constexpr int64_t kTokenMultiple = 16;
 
 // Where each array lies in the scratch memory, in floats.
 struct LossLayout {
-  LossLayout(int64_t most_tokens, int64_t width, int64_t words, int threads)
+  LossLayout(int64_t most_tokens, int64_t width, int64_t words, int threads, bool bf16)
       : blocks(CeilDiv(words, kBlockWords)),
         lanes(std::min<int64_t>(threads, blocks)),
         chunk(width > kWideModel ? kWideChunkTokens : kChunkTokens),
@@ -41,10 +42,16 @@ struct LossLayout {
     packed_rows = take(PackedSize(stride, width));
     block_weights = take(threads * kBlockWords * word_stride);
     x_gradients = take(lanes * stride * width);
+    pairs_size =
+        bf16 ? std::max(kBf16ScratchSize,
+                        RoundUp(std::max(stride, kBlockWords) * std::max(stride, width), 16))
+             : 0;
+    pairs = take(threads * pairs_size);
   }
 
   int64_t blocks, lanes, chunk, stride, word_stride;
   int64_t logits, statistics, per_token, packed_columns, packed_rows, block_weights, x_gradients;
+  int64_t pairs, pairs_size;  // For each thread.
   int64_t size = 0;
 };
 
@@ -69,12 +76,12 @@ class LossChunk {
   void Run(ThreadPool& pool) {
     const bool backward = results_.loss_gradients != nullptr;
     std::fill_n(label_logits_, 4 * layout_.stride, 0.0F);
-    pool.ParallelFor(backward ? 2 : 1, [&](int64_t task, int) {
+    pool.ParallelFor(backward ? 2 : 1, [&](int64_t task, int thread) {
       float* const rows = scratch_ + layout_.packed_rows;
       if (task == 0) {
-        Pack(x_.Transposed(), problem_.width, tokens_, scratch_ + layout_.packed_columns);
+        PackX(x_.Transposed(), problem_.width, tokens_, scratch_ + layout_.packed_columns, thread);
       } else if (StoredByWord()) {
-        Pack(x_, tokens_, problem_.width, rows);
+        PackX(x_, tokens_, problem_.width, rows, thread);
       } else {
         CopyMatrix(x_.Transposed(), problem_.width, tokens_, rows, layout_.stride);
       }
@@ -100,6 +107,22 @@ class LossChunk {
   }
 
  private:
+  float* PairsOf(int thread) const {
+    return scratch_ + layout_.pairs + thread * layout_.pairs_size;
+  }
+
+  // These three work in the problem's precision.
+  void PackX(MatrixView x, int64_t depth, int64_t columns, float* packed, int thread) const {
+    problem_.bf16 ? PackInPairs(x, depth, columns, packed, PairsOf(thread))
+                  : Pack(x, depth, columns, packed);
+  }
+  void MultiplyByX(const Product& product, const float* packed, int thread) const {
+    MultiplyPacked(problem_.bf16 ? InPairs(product, PairsOf(thread)) : product, packed);
+  }
+  void MultiplyOnce(const Product& product, MatrixView right, int thread) const {
+    problem_.bf16 ? MultiplyInBf16(product, right, PairsOf(thread)) : Multiply(product, right);
+  }
+
   LogitBlock Logits(int64_t block) const {
     return {scratch_ + layout_.logits + block * kBlockWords * layout_.stride,
             std::min(kBlockWords, problem_.words - block * kBlockWords),
@@ -151,9 +174,9 @@ class LossChunk {
 
   void Project(int64_t block, int thread) {
     const LogitBlock logits = Logits(block);
-    MultiplyPacked({logits.words, problem_.width, tokens_, WeightsOf(block, thread), logits.logits,
-                    logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
-                   scratch_ + layout_.packed_columns);
+    MultiplyByX({logits.words, problem_.width, tokens_, WeightsOf(block, thread), logits.logits,
+                 logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
+                scratch_ + layout_.packed_columns, thread);
     if (problem_.bias != nullptr || IsCapped())
       AdjustBlock(logits, problem_.bias != nullptr ? problem_.bias + block * kBlockWords : nullptr,
                   problem_.cap);
@@ -222,29 +245,30 @@ class LossChunk {
     if (weights_gradient != nullptr) weights_gradient += weights.data - problem_.weights.data;
 
     float* x_gradient = XGradient(lane);
-    Multiply({tokens_, logits.words, width, gradients.Transposed(), x_gradient, width,
-              lane_has_sum ? x_gradient : nullptr, width, RowsOf(results_.weights_gradient, block)},
-             WeightsOf(block, thread));
+    MultiplyOnce(
+        {tokens_, logits.words, width, gradients.Transposed(), x_gradient, width,
+         lane_has_sum ? x_gradient : nullptr, width, RowsOf(results_.weights_gradient, block)},
+        WeightsOf(block, thread), thread);
     if (weights_gradient == nullptr) return;
 
     const float* so_far = first_ > 0 ? weights_gradient : nullptr;
     const Upcoming next_logits{logits.logits + logits.words * logits.stride,
                                block + 1 < layout_.blocks ? kBlockWords * logits.stride : 0};
     if (StoredByWord()) {
-      MultiplyPacked({logits.words, tokens_, width, gradients, weights_gradient, width, so_far,
-                      width, next_logits},
-                     scratch_ + layout_.packed_rows);
+      MultiplyByX({logits.words, tokens_, width, gradients, weights_gradient, width, so_far, width,
+                   next_logits},
+                  scratch_ + layout_.packed_rows, thread);
     } else {
-      Multiply({width,
-                tokens_,
-                logits.words,
-                {scratch_ + layout_.packed_rows, layout_.stride, 1},
-                weights_gradient,
-                problem_.words,
-                so_far,
-                problem_.words,
-                next_logits},
-               gradients.Transposed());
+      MultiplyOnce({width,
+                    tokens_,
+                    logits.words,
+                    {scratch_ + layout_.packed_rows, layout_.stride, 1},
+                    weights_gradient,
+                    problem_.words,
+                    so_far,
+                    problem_.words,
+                    next_logits},
+                   gradients.Transposed(), thread);
     }
   }
 
@@ -260,8 +284,8 @@ class LossChunk {
 
 }  // namespace
 
-int64_t LossScratchSize(int64_t most_tokens, int64_t width, int64_t words, int threads) {
-  return LossLayout(most_tokens, width, words, threads).size;
+int64_t LossScratchSize(int64_t most_tokens, int64_t width, int64_t words, int threads, bool bf16) {
+  return LossLayout(most_tokens, width, words, threads, bf16).size;
 }
 
 void ComputeProjectionLoss(const LossProblem& problem, const LossResults& results, float* scratch,
@@ -269,7 +293,7 @@ void ComputeProjectionLoss(const LossProblem& problem, const LossResults& result
   if (problem.tokens == 0 && results.weights_gradient != nullptr) {
     std::fill_n(results.weights_gradient, problem.words * problem.width, 0.0F);
   }
-  const LossLayout layout(problem.tokens, problem.width, problem.words, pool.size());
+  const LossLayout layout(problem.tokens, problem.width, problem.words, pool.size(), problem.bf16);
   for (int64_t first = 0; first < problem.tokens; first += layout.chunk) {
     LossChunk(problem, results, layout, scratch, first).Run(pool);
   }

@@ -16,6 +16,7 @@ struct LossProblem {
   float label_smoothing, z_loss;
   float cap = 0;                // As SoftCap's; 0 for none.
   const float* bias = nullptr;  // [words]
+  bool bf16 = false;            // As in bf16_matmul.h.
 };
 
 struct LossResults {
@@ -26,7 +27,7 @@ struct LossResults {
   float* weights_gradient = nullptr;  // Stored as the weights are; may be null.
 };
 
-int64_t LossScratchSize(int64_t most_tokens, int64_t width, int64_t words, int threads);
+int64_t LossScratchSize(int64_t most_tokens, int64_t width, int64_t words, int threads, bool bf16);
 
 void ComputeProjectionLoss(const LossProblem& problem, const LossResults& results, float* scratch,
                            ThreadPool& pool);

@@ -33,6 +33,8 @@ struct CompileOptions {
   // The program decodes. Its weights seldom change, so they may be kept rearranged, and a row's
   // results must not depend on the other rows or on the number of threads.
   bool for_inference = false;
+  // Its results serve only as guesses, so they may be rough. See Backend::approximates_faster.
+  bool approximate = false;
 };
 
 // Which ZeRO stage spreads a variable over the data shards.
@@ -69,6 +71,8 @@ class Backend {
 
   // Whether compiling takes so long that a job should keep to a few shapes.
   virtual bool compiles_slowly() const { return false; }
+  // Whether an approximate program reads far less memory. It then keeps a byte for each weight.
+  virtual bool approximates_faster() const { return false; }
 };
 
 // Moving sets of variables to a back end, which may keep the memory that it is given.

@@ -28,6 +28,14 @@ Tensor::Tensor(DType dtype, Shape shape)
   elements_ = {memory, memory->data()};
 }
 
+Tensor Tensor::ForGradualUse(DType dtype, Shape shape) {
+  // A little use stays within this, and so takes no huge page.
+  constexpr size_t kInSmallPages = size_t{1} << 20;
+  const auto memory = std::make_shared<AlignedMemory>(ElementCount(shape) * SizeOf(dtype));
+  memory->PreferHugePages(kInSmallPages);
+  return Over(dtype, std::move(shape), {memory, memory->data()});
+}
+
 Tensor Tensor::Over(DType dtype, Shape shape, std::shared_ptr<std::byte> elements) {
   Tensor tensor;
   tensor.dtype_ = dtype;

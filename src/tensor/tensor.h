@@ -42,6 +42,8 @@ class Tensor {
 
   // Over memory that is not its own, such as a mapped file's. `elements` keeps that memory alive.
   static Tensor Over(DType dtype, Shape shape, std::shared_ptr<std::byte> elements);
+  // Zeros that come into use from the front, as a cache does, and are then read in any order.
+  static Tensor ForGradualUse(DType dtype, Shape shape);
   static Tensor FromDoubles(DType dtype, Shape shape, std::span<const double> elements);
   std::vector<double> ToDoubles() const;
   Tensor Clone() const;

@@ -6,6 +6,7 @@
 #include "graph/composites/cached_attention.h"
 #include "graph/composites/log_sum_exp.h"
 #include "graph/composites/norm.h"
+#include "graph/composites/orthogonalize.h"
 #include "graph/composites/projection_loss.h"
 #include "graph/composites/rotary.h"
 #include "graph/composites/routed_dot.h"
@@ -244,6 +245,13 @@ void AddLayerCases(Cases& cases) {
                                                        b.Integers({kB}, 0, 150), {});
                      return {loss * loss};
                    }});
+  cases.push_back(
+      {"Orthogonalize",
+       [](CaseBuilder& b) -> Values {
+         const Dim side{"side", 70};
+         return {Orthogonalize(b.Reals({kB, kC, side})), Orthogonalize(b.Reals({kWide, side}))};
+       },
+       false});
   for (const int enabled : {0, 1}) {
     cases.push_back({enabled != 0 ? "Adam" : "AdamDisabled",
                      [=](CaseBuilder& b) -> Values {

@@ -25,9 +25,9 @@ struct TiedTable {
     graph.Output("logits", Dot(words.In("decoder/layers_3/\"head\""), variable, {"embed"}));
   }
 
-  Tensor Logits(bool for_inference) const {
+  Tensor Logits(bool for_inference, bool approximate = false) const {
     const TensorMap inputs = {{"ids", Tensor::Of<int32_t>({2}, {1099, 17})}};
-    return backend->Compile(graph, {for_inference})->Run(inputs).at("logits");
+    return backend->Compile(graph, {for_inference, approximate})->Run(inputs).at("logits");
   }
 
   Tensor table{DType::kF32, {1100, 70}};
@@ -50,6 +50,34 @@ TEST(Inference, Int8IsCloseAndLeavesOtherProgramsInF32) {
   EXPECT_GT(Distance(quantized, exact), 0);
   EXPECT_LT(Distance(quantized, exact), 0.025 * NormOf(exact));
   EXPECT_TRUE(SameBits(rig.Logits(false), exact));
+}
+
+TEST(Inference, AnApproximateProgramNeverTakesThePlaceOfTheWeights) {
+  for (const bool comes_first : {false, true}) {
+    const TiedTable rig({.threads = 2});
+    const Tensor exact = TiedTable({.threads = 2}).Logits(true);
+    if (!comes_first) rig.Logits(true);
+    const Tensor rough = rig.Logits(true, true);
+    EXPECT_GT(Distance(rough, exact), 0);
+    EXPECT_LT(Distance(rough, exact), 0.025 * NormOf(exact));
+    EXPECT_TRUE(SameBits(rig.Logits(true), exact));
+    EXPECT_TRUE(SameBits(rig.backend->GetVariable("table"), rig.table));
+  }
+}
+
+TEST(Inference, WeightsThatWereLoadedNarrowMayBeReplacedByAnyOthers) {
+  const TiedTable plain({.threads = 2}), rig({.threads = 2});
+  const Tensor rounded = rig.table.Clone();
+  for (float& element : rounded.elements<float>()) element = std::round(8 * element) / 8;
+  cpu::PackedShapes shapes;
+  cpu::AddPackedShapes(rig.graph, false, shapes);
+  ASSERT_THAT(SetPackedWeights(*rig.backend, shapes, Lazy({{"table", rounded}})),
+              ::testing::ElementsAre("table"));
+  plain.backend->SetVariable("table", rounded.Clone());
+  EXPECT_TRUE(SameBits(rig.Logits(true), plain.Logits(true)));
+  EXPECT_TRUE(SameBits(rig.backend->GetVariable("table"), rounded));
+  rig.backend->SetVariable("table", rig.table.Clone());
+  EXPECT_TRUE(SameBits(rig.Logits(true), TiedTable({.threads = 2}).Logits(true)));
 }
 
 // Whole numbers that fill the levels survive rounding, which leaves only that of the input.

@@ -10,6 +10,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/large_matmul.h"
 #include "kernels/machine.h"
+#include "kernels/narrow_weights.h"
 
 namespace pentad::kernels {
 namespace {
@@ -97,6 +98,41 @@ void CheckRandomProduct(uint64_t seed) {
 TEST(Matmul, RandomShapesOnEveryInstructionSet) {
   ForEachInstructionSet([] {
     for (uint64_t seed = 0; seed < 120; ++seed) CheckRandomProduct(seed);
+  });
+}
+
+TEST(Matmul, WeightsThatFitIn16BitsGiveTheSameBitsFromHalfTheMemory) {
+  ForEachInstructionSet([] {
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+      Random random(seed);
+      const int64_t m = 1 + seed % 4 * random.Below(6), k = 1 + random.Below(seed == 6 ? 2500 : 90),
+                    n = 9 + random.Below(600);
+      const Operands form = seed % 3 == 0 ? Operands::kBf16Weights : Operands::kF16Weights;
+      const std::vector<float> a = RandomFloats(random, m * k);
+      std::vector<float> b = RandomFloats(random, k * n);
+      ASSERT_EQ(NarrowestForm(b.data(), k * n), Operands::kFloats);
+      // Of f16's, half are subnormal.
+      for (float& weight : b) {
+        weight = form == Operands::kBf16Weights
+                     ? static_cast<float>(NearestBf16(weight))
+                     : std::ldexp(static_cast<float>(random.Below(2047)) - 1023,
+                                  random.Below(2) == 0 ? -24 : -9);
+      }
+      ASSERT_EQ(NarrowestForm(b.data(), k * n), form);
+      std::vector<float> packed(PackedSize(k, n)), narrow(packed.size() / 2), expected(m * n),
+          result(m * n), column(k);
+      Pack({b.data(), n, 1}, k, n, packed.data());
+      Narrow(packed.data(), std::ssize(packed), form, narrow.data());
+      MultiplyPacked({m, k, n, {a.data(), k, 1}, expected.data(), n}, packed.data());
+      MultiplyPacked({m, k, n, {a.data(), k, 1}, result.data(), n, nullptr, 0, {}, form},
+                     narrow.data());
+      ASSERT_EQ(result, expected) << "seed " << seed << " with " << InstructionSetName();
+      const auto chosen = static_cast<int64_t>(random.Below(n));
+      UnpackColumn(narrow.data(), form, k, chosen, column.data());
+      for (int64_t step = 0; step < k; ++step) ASSERT_EQ(column[step], b[step * n + chosen]);
+      b.back() = 0.1F;
+      ASSERT_EQ(NarrowestForm(b.data(), k * n), Operands::kFloats);
+    }
   });
 }
 

@@ -22,6 +22,8 @@ struct Frame {
     // For a sum: each task's part, one after another.
     float* parts = nullptr;
     int64_t part_stride = 0;
+    // For a variable: the form that it is in, or null if it is whole.
+    const Packing* packing = nullptr;
   };
 
   int64_t Count(const Rows& rows) const {
@@ -57,6 +59,14 @@ class Call {
     return location.parts + task * location.part_stride;
   }
   float* scratch() const { return frame.scratch.data + thread_ * frame.scratch.thread_stride; }
+
+  const Packing* PackingOf(size_t index) const {
+    return frame.locations[step_.reads[index].buffer].packing;
+  }
+  // For an operand that is packed in any case.
+  const Packing& PackingOf(size_t index, const Packing& asked) const {
+    return PackingOf(index) != nullptr ? *PackingOf(index) : asked;
+  }
 
   // The elements that this tile has of an operand.
   int64_t in_size(size_t index = 0) const { return rows * step_.reads[index].row_size; }

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include "backends/cpu/device.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/lower/builder.h"
 #include "backends/cpu/packing.h"
+#include "kernels/narrow_weights.h"
 
 namespace pentad {
 namespace {
@@ -33,7 +35,7 @@ class CpuBackend : public Backend {
   void SetZeros(const std::string& name, const TensorSpec& spec) override {
     constexpr int64_t kLeastMapped = 1 << 18;
     if (!optimizer_state_.contains(name) || ElementCount(spec.shape) < kLeastMapped)
-      return Backend::SetZeros(name, spec);
+      return SetVariable(name, Tensor::ForGradualUse(spec.dtype, spec.shape));
     // An optimiser reads each page before it writes it, and a page that was only read is copied
     // then, with every thread stopped. That took 17 s for NLLB's moments.
     Tensor zeros = device_.arena.Take(spec.dtype, spec.shape);
@@ -46,9 +48,12 @@ class CpuBackend : public Backend {
   }
   std::unique_ptr<Executable> Compile(const Graph& graph, const CompileOptions& options) override {
     const cpu::LoweringOptions lowering{options.for_inference, options.for_inference && quantize_,
-                                        device_.pool.size(), !options.for_inference && bf16_};
+                                        device_.pool.size(), !options.for_inference && bf16_,
+                                        options.approximate};
     return cpu::MakeExecutable(cpu::LowerGraph(graph, lowering), device_);
   }
+
+  bool approximates_faster() const override { return !quantize_; }
 
   std::vector<std::string> SetPacked(const cpu::PackedShapes& shapes, const LazyTensors& stored) {
     struct Load {
@@ -62,25 +67,32 @@ class CpuBackend : public Backend {
       if (!is_ready && !(stored.contains(name) && stored.specs.at(name).shape == form.shape &&
                          stored.specs.at(name).dtype == DType::kF32))
         continue;
-      const Tensor elements = device_.arena.Take(DType::kU32, {cpu::PackedSize(form.packing)});
-      loads.push_back({name, is_ready ? quantized : name, {form.packing, form.shape, elements}});
+      loads.push_back({name, is_ready ? quantized : name, {form.packing, form.shape, {}}});
     }
     // The largest go first, while there is most room for their originals.
     std::ranges::stable_sort(loads, std::greater(),
-                             [](const Load& load) { return load.matrix.elements.size(); });
+                             [](const Load& load) { return cpu::PackedSize(load.matrix.packing); });
     // A huge table is packed by all the threads, so that nothing else fills up beside its original.
     constexpr int64_t kHugeElements = 8 << 20;
     const auto is_huge = [](const Load& load) {
-      return load.matrix.elements.size() >= kHugeElements;
+      return cpu::PackedSize(load.matrix.packing) >= kHugeElements;
     };
     const int64_t huge = std::ranges::count_if(loads, is_huge);
-    const auto fill = [&](const Load& load) {
-      const auto& [name, stored_name, matrix] = load;
+    std::mutex arena_mutex;
+    const auto fill = [&](Load& load) {
+      const bool is_shared_out = is_huge(load);
+      auto& [name, stored_name, matrix] = load;
       const Tensor tensor = stored.Fetch(stored_name);
+      if (!matrix.packing.quantized)
+        matrix.packing.operands = kernels::NarrowestForm(cpu::DataOf(tensor), tensor.size());
+      {
+        const std::lock_guard lock(arena_mutex);
+        matrix.elements = device_.arena.Take(DType::kU32, {cpu::PackedSize(matrix.packing)});
+      }
       if (stored_name != name) {
         std::ranges::copy(tensor.bytes().first(matrix.elements.bytes().size()),
                           matrix.elements.bytes().begin());
-      } else if (is_huge(load)) {
+      } else if (is_shared_out) {
         cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements), device_.pool);
       } else {
         cpu::Pack(matrix.packing, cpu::DataOf(tensor), cpu::DataOf(matrix.elements));

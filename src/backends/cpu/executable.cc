@@ -96,8 +96,8 @@ class CpuExecutable : public Executable {
     for (const Source& source : sources_) {
       const Buffer& buffer = program_.buffers[source.buffer];
       if (!source.read) source.variable->Allocate(buffer.type, device_.arena);
-      frame_.locations[source.buffer].data =
-          source.variable->Bind(buffer, device_.pool, device_.arena);
+      const auto [elements, packing] = source.variable->Bind(buffer, device_.pool, device_.arena);
+      frame_.locations[source.buffer] = {.data = elements, .packing = packing};
     }
   }
 

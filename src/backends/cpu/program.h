@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/type.h"
+#include "kernels/matmul.h"
 #include "tensor/tensor.h"
 
 // What a graph is lowered to: steps that read and write buffers of 4-byte elements. Each buffer has
@@ -37,6 +38,8 @@ struct Packing {
   int64_t depth = 0, columns = 0;
   bool transposed = false;  // Whether it is stored [columns, depth].
   bool quantized = false;
+  // Unless it is quantised. A program never asks for a narrow form, but may be given one.
+  kernels::Operands operands = kernels::Operands::kFloats;
 
   auto operator<=>(const Packing&) const = default;
 };
@@ -49,6 +52,9 @@ struct Buffer {
   std::string name = {};  // Of an input or a variable.
   Type type = {};         // Likewise.
   Packing packing = {};
+  // For a packed variable: whether its readers can do with the original, and whether it is rounded
+  // for this program alone, so that it must never take the original's place.
+  bool may_stay_whole = false, is_approximation = false;
   Tensor constant = {};
 };
 

@@ -34,7 +34,9 @@ void Variable::Set(Tensor value) {
 
 void Variable::Set(PackedMatrix matrix) {
   Set(Tensor());
-  Form& form = forms_[matrix.packing];
+  Packing asked = matrix.packing;
+  asked.operands = kernels::Operands::kFloats;
+  Form& form = forms_[asked];
   form = {std::move(matrix), slot_.version};
   stand_in_ = &form.matrix;
 }
@@ -53,23 +55,30 @@ void Variable::Allocate(const Type& type, MatrixArena& arena) {
                 : Tensor(type.dtype, ShapeOf(type.dims)));
 }
 
-float* Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena) {
-  if (buffer.kind != Buffer::kPackedVariable) return Whole(buffer);
+Variable::Bound Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena) {
+  if (buffer.kind != Buffer::kPackedVariable) return {Whole(buffer), nullptr};
   const Packing& packing = buffer.packing;
   Form& form = forms_[packing];
-  if (form.version > 0 && form.version == slot_.version) return DataOf(form.matrix.elements);
+  PackedMatrix& matrix = form.matrix;
+  if (form.version > 0 && form.version == slot_.version)
+    return {DataOf(matrix.elements), &matrix.packing};
+  if (buffer.may_stay_whole) return {Whole(buffer), nullptr};
 
-  const float* const whole = Whole(buffer);
-  if (form.version == 0)
-    form.matrix = {packing, slot_.tensor.shape(), arena.Take(DType::kU32, {buffer.size})};
-  float* const packed = DataOf(form.matrix.elements);
-  Pack(packing, whole, packed, pool);
+  const bool repacks = stand_in_ != nullptr && stand_in_->packing.depth == packing.depth &&
+                       stand_in_->packing.transposed == packing.transposed &&
+                       stand_in_->shape == ShapeOf(buffer.type.dims);
+  const float* const source = repacks ? DataOf(stand_in_->elements) : Whole(buffer);
+  if (matrix.packing != packing)
+    matrix = {packing, ShapeOf(buffer.type.dims), arena.Take(DType::kU32, {buffer.size})};
+  float* const packed = DataOf(matrix.elements);
+  repacks ? Repack(stand_in_->packing, source, packing, packed, pool)
+          : Pack(packing, source, packed, pool);
   form.version = slot_.version;
-  if (!keeps_whole_) {
+  if (!keeps_whole_ && !buffer.is_approximation) {
     slot_.tensor = {};
-    stand_in_ = &form.matrix;
+    stand_in_ = &matrix;
   }
-  return packed;
+  return {packed, &matrix.packing};
 }
 
 float* Variable::Whole(const Buffer& buffer) {

@@ -45,8 +45,12 @@ class Variable {
   void Allocate(const Type& type, MatrixArena& arena);
   void MarkWritten() { ++slot_.version; }
 
-  // Its elements in the form that `buffer` asks for.
-  float* Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena);
+  struct Bound {
+    float* elements;
+    const Packing* packing;  // Null if it is whole.
+  };
+  // In the form that `buffer` asks for, or a narrow one that gives the same results.
+  Bound Bind(const Buffer& buffer, ThreadPool& pool, MatrixArena& arena);
 
  private:
   struct Form {
@@ -57,7 +61,7 @@ class Variable {
   float* Whole(const Buffer& buffer);
 
   HostVariables::Slot slot_;
-  std::map<Packing, Form> forms_;
+  std::map<Packing, Form> forms_;           // By what programs ask for.
   const PackedMatrix* stand_in_ = nullptr;  // While the original is gone.
   bool keeps_whole_ = false;
 };

@@ -25,6 +25,8 @@ Axes WholeAxes(const Graph& graph, const Node& node) {
     case OpKind::kLogSumExp:
     case OpKind::kTopK:
       return {graph.type(node.inputs[0]).dims.back().axis};
+    case OpKind::kOrthogonalize:
+      return AxesOf({node.types[0].dims.end() - 2, node.types[0].dims.end()});
     case OpKind::kScatter:
       return node.as<ScatterOp>().mode == ScatterMode::kReplace
                  ? AxesOf(graph.type(node.inputs[1]).dims)
@@ -121,6 +123,7 @@ OpPlan PlanReshape(const Dims& from, const Dims& to, const Sharding& held, const
 
 bool RunsOnShards(const Graph& graph, const Node& node, const Mesh& mesh) {
   const OpKind kind = ForwardOp(node).kind();
+  if (kind == OpKind::kOrthogonalize) return mesh.model == 1;
   if (kind != OpKind::kProjectionLoss && kind != OpKind::kLogSumExp) return true;
   const Port over_vocabulary = node.inputs[kind == OpKind::kProjectionLoss ? 1 : 0];
   return !CanSplit(graph.type(over_vocabulary).dims, axis::kVocab, mesh.model);

@@ -87,12 +87,27 @@ bool Builder::KeepsPacked(Port port) const {
 Packing Builder::PackingFor(Port port, int64_t depth, int64_t columns, bool transposed) const {
   // A narrower matrix, such as a router of experts, would gain nothing for the precision it lost.
   const bool is_wide = std::min(depth, columns) >= kernels::kBlockDepth;
-  return {depth, columns, transposed, options_.quantize && is_wide && KeepsPacked(port)};
+  return {depth, columns, transposed,
+          (options_.quantize || options_.approximate) && is_wide && KeepsPacked(port),
+          bf16() ? kernels::Operands::kBf16Pairs : kernels::Operands::kFloats};
+}
+
+Access Builder::ReadTable(Port port, int64_t rows, int64_t width) {
+  Packing packing = PackingFor(port, width, rows, true);
+  packing.quantized &= options_.quantize;
+  if (const auto known = packed_.find({port, packing}); known != packed_.end())
+    return {known->second};
+  const Access table = ReadPacked(port, packing);
+  program_.buffers[table.buffer].may_stay_whole = !packing.quantized;
+  return table;
 }
 
 Access Builder::ReadPacked(Port port, const Packing& packing) {
   const auto [entry, is_new] = packed_.try_emplace({port, packing});
-  if (!is_new) return {entry->second};
+  if (!is_new) {
+    program_.buffers[entry->second].may_stay_whole = false;
+    return {entry->second};
+  }
   const Access stored = ReadAll(port);
   const int64_t size = PackedSize(packing);
   if (KeepsPacked(port)) {
@@ -100,6 +115,7 @@ Access Builder::ReadPacked(Port port, const Packing& packing) {
     buffer.kind = Buffer::kPackedVariable;
     buffer.size = size;
     buffer.packing = packing;
+    buffer.is_approximation = packing.quantized && !options_.quantize;
     return {entry->second = NewBuffer(buffer)};
   }
   const Access packed{entry->second = NewTemporary(size)};
@@ -108,15 +124,18 @@ Access Builder::ReadPacked(Port port, const Packing& packing) {
        .timing = Step::kEarly,
        .reads = {stored},
        .writes = {packed},
+       .scratch_size = PackScratchSize(packing),
        .run =
-           [packing](const Call& call) { RunPackTask(packing, call.task, call.in(0), call.out()); },
+           [packing](const Call& call) {
+             RunPackTask(packing, call.task, call.in(0), call.out(), call.scratch());
+           },
        .origin = {"Pack", origin_.layer}});
   return packed;
 }
 
 Access Builder::ReadLeft(Port port, const Rows& rows, const Packing& packing) {
   const Access plain = Read(port, rows);
-  if (!packing.quantized) return plain;
+  if (!RoundsLeft(packing)) return plain;
   const int64_t depth = packing.depth, row_size = plain.row_size / depth * LeftRowSize(packing);
   const auto [entry, is_new] = quantized_.try_emplace({plain.buffer, rows.capacity, depth});
   if (!is_new) return {entry->second, row_size};
@@ -125,11 +144,10 @@ Access Builder::ReadLeft(Port port, const Rows& rows, const Packing& packing) {
        .reads = {plain},
        .writes = {quantized},
        .run =
-           [depth](const Call& call) {
-             kernels::QuantizeRows(call.in(0), call.in_size() / depth, depth,
-                                   call.out<kernels::QuantizedBlock>());
+           [packing](const Call& call) {
+             RoundLeft(packing, call.in(0), call.in_size() / packing.depth, call.out());
            },
-       .origin = {"Quantize", origin_.layer}});
+       .origin = {packing.quantized ? "Quantize" : "Round", origin_.layer}});
   return quantized;
 }
 

@@ -103,9 +103,8 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
   const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
-  const bool bf16 = builder.bf16();
-  const bool large =
-      bf16 || (!builder.for_inference() && kernels::PrefersOneDnn() && k * n >= kLargeWeights);
+  const bool large = !builder.bf16() && !builder.for_inference() && kernels::PrefersOneDnn() &&
+                     k * n >= kLargeWeights;
   const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
   const Packing packing = builder.PackingFor(dot.right, k, n, !dot.right_leads_with_k);
   Step step{.reads = {builder.ReadLeft(dot.left, rows, packing),
@@ -123,14 +122,11 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
   if (large) {
     const TileGrid grid(dot.m, n, TilesWanted(builder.threads()));
     MakeTasks(step, grid.count());
-    step.scratch_size = bf16 ? kernels::kBf16ScratchSize : 0;
     step.run = [=, by_depth = dot.right_leads_with_k](const Call& call) {
       kernels::Product product = product_of(call, call.frame.Count(rows));
       const int64_t column = grid.Narrow(product, call.task);
       const MatrixView right{call.in(1), by_depth ? n : 1, by_depth ? 1 : k};
-      if (product.columns == 0) return;
-      bf16 ? kernels::MultiplyInBf16(product, right.From(0, column), call.scratch())
-           : kernels::MultiplyLarge(product, right.From(0, column));
+      if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
     };
   } else if (HasFewRows(builder, dot.m) && k * n > kSmallWeights) {
     const TileGrid grid(1, n, builder.threads());
@@ -138,13 +134,13 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
     step.run = [=](const Call& call) {
       kernels::Product product = product_of(call, call.frame.Count(rows));
       const int64_t column = grid.Narrow(product, call.task);
-      MultiplyByPacked(product, packing, call.in(1), column);
+      MultiplyByPacked(product, call.PackingOf(1, packing), call.in(1), column);
     };
   } else {
     step.rows = rows;
     step.is_product = true;
     step.run = [=](const Call& call) {
-      MultiplyByPacked(product_of(call, call.rows), packing, call.in(1));
+      MultiplyByPacked(product_of(call, call.rows), call.PackingOf(1, packing), call.in(1));
     };
   }
   builder.Add(std::move(step));

@@ -51,25 +51,24 @@ void LowerGather(Builder& builder, const Site& site) {
   const bool packed = table_rows >= kLeastWords && builder.dims(site.in(0)).size() == 2 &&
                       builder.dims(site.in(0))[0].axis != axis::kPosition &&
                       builder.KeepsPacked(site.in(0));
-  const Packing packing = builder.PackingFor(site.in(0), width, table_rows, true);
-  builder.Add(
-      {.rows = rows,
-       .reads = {packed ? builder.ReadPacked(site.in(0), packing) : builder.ReadAll(site.in(0)),
-                 builder.Read(site.in(1), rows)},
-       .writes = {builder.Write(site.out(), rows)},
-       .run = [=](const Call& call) {
-         const auto* indices = call.in<int32_t>(1);
-         for (int64_t i = 0; i < call.in_size(1); ++i) {
-           float* to = call.out() + i * width;
-           if (indices[i] < 0 || indices[i] >= table_rows) {
-             std::fill_n(to, width, 0.0F);
-           } else if (packed) {
-             UnpackColumn(packing, call.in(0), indices[i], to);
-           } else {
-             std::copy_n(call.in(0) + indices[i] * width, width, to);
-           }
-         }
-       }});
+  builder.Add({.rows = rows,
+               .reads = {packed ? builder.ReadTable(site.in(0), table_rows, width)
+                                : builder.ReadAll(site.in(0)),
+                         builder.Read(site.in(1), rows)},
+               .writes = {builder.Write(site.out(), rows)},
+               .run = [=](const Call& call) {
+                 const auto* indices = call.in<int32_t>(1);
+                 for (int64_t i = 0; i < call.in_size(1); ++i) {
+                   float* to = call.out() + i * width;
+                   if (indices[i] < 0 || indices[i] >= table_rows) {
+                     std::fill_n(to, width, 0.0F);
+                   } else if (const Packing* packing = call.PackingOf(0)) {
+                     UnpackColumn(*packing, call.in(0), indices[i], to);
+                   } else {
+                     std::copy_n(call.in(0) + indices[i] * width, width, to);
+                   }
+                 }
+               }});
 }
 
 void LowerScatter(Builder& builder, const Site& site) {

@@ -232,6 +232,8 @@ class GraphLowering {
         return LowerProjectionLoss(builder_, site);
       case OpKind::kAdamUpdate:
         return LowerAdamUpdate(builder_, site);
+      case OpKind::kOrthogonalize:
+        return LowerOrthogonalize(builder_, site);
       case OpKind::kBackward:
         return LowerBackward(site);
       default:

@@ -135,4 +135,7 @@ void LowerProjectionLossBackward(Builder& builder, const Site& site, Port losses
 // adam.cc
 void LowerAdamUpdate(Builder& builder, const Site& site);
 
+// orthogonalize.cc
+void LowerOrthogonalize(Builder& builder, const Site& site);
+
 }  // namespace pentad::cpu

@@ -17,7 +17,7 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
   const Rows rows = builder.RowsOver(OuterDims(x));
   const int64_t width = x.back().size, words = ElementCount(weights) / width;
   const int64_t most_tokens = ElementCount(x) / width;
-  const bool by_word = weights[1] == x.back();
+  const bool by_word = weights[1] == x.back(), bf16 = builder.bf16();
   const auto required = [&](Port port, int64_t size) {
     return port ? builder.WriteAll(port, rows) : Access{builder.NewTemporary(size)};
   };
@@ -29,8 +29,8 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
        .writes = {required(ports.losses, most_tokens),
                   ports.loss_gradients ? required(ports.x_gradient, ElementCount(x)) : Access{},
                   builder.WriteAll(ports.weights_gradient),
-                  required({},
-                           kernels::LossScratchSize(most_tokens, width, words, builder.threads()))},
+                  required({}, kernels::LossScratchSize(most_tokens, width, words,
+                                                        builder.threads(), bf16))},
        .flops = ProductFlops(
            rows, (ports.loss_gradients ? 3 : 1) * (most_tokens / rows.capacity) * width * words),
        .run = [=](const Call& call) {
@@ -44,7 +44,8 @@ void AddLossStep(Builder& builder, const Site& site, LossOptions options, const 
               .label_smoothing = static_cast<float>(options.label_smoothing),
               .z_loss = static_cast<float>(options.z_loss),
               .cap = static_cast<float>(options.cap),
-              .bias = call.in(4)},
+              .bias = call.in(4),
+              .bf16 = bf16},
              {call.out(0), call.in(3), call.out(1), call.out(2)}, call.out(3), *call.frame.pool);
        }});
 }

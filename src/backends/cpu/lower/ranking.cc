@@ -70,7 +70,7 @@ struct RankingPlan {
                           call.scratch(),
                           kLogitStride,
                           bias != nullptr ? bias + word : nullptr},
-                         packing, call.in(1), word);
+                         call.PackingOf(1, packing), call.in(1), word);
         for (int64_t i = 0; i < count; ++i) {
           float* const logits = call.scratch() + i * kLogitStride;
           Change(call, 2, word, std::span(logits, words), bias != nullptr ? 1 : 0);
