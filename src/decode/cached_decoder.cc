@@ -37,7 +37,7 @@ std::span<int32_t> IntsOf(const TensorMap& tensors, std::string_view name) {
 // Entries are a cache's first axis, so new ones come after the old.
 Tensor Extended(Tensor cache, const Type& type) {
   if (cache.shape() == ShapeOf(type.dims)) return cache;
-  Tensor extended(type.dtype, ShapeOf(type.dims));
+  Tensor extended = Tensor::ForGradualUse(type.dtype, ShapeOf(type.dims));
   std::ranges::copy(cache.bytes(), extended.bytes().begin());
   return extended;
 }
@@ -135,6 +135,8 @@ void CachedDecoder::Reserve(const CacheCapacity& needed) {
   // If memory runs out halfway, the next call starts with empty caches.
   const CacheCapacity before = std::exchange(capacity_, {});
   programs_ = std::make_unique<ProgramCache>(backend_, CompileOptions{.for_inference = true});
+  approximate_programs_ = std::make_unique<ProgramCache>(
+      backend_, CompileOptions{.for_inference = true, .approximate = true});
   Graph graph;
   for (const auto& [name, type] : BuildStep(graph, model_, capacity, {1, 1, 1}, candidates_)) {
     TensorMap contents;
@@ -194,7 +196,7 @@ void CachedDecoder::EncodeBatch(std::span<const Source> sources) {
       .Run(batch.features);
 }
 
-Candidates CachedDecoder::Step(std::span<const Row> rows, bool gives_all) {
+Candidates CachedDecoder::Step(std::span<const Row> rows, Result result) {
   int64_t entries = 0;
   for (const Row& row : rows) entries = std::max<int64_t>(entries, row.history.back() + 1);
   Reserve({.target = entries});
@@ -221,11 +223,11 @@ Candidates CachedDecoder::Step(std::span<const Row> rows, bool gives_all) {
     source_lengths[i] = static_cast<int32_t>(row.source_entries.size());
     std::ranges::copy(row.source_entries, source_entries.begin() + i * step.source_span);
   }
-  const int64_t candidates = gives_all ? 0 : candidates_;
+  const int64_t candidates = result == Result::kAllTokens ? 0 : candidates_;
   Shape key = step.AsKey();
   key.push_back(candidates);
   const TensorMap& outputs =
-      programs_
+      (result == Result::kApproximate ? approximate_programs_ : programs_)
           ->Get(key,
                 [&](Graph& graph) {
                   BuildStep(graph, model_, capacity_, step, candidates, excluded_);
@@ -245,7 +247,7 @@ Candidates CachedDecoder::Step(std::span<const Row> rows, bool gives_all) {
 }
 
 StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
-  const int64_t most_rows = shape_.slots * shape_.beam;
+  const int64_t most_rows = std::max(shape_.slots * shape_.beam, shape_.least_rows);
   int64_t span = 1;
   for (const Row& row : rows)
     span = std::max<int64_t>({span, std::ssize(row.history), std::ssize(row.source_entries)});

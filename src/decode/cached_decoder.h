@@ -28,6 +28,8 @@ struct CacheShape {
   int64_t source_length, target_length;
   // Without an encoder, the source's entries come first in the decoder's own cache and history.
   bool joined = false;
+  // A step may have this many rows, however few the slots.
+  int64_t least_rows = 1;
 
   CacheCapacity most() const {
     const int64_t sources = slots * source_length;
@@ -70,8 +72,14 @@ class CachedDecoder {
                 int64_t candidates, std::vector<int32_t> excluded = {});
 
   void Encode(std::span<const Source> sources);
-  // The result is valid until the next step. A row's step may be taken again.
-  Candidates Step(std::span<const Row> rows, bool gives_all = false);
+  enum class Result {
+    kUsual,
+    kAllTokens,
+    kApproximate,  // So are the keys and values that it leaves in the cache.
+  };
+  // The result is valid until the next step. A row's step may be taken again, and a row may have
+  // the new entries of others in its history.
+  Candidates Step(std::span<const Row> rows, Result result = Result::kUsual);
 
  private:
   void Reserve(const CacheCapacity& needed);
@@ -87,7 +95,7 @@ class CachedDecoder {
   std::vector<int32_t> excluded_;
   bool few_shapes_;
   // For the present capacity.
-  std::unique_ptr<ProgramCache> programs_;
+  std::unique_ptr<ProgramCache> programs_, approximate_programs_;
   std::map<Shape, TensorMap> step_inputs_;
 };
 

@@ -27,13 +27,22 @@ namespace {
   }
 }
 
+// A beam's hypotheses change places too often to guess at, and a compiler's rows may depend on the
+// shape of their batch.
+std::optional<Drafter> DrafterFor(const models::Model& model, const Backend& backend,
+                                  const GeneratorOptions& options) {
+  if (!options.drafts || options.search.beam > 1 || backend.compiles_slowly()) return std::nullopt;
+  return Drafter(model, backend);
+}
+
 }  // namespace
 
 Generator::Generator(const models::Model& model, Backend& backend,
                      const GeneratorOptions& options) try
     : options_(options),
-      shape_{options.batch_size, options.search.beam, options.limits.source, options.limits.target,
-             !model.has_encoder()},
+      drafter_(DrafterFor(model, backend, options)),
+      shape_{options.batch_size,    options.search.beam,  options.limits.source,
+             options.limits.target, !model.has_encoder(), drafter_ ? Drafter::kMostRows : 1},
       decoder_(model, backend, shape_, options.search.CandidatesToSteer(),
                options.search.ExcludedTokens()) {
 } catch (...) {
@@ -160,6 +169,9 @@ void Generator::Admit() {
                .first_token = request.decoder_start.value_or(options_.special.decoder_start),
                .adapter = request.adapter,
                .tokens = std::ssize(entries),
+               .max_length = request.max_length,
+               .samples = search.method == SearchOptions::Method::kSample,
+               .inputs = request.inputs,
                .search = MakeSearch(search, request.max_length, request.id, options_.special,
                                     std::ssize(request.prefix)),
                .steerer = Steerer(search, options_.special, request.start, request.max_length),
@@ -179,43 +191,86 @@ void Generator::Admit() {
 }
 
 void Generator::Advance() {
+  if (drafter_) draft_room_ = drafter_->StartStep(std::ssize(active_));
   std::vector<Active*> inputs;
   for (Active& input : active_) {
     for (std::vector<int32_t>& history : input.histories) history.push_back(target_entries_.Take());
+    if (draft_room_ > 0) Draft(input, draft_room_);
     inputs.push_back(&input);
   }
-  inputs = Advance(inputs, false);
-  if (!inputs.empty()) Advance(inputs, true);
+  inputs = Advance(inputs, CachedDecoder::Result::kUsual);
+  if (!inputs.empty()) Advance(inputs, CachedDecoder::Result::kAllTokens);
+}
+
+void Generator::ResizeHistory(Active& input, size_t size) {
+  std::vector<int32_t>& history = input.histories[0];
+  while (history.size() < size) history.push_back(target_entries_.Take());
+  target_entries_.Release(std::span(history).subspan(size));
+  history.resize(size);
+}
+
+void Generator::Draft(Active& input, int64_t most) {
+  const std::vector<int32_t>& written = input.search->live()[0].tokens;
+  const size_t entries = input.histories[0].size();
+  const Drafter::Approximate approximate = [&](const std::vector<int32_t>& output) {
+    ResizeHistory(input, entries + output.size() - written.size());
+    const Candidates given = decoder_.Step({{input.RowAfter(output, input.histories[0])}},
+                                           CachedDecoder::Result::kApproximate);
+    return input.steerer.CanSteer(given, {{output}})
+               ? input.steerer.Steer(given, {{output}}, steered_)
+               : Candidates{};
+  };
+  input.draft = drafter_.value().Draft(input.inputs, written,
+                                       std::min(most, input.max_length - 1 - std::ssize(written)),
+                                       options_.special.end, input.samples ? nullptr : approximate);
+  ResizeHistory(input, entries + input.draft.size());
 }
 
 std::vector<Generator::Active*> Generator::Advance(const std::vector<Active*>& inputs,
-                                                   bool with_all_tokens) {
+                                                   CachedDecoder::Result result) {
   std::vector<CachedDecoder::Row> rows;
   for (const Active* input : inputs) {
     for (size_t rank = 0; rank < input->histories.size(); ++rank) {
-      const std::vector<int32_t>& tokens = input->search->live()[rank].tokens;
-      rows.push_back({input->source_entries, tokens.empty() ? input->first_token : tokens.back(),
-                      input->histories[rank], input->adapter});
+      const std::span<const int32_t> history = input->histories[rank];
+      size_t size = history.size() - input->draft.size();
+      rows.push_back(input->RowAfter(input->search->live()[rank].tokens, history.first(size)));
+      for (const int32_t token : input->draft)
+        rows.push_back({input->source_entries, token, history.first(++size), input->adapter});
     }
   }
-  const Candidates candidates = decoder_.Step(rows, with_all_tokens);
+  const Candidates candidates = decoder_.Step(rows, result);
   std::vector<Active*> left;
   size_t offset = 0;
   for (Active* const input : inputs) {
-    const Candidates own = candidates.Rows(offset, input->histories.size());
-    offset += input->histories.size();
-    if (!input->steerer.CanSteer(own, input->search->live())) {
-      left.push_back(input);
-      continue;
-    }
-    std::vector<std::vector<int32_t>> histories;
-    for (const int64_t parent :
-         input->search->Advance(input->steerer.Steer(own, input->search->live(), steered_)))
-      target_entries_.Share(histories.emplace_back(input->histories[parent]));
-    for (const std::vector<int32_t>& history : input->histories) target_entries_.Release(history);
-    input->histories = std::move(histories);
+    const size_t count = input->histories.size() + input->draft.size();
+    if (!TakeRows(*input, candidates.Rows(offset, count))) left.push_back(input);
+    offset += count;
   }
   return left;
+}
+
+bool Generator::TakeRows(Active& input, const Candidates& rows) {
+  const std::vector<int32_t> draft = std::exchange(input.draft, {});
+  const std::vector<Hypothesis>& live = input.search->live();
+  std::optional<std::vector<int64_t>> parents;
+  size_t right = 0;
+  for (;; ++right) {
+    const Candidates own = rows.Rows(right, live.size());
+    parents.reset();
+    if (!input.steerer.CanSteer(own, live)) break;
+    parents = input.search->Advance(input.steerer.Steer(own, live, steered_));
+    if (live.empty()) break;
+    if (drafter_ && draft_room_ > 0) drafter_->Learn(input.inputs, live[0].tokens);
+    if (right == draft.size() || live[0].tokens.back() != draft[right]) break;
+  }
+  ResizeHistory(input, input.histories[0].size() - draft.size() + right);
+  if (!parents) return false;
+  std::vector<std::vector<int32_t>> histories;
+  for (const int64_t parent : *parents)
+    target_entries_.Share(histories.emplace_back(input.histories[parent]));
+  for (const std::vector<int32_t>& history : input.histories) target_entries_.Release(history);
+  input.histories = std::move(histories);
+  return true;
 }
 
 }  // namespace pentad::decode

@@ -9,6 +9,7 @@
 #include <optional>
 #include "data/example.h"
 #include "decode/cached_decoder.h"
+#include "decode/drafter.h"
 #include "decode/entry_pool.h"
 #include "decode/steering.h"
 #include "decode/text_options.h"
@@ -26,6 +27,8 @@ struct GeneratorOptions {
   text::SpecialIds special = {};
   // For a PassageMaker. A generator knows only tokens.
   TextOptions text = {};
+  // See Drafter. It changes the speed and never the outputs.
+  bool drafts = true;
 };
 
 struct Request {
@@ -63,8 +66,8 @@ class Generator {
   // Requests start in the order they were added.
   Ticket Add(Request request);
   bool idle() const { return waiting_.empty() && active_.empty(); }
-  // Starts waiting requests if there is room, and gives each started one a token. If it throws, the
-  // started requests are dropped.
+  // Starts waiting requests if there is room, and gives each started one at least a token. If it
+  // throws, the started requests are dropped.
   std::vector<Finished> Step();
   // The tokens that all of a request's outputs will begin with, however its search goes on.
   std::vector<int32_t> TokensSoFar(Ticket ticket) const;
@@ -79,30 +82,44 @@ class Generator {
   struct Active {
     Ticket ticket;
     int32_t first_token, adapter;
-    int64_t tokens;  // Of the input.
+    int64_t tokens, max_length;  // Of the input, and of an output.
+    bool samples;
+    std::vector<int32_t> inputs;
     std::unique_ptr<Search> search;
     Steerer steerer;
     std::vector<int32_t> source_entries;
     // For each live hypothesis, the cache entries of the tokens that the decoder has been given.
     std::vector<std::vector<int32_t>> histories;
+    // During a step. The history then has an entry for each of these too.
+    std::vector<int32_t> draft = {};
+
+    CachedDecoder::Row RowAfter(const std::vector<int32_t>& output,
+                                std::span<const int32_t> history) const {
+      return {source_entries, output.empty() ? first_token : output.back(), history, adapter};
+    }
   };
 
   void RequireWithinLimits(const Request& request) const;
   bool HasRoomForNext() const;
   void Admit();
   void Advance();
+  void Draft(Active& input, int64_t most);
   // Returns those that must see every token.
-  std::vector<Active*> Advance(const std::vector<Active*>& inputs, bool with_all_tokens);
+  std::vector<Active*> Advance(const std::vector<Active*>& inputs, CachedDecoder::Result result);
+  // Gives the search the input's rows. False if it needs every token for the next one.
+  bool TakeRows(Active& input, const Candidates& rows);
+  void ResizeHistory(Active& input, size_t size);
   template <typename Condition>
   void DropActiveIf(const Condition& condition);
 
   GeneratorOptions options_;
+  std::optional<Drafter> drafter_;
   CacheShape shape_;
   CachedDecoder decoder_;
   EntryPool source_entries_, target_entries_;
   std::deque<Waiting> waiting_;
   std::vector<Active> active_;
-  int64_t active_tokens_ = 0;
+  int64_t active_tokens_ = 0, draft_room_ = 0;
   Steerer::Room steered_;
   Ticket next_ticket_ = 0;
 };

@@ -16,7 +16,8 @@ ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded) {
        std::filesystem::weakly_canonical(loaded.origins[0], ignored)},
       {"step", std::to_string(loaded.step)}};
   for (const Field& field : own.ListFields()) {
-    const bool counts = field.group == "Decoding" ? field.member != &own.decoding.batch_size
+    const bool counts = field.group == "Decoding" ? field.member != &own.decoding.batch_size &&
+                                                        field.member != &own.decoding.draft
                                                   : field.role == About::kOfMeaning;
     if (counts)
       settings[field.name] +=

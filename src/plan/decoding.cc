@@ -95,7 +95,8 @@ decode::GeneratorOptions Settings::Generation(const Decoding& search) const {
       .batch_size = search.batch_size,
       .limits = {.source = data.limits.source > 0 ? data.limits.source : data.limits.target,
                  .target = search.max_length.value_or(data.limits.target)},
-      .text = TextHandling(search)};
+      .text = TextHandling(search),
+      .drafts = search.draft};
   options.search.steering = SteeringOf(*this, search);
   if (const int64_t most = architecture().most_positions();
       most > 0 && options.limits.target > most) {

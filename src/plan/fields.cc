@@ -29,7 +29,7 @@ void ListMachine(Fields& fields, Machine& machine) {
   fields.Add("process_index", machine.process_index, {.help = "This process among those, from 0.", .flag = "--process_index I", .range = {0, kDevices.most}});
   fields.Add("coordinator_address", machine.coordinator_address, {.help = "Where process 0 listens.", .flag = "--coordinator_address HOST:PORT"});
   fields.Add("dump", machine.dump, {.help = "Write each program's StableHLO here.", .flag = "--dump DIR"});
-  fields.Add("precision", machine.precision, {.help = "Of matrix products: f32, bf16 (the default on a GPU or TPU; on cpu, for training) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
+  fields.Add("precision", machine.precision, {.help = "Of matrix products: f32, bf16 (the default on a GPU or TPU; on cpu, for training, and the default under --minutes where it is faster) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
   fields.Add("quantize", machine.quantize, {.help = "int8, for faster decoding in less memory.", .flag = "--quantize TYPE", .choices = {"int8"}, .jobs = kDecoding});
   fields.Add("model_parallel", machine.model_parallel, {.help = "Split each layer over N devices.", .flag = "--model-parallel N", .range = kDevices});
   fields.Add("zero", machine.zero, {.help = "Spread over the devices: 1, the optimiser's state; 3, the weights too.", .flag = "--zero STAGE", .choices = {"0", "1", "3"}, .jobs = kTraining});
@@ -75,7 +75,7 @@ void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optim
   fields.Add("model_dir", run.model_dir, {.help = "Where the model goes. The same command resumes it.", .flag = "--model-dir DIR", .role = About::kOfCommand});
   fields.Add("init", run.init, {.help = "Fine-tune this model: a folder, a checkpoint or a Hugging Face name.", .flag = "--init MODEL", .role = About::kLocation});
   fields.Add("architecture", run.architecture, {.help = "The model's family. If None, 't5' with an objective, and otherwise 'transformer'.", .choices = families, .role = About::kOfShapes, .jobs = kAllJobs});
-  fields.Add("optimizer", run.optimizer, {.help = "If None, 'adafactor' for a new T5, and otherwise 'adam'.", .flag = "--optimizer NAME", .choices = optimizers});
+  fields.Add("optimizer", run.optimizer, {.help = "If None, 'adafactor' for a new T5; 'muon' for a new Transformer, unless it has settings of AdamOptimizer or Muon would slow its steps too much; and otherwise 'adam'.", .flag = "--optimizer NAME", .choices = optimizers});
   fields.Add("steps", run.steps, {.help = "The total for the directory. The first limit reached ends the run; with none, steps are chosen.", .flag = "--steps N", .range = {0, kMostSteps}});
   fields.Add("epochs", run.epochs, {.help = "The most passes over the data.", .flag = "--epochs N", .range = kPositive});
   fields.Add("minutes", run.minutes, {.help = "The most time to take, preparation included.", .flag = "--minutes M", .range = kPositive});
@@ -167,6 +167,7 @@ void ListDecoding(Fields& fields, Decoding& search) {
   fields.Add("seed", search.seed, {.help = "For sampling.", .flag = "--seed N", .idle = IdleIf(!search.samples(), "a beam search is not random")});
   fields.Add("n_best", search.n_best, {.help = "Outputs for each input.", .flag = "--n-best N", .range = {1, 1024}, .jobs = kInferring});
   fields.Add("batch_size", search.batch_size, {.help = "Inputs decoded at once. It changes no output.", .flag = "--batch-size N", .range = kSizes});
+  fields.Add("draft", search.draft, {.help = "With a beam of 1 and few inputs on the CPU, guess several tokens and check them in one step. It changes no output."});
   fields.Add("max_length", search.max_length, {.help = "The most tokens in an output. If None, the limit grows with the input.", .flag = "--max-length N", .range = kSizes});
   fields.Add("least_room", search.least_room, {.help = "That limit is three times the input's tokens, or this if it is more. Training sets it from its longest target.", .range = kSizes});
   fields.Add("min_length", search.min_length, {.help = "The fewest tokens in an output, counting the end token.", .flag = "--min-length N", .range = {0, kLargestSize}});

@@ -229,6 +229,12 @@ bool Settings::IsGiven(const void* member) const {
   return origin != nullptr && origin->kind >= Origin::kFile;
 }
 
+bool Settings::HasSettingsOf(std::string_view group) const {
+  const std::string start = std::string(group) + '.';
+  return std::ranges::any_of(origins,
+                             [&](const auto& entry) { return entry.first.starts_with(start); });
+}
+
 void Settings::Refuse(const void* member, std::string_view reason) const {
   RefuseField(*this, ListFields().Of(member), reason);
 }

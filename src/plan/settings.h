@@ -179,6 +179,8 @@ struct Settings {
   const Origin* OriginOf(const void* member) const;
   // Whether the user set it for this job, in Pentad's own words.
   bool IsGiven(const void* member) const;
+  // Whether any setting of the group has come from anywhere.
+  bool HasSettingsOf(std::string_view group) const;
   [[noreturn]] void Refuse(const void* member, std::string_view reason) const;
 
   // Refuses a flag that has no effect on the job, and warns of such gin.

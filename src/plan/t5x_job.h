@@ -12,7 +12,7 @@ struct Decoding {
   uint64_t seed = 0;
   int64_t no_repeat_ngram = 0, min_length = 0, least_room = 256;
   double repetition_penalty = 1;
-  bool raw = false, stops_early = false, forces_end = false, renormalizes = false;
+  bool raw = false, stops_early = false, forces_end = false, renormalizes = false, draft = true;
   std::optional<bool> by_sentence = {};
   std::string prefix = {};
   std::vector<std::string> banned = {}, banned_ids = {}, end_ids = {}, labels = {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "backends/cpu/cpu_backend.h"
@@ -71,7 +72,8 @@ std::vector<Request> RandomRequests(int count, int64_t vocab_size) {
 TEST(CachedDecoder, AgreesWithAFullPassOver140ForcedTokens) {
   for (const bool pre_norm : {true, false}) {
     models::TransformerConfig config = testing::TinyConfig();
-    config.pre_norm = config.tie_embeddings = pre_norm;
+    config.pre_norm = config.tie_embeddings = config.rotary = config.qk_norm = pre_norm;
+    config.shape.head_size = pre_norm ? 6 : 5;
     const RandomModel rig(config);
     Random random(4);
     const Tokens inputs = testing::RandomSentence(random, 11),
@@ -198,6 +200,85 @@ TEST(Generator, CachesGrowWithTheInputsAndChangeNoOutput) {
     EXPECT_TRUE(generator.Generate(requests) == expected);
     EXPECT_THAT(watched.entries, ElementsAre(4096, 16384));
   }
+}
+
+// The outputs, and the number of steps that they took.
+std::pair<std::vector<std::vector<Hypothesis>>, int> CountingSteps(
+    const RandomModel& rig, GeneratorOptions options, const std::vector<Request>& requests) {
+  int steps = 0;
+  options.before_each_step = [&] { ++steps; };
+  auto outputs = Generator(*rig.model, *rig.backend, options).Generate(requests);
+  return {std::move(outputs), steps};
+}
+
+TEST(Drafts, FromTheInputChangeNoTokenAndNoScore) {
+  using Method = SearchOptions::Method;
+  // With so few tokens, an output often goes on as its input does.
+  constexpr int64_t kTokens = 6;
+  models::TransformerConfig config = testing::TinyConfig();
+  config.shape.vocab_size = 40;
+  std::vector<Request> requests = RandomRequests(24, kTokens);
+  requests[0].prefix = {requests[0].inputs.begin(), requests[0].inputs.end() - 1};
+  const Steering few = {.min_length = 12, .vocabulary_size = kTokens};
+  const std::vector<SearchOptions> searches = {
+      {.steering = {.min_length = 12}},
+      {.method = Method::kT5xBeam,
+       .steering = {.repetition_penalty = 1.3, .vocabulary_size = kTokens}},
+      {.method = Method::kSample, .temperature = 0.3, .steering = few},
+      {.method = Method::kTransformersBeam,
+       .steering = {.no_repeat_ngram = 2, .min_length = 20, .forces_end = true}}};
+  for (const int encoder_layers : {2, 0}) {
+    config.shape.num_encoder_layers = encoder_layers;
+    const RandomModel rig(models::MakeT5({.shape = config.shape}));
+    int saved = 0;
+    for (const SearchOptions& search : searches) {
+      for (const int64_t batch_size : {1, 3}) {
+        const auto [expected, plain_steps] = CountingSteps(
+            rig, {.search = search, .batch_size = batch_size, .limits = {40, 20}, .drafts = false},
+            requests);
+        const auto [outputs, steps] = CountingSteps(
+            rig, {.search = search, .batch_size = batch_size, .limits = {40, 20}}, requests);
+        EXPECT_EQ(outputs, expected);
+        saved += plain_steps - steps;
+      }
+    }
+    EXPECT_GT(saved, 20);
+  }
+}
+
+TEST(Drafts, ByALargeModelInInt8ChangeNoTokenAndNoScore) {
+  // Its tables alone make it large.
+  const models::TransformerConfig config{.shape = {110'000, 128, 2, 64, 128, 1, 1},
+                                         .tie_embeddings = false};
+  RandomModel rig(testing::TinyConfig());
+  rig.model = models::MakeTransformer(config);
+  for (const auto& [name, parameter] : models::ParametersOf(*rig.model))
+    rig.backend->SetVariable(name, parameter.initializer.Draw(parameter.type, 3, name));
+  std::vector<Request> requests = RandomRequests(4, 1000);
+  for (Request& request : requests) request.max_length = 40;
+  GeneratorOptions options{
+      .search = {.steering = {.no_repeat_ngram = 2}}, .batch_size = 1, .limits = {40, 40}};
+  const auto [outputs, steps] = CountingSteps(rig, options, requests);
+  options.drafts = false;
+  const auto [expected, plain_steps] = CountingSteps(rig, options, requests);
+  EXPECT_EQ(outputs, expected);
+  EXPECT_LT(steps, 0.85 * plain_steps);
+}
+
+TEST(CopyPredictor, GuessesFurtherTheMoreThatCopyingHasGoneOn) {
+  Tokens input(40);
+  std::iota(input.begin(), input.end(), 100);
+  CopyPredictor copying, translating;
+  for (int round = 0; round < 20; ++round) {
+    for (size_t length = 1; length < 12; ++length)
+      copying.Learn(input, std::span(input).first(length));
+    translating.Learn(input, Tokens{103, 7});
+    translating.Learn(input, Tokens{103, 104, 7});
+  }
+  EXPECT_THAT(copying.Predict(input, Tokens{5, 110}, 3), ::testing::ElementsAre(111, 112, 113));
+  EXPECT_THAT(copying.Predict(input, Tokens{137, 138}, 9), ::testing::ElementsAre(139));
+  EXPECT_TRUE(copying.Predict(input, Tokens{110, 5}, 9).empty());
+  EXPECT_TRUE(translating.Predict(input, Tokens{110, 111}, 9).empty());
 }
 
 void ExpectScoresOfTheirTokens(const RandomModel& rig) {
