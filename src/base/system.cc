@@ -25,6 +25,10 @@
 #include <sys/auxv.h>
 #endif
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include "base/process.h"
 
 namespace pentad {
@@ -226,6 +230,18 @@ bool HasBf16DotProduct() {
 #elif defined(__aarch64__) && defined(__linux__)
   static const bool has_it = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
   return has_it;
+#else
+  return false;
+#endif
+}
+
+bool HasFastBf16DotProduct() {
+#if defined(__x86_64__)
+  constexpr unsigned kZen5Family = 0x1A;
+  unsigned signature = 0, unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+  return HasBf16DotProduct() && __builtin_cpu_is("amd") && family >= kZen5Family;
 #else
   return false;
 #endif

@@ -42,4 +42,8 @@ bool HasByteDotProduct();
 // Likewise for products of bf16 in f32: AVX-512 BF16, or Arm's BFDOT.
 bool HasBf16DotProduct();
 
+// Whether those are known to be twice as fast as f32's, as on AMD's Zen 5. On Zen 4 they gain
+// nothing.
+bool HasFastBf16DotProduct();
+
 }  // namespace pentad

@@ -27,7 +27,7 @@ void DeclareBenchTrain(const Command& command, BenchFlags& flags) {
   AddFlags(command, flags.request, kTraining,
            {"--data", "--source-column", "--target-column", "--encoding", "--allow-dropped-rows",
             "--tfds_data_dir", "--vocab", "--vocab-size", "--batch-size", "--backend", "--threads",
-            "--dump", "--precision", "--model-parallel", "--zero", "--profile"});
+            "--dump", "--optimizer", "--precision", "--model-parallel", "--zero", "--profile"});
   AddPluginFlags(command, flags.request);
   AddGpuSwitch(command, flags.request);
   AddGinFlags(command, flags.request);

@@ -30,6 +30,10 @@ OpenedBackend OpenBackend(const plan::Settings& settings);
 // For a job that does not train.
 std::unique_ptr<Backend> MakeBackend(const plan::Settings& settings);
 
+// A run from scratch whose only limit is time learns the most in whichever precision is faster.
+// This chooses bf16 for one on a processor where that is, unless the user gave a precision.
+void ChooseCpuPrecision(plan::Settings& settings);
+
 // The rate, in GFLOP/s over all devices, that training can expect. Every process gets the same.
 double ExpectedGflops(const plan::Machine& machine, const OpenedBackend& opened);
 

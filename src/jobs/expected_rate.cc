@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/log.h"
 #include "base/system.h"
 #include "comm/world.h"
 #include "graph/primitives.h"
@@ -36,15 +37,32 @@ double MeasureProductGflops(Backend& backend) {
 
 }  // namespace
 
+void ChooseCpuPrecision(plan::Settings& settings) {
+  plan::Machine& machine = settings.machine;
+  const plan::Run& run = settings.run;
+  if (machine.backend != "cpu" || !machine.precision.empty() || !run.minutes || run.steps ||
+      run.epochs || settings.fine_tunes() || settings.t5x)
+    return;
+  if (std::ranges::min(
+          comm::GatherNumbers(comm::World(), {HasFastBf16DotProduct() ? 1.0 : 0.0}))[0] == 0)
+    return;
+  machine.precision = "bf16";
+  LogInfo(
+      "Matrix products are in bf16, which is faster on this processor. --precision f32 turns that off.");
+}
+
 double ExpectedGflops(const plan::Machine& machine, const OpenedBackend& opened) {
   // Training reaches about these shares of the rate of one large product. XLA computes padding.
-  constexpr double kCpuShare = 0.6, kXlaShare = 0.2;
+  constexpr double kCpuShare = 0.6, kCpuShareInBf16 = 0.9, kXlaShare = 0.2;
   if (opened.plugin)
     return kXlaShare * MeasureProductGflops(*opened.backend) * opened.plugin->count();
   ThreadPool pool(ThreadsFor(machine));
   comm::Barrier(comm::World());
   const auto rates = comm::GatherNumbers(comm::World(), {kernels::MeasurePeakGflops(pool, 0.1)});
-  return kCpuShare * std::ranges::min(rates)[0] * comm::World().size();
+  const bool gains = machine.precision == "bf16" && HasFastBf16DotProduct();
+  const double share =
+      comm::GatherNumbers(comm::World(), {gains ? kCpuShareInBf16 : kCpuShare})[0][0];
+  return share * std::ranges::min(rates)[0] * comm::World().size();
 }
 
 }  // namespace pentad::jobs

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/parsing.h"
+#include "models/transformer/transformer.h"
 
 namespace pentad::jobs {
 namespace {
@@ -19,7 +20,7 @@ constexpr ModelSize kSizes[] = {{64, 2},  {96, 2},  {128, 2}, {128, 3}, {128, 4}
 
 // A model is worth its cost only if it sees this many target tokens for each parameter, and only
 // if the corpus has a token for every so many of them.
-constexpr double kLeastTokensSeenPerParameter = 4;
+constexpr double kLeastTokensSeenPerParameter = 4, kLeastTokensSeenUnderMuon = 2.2;
 constexpr double kMostParametersPerCorpusToken = 4;
 
 // What a run without a limit sees.
@@ -40,6 +41,40 @@ void SetOpenSizes(models::StackShape& shape, const ModelSize& size) {
   while (width % shape.num_heads != 0) --shape.num_heads;
 }
 
+bool UsesMuon(const plan::Settings& settings) { return settings.run.optimizer == "muon"; }
+
+// For each step: about so many for each parameter of the layers, times the width.
+double OptimizerFlops(const plan::Settings& settings, const models::StackShape& shape) {
+  constexpr double kMuonFlops = 11;
+  const auto width = static_cast<double>(shape.embed_size);
+  const auto squares =
+      static_cast<double>(12 * shape.num_encoder_layers + 16 * shape.num_decoder_layers);
+  return UsesMuon(settings) ? kMuonFlops * squares * width * width * width : 0;
+}
+
+// Its cost grows with the width and not with the batch, until it outweighs the steps that it saves.
+bool MuonCostsTooMuch(const plan::Settings& settings, const CorpusSummary& corpus,
+                      double examples_in_a_step) {
+  constexpr double kMostShareOfStep = 0.6;
+  const models::ModelSpec model = settings.Model(corpus.vocab_size);
+  return OptimizerFlops(settings, model.shape()) >
+         kMostShareOfStep * examples_in_a_step *
+             model.TrainingFlops(corpus.source_tokens, corpus.target_tokens);
+}
+
+// Whoever gives a width is describing a model of their own, and gets the classic one.
+void ModernizeTransformer(plan::Settings& settings) {
+  auto* const transformer =
+      dynamic_cast<models::TransformerArchitecture*>(&settings.architecture());
+  if (transformer == nullptr) return;
+  models::TransformerConfig& config = transformer->config;
+  const models::StackShape& shape = config.shape;
+  const int64_t head_size =
+      shape.head_size > 0 ? shape.head_size : shape.embed_size / shape.num_heads;
+  if (settings.OriginOf(&config.qk_norm) == nullptr) config.qk_norm = true;
+  if (settings.OriginOf(&config.rotary) == nullptr) config.rotary = head_size % 2 == 0;
+}
+
 // How many examples the run will see, counting repeats.
 double ExamplesSeen(const plan::Settings& settings, const CorpusSummary& corpus, double gflops,
                     int64_t batch_size) {
@@ -53,8 +88,9 @@ double ExamplesSeen(const plan::Settings& settings, const CorpusSummary& corpus,
   }
   const double by_steps = steps ? static_cast<double>(*steps) * in_a_step : INFINITY;
   if (!minutes) return by_steps;
-  const double flops =
-      settings.Model(corpus.vocab_size).TrainingFlops(corpus.source_tokens, corpus.target_tokens);
+  const models::ModelSpec model = settings.Model(corpus.vocab_size);
+  const double flops = model.TrainingFlops(corpus.source_tokens, corpus.target_tokens) +
+                       OptimizerFlops(settings, model.shape()) / in_a_step;
   return std::min(by_steps, *minutes * 60 * gflops * 1e9 / flops);
 }
 
@@ -77,7 +113,9 @@ ModelSize ChooseSize(const plan::Settings& settings, const CorpusSummary& corpus
     SetOpenSizes(trial.architecture().shape(), size);
     const double tokens_seen =
         ExamplesSeen(trial, corpus, gflops, batch_size) * corpus.target_tokens;
-    if (tokens_seen >= kLeastTokensSeenPerParameter * size.layer_parameters() &&
+    if (tokens_seen >=
+            (UsesMuon(settings) ? kLeastTokensSeenUnderMuon : kLeastTokensSeenPerParameter) *
+                size.layer_parameters() &&
         size.layer_parameters() <= kMostParametersPerCorpusToken * corpus_tokens) {
       chosen = size;
     }
@@ -129,15 +167,20 @@ bool ChooseRecipe(plan::Settings& settings, const CorpusSummary& corpus, double 
       std::min<int64_t>(LargestBatch(corpus), settings.fine_tunes() ? 32 : 128));
   const bool chooses_size = architecture.shape().embed_size == 0;
   SetOpenSizes(architecture.shape(), ChooseSize(settings, corpus, gflops, batch));
+  if (chooses_size) ModernizeTransformer(settings);
 
   // A short run gains more from many steps than from steady ones.
-  constexpr double kWantedSteps = 3000;
+  const double wanted_steps = UsesMuon(settings) ? 1500 : 3000;
   while (!run.batch_size && !run.steps && batch > 32 &&
          ExamplesSeen(settings, corpus, gflops, batch) <
-             kWantedSteps * static_cast<double>(batch)) {
+             wanted_steps * static_cast<double>(batch)) {
     batch /= 2;
   }
   run.batch_size = batch;
+  if (UsesMuon(settings) && settings.OriginOf(&run.optimizer) == nullptr &&
+      !settings.HasSettingsOf("MuonOptimizer") &&
+      MuonCostsTooMuch(settings, corpus, ExamplesInAStep(settings, corpus, batch)))
+    run.optimizer = "adam";
   const double examples = ExamplesSeen(settings, corpus, gflops, batch),
                in_a_step = ExamplesInAStep(settings, corpus, batch);
   const double steps = std::ceil(examples / in_a_step);

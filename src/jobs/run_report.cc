@@ -49,8 +49,9 @@ void LogRun(const PreparedRun& run, int64_t valid_examples, const nn::Parameters
   std::vector<std::string> lengths;
   if (limits.steps) lengths.push_back(WithCommas(*limits.steps) + " steps");
   if (limits.seconds) lengths.push_back(DurationText(*limits.seconds));
-  LogInfo("Schedule: {}, batches of {}{}, learning rate {}.", fmt::join(lengths, " or "),
-          run.stream.batch_size, run.stream.batch_counts_rows ? " rows" : "",
+  LogInfo("Schedule: {}, batches of {}{}, optimiser {}, learning rate {}.",
+          fmt::join(lengths, " or "), run.stream.batch_size,
+          run.stream.batch_counts_rows ? " rows" : "", run.settings.run.optimizer,
           RateText(run.settings));
 }
 

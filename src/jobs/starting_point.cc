@@ -18,8 +18,11 @@ using plan::Settings;
 void SettleChoices(Settings& settings) {
   plan::Run& run = settings.run;
   run.architecture = settings.architecture().family->name;
-  if (run.optimizer.empty())
-    run.optimizer = settings.fine_tunes() ? "adam" : settings.architecture().family->optimizer;
+  if (run.optimizer.empty()) {
+    const std::string usual = settings.architecture().family->optimizer;
+    const bool asks_for_adam = usual == "muon" && settings.HasSettingsOf("AdamOptimizer");
+    run.optimizer = settings.fine_tunes() || asks_for_adam ? "adam" : usual;
+  }
   settings.RequireEffects(kTraining);
   if (settings.t5x) return;
   if (run.steps == 0) settings.Refuse(&run.steps, "it must be at least 1.");

@@ -51,7 +51,12 @@ Value MultiHeadAttention::Project(const Scope& scope, std::string_view name, con
                       {{axis::kHeads, heads}, feature},
                       is_query ? query_initializer : memory_initializer,
                       use_bias};
-  const Value projected = project(scope.Child(name), x);
+  Value projected = project(scope.Child(name), x);
+  if (qk_norm && name != "value") {
+    const Scope norm = scope.Child(std::string(name) + "_norm");
+    projected = Norm(norm.Enter(projected), norm.Param("scale", {feature}, Filled(1)), {},
+                     {.subtract_mean = false});
+  }
   return turns ? Rotary(scope.Enter(projected), turns) : projected;
 }
 

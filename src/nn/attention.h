@@ -34,6 +34,8 @@ struct MultiHeadAttention {
   // The queries that share each of the `heads`.
   int64_t group = 1;
   ScoreLimits limits = {};
+  // Whether each head's queries and keys are normalised (Henry et al. 2020).
+  bool qk_norm = false;
 
   Value Self(const Scope& scope, const Value& x, const Tokens& tokens, bool causal,
              const RelativePositions& positions) const;

@@ -3,6 +3,7 @@
 #include "optim/adafactor.h"
 #include "optim/adam.h"
 #include "optim/lion.h"
+#include "optim/muon.h"
 
 namespace pentad::optim {
 
@@ -14,7 +15,7 @@ void Choice::ListClipNorm(Fields& fields, const char* name) {
 
 std::vector<Boxed<Choice>> Choices() {
   return {Boxed<Choice>::Make<AdamChoice>(), Boxed<Choice>::Make<AdafactorChoice>(),
-          Boxed<Choice>::Make<LionChoice>()};
+          Boxed<Choice>::Make<LionChoice>(), Boxed<Choice>::Make<MuonChoice>()};
 }
 
 }  // namespace pentad::optim

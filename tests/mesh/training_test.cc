@@ -11,6 +11,7 @@
 #include "models/transformer/transformer.h"
 #include "optim/adafactor.h"
 #include "optim/adam.h"
+#include "optim/muon.h"
 #include "support/files.h"
 #include "support/tensors.h"
 #include "support/tiny_model.h"
@@ -76,12 +77,14 @@ struct MeshCase {
   // Of the last device's variables.
   std::map<std::string, Shape> shapes;
   std::vector<int32_t> used_ids = {};
+  bool muon = false;
 };
 
 std::vector<MeshCase> MeshCases() {
   const std::string hidden = kHiddenKernel, moment = "first_moment/" + hidden;
   models::TransformerConfig switched = MeshTransformer(), top_two = MeshTransformer(),
-                            normalized = MeshTransformer();
+                            normalized = MeshTransformer(), rotary = MeshTransformer();
+  rotary.rotary = rotary.qk_norm = true;
   switched.shape.experts = {4, 1, 1};
   top_two.shape.experts = {4, 2, 1};
   normalized.batch_norm = true;
@@ -135,6 +138,22 @@ std::vector<MeshCase> MeshCases() {
        true,
        1,
        {{hidden, {2, 16, 12}}, {"v_col/" + hidden, {2, 12}}}},
+      {"MuonWithZeroOne",
+       {1, 1},
+       {switched},
+       false,
+       1,
+       {{"matrix_momentum/" + hidden, {1, 16, 24}}},
+       {},
+       true},
+      {"MuonOnEveryAxis",
+       {2, 3},
+       {rotary},
+       false,
+       1,
+       {{"matrix_momentum/" + hidden, {8, 12}}},
+       {},
+       true},
       {"BatchNorm", {1, 0}, {normalized}, false, 1, {{"encoder/encoder_norm/variance", {16}}}},
       {"Marian", {2, 1}, {marian}, false, 1, {{"decoder/logits_dense/bias", {20}}}},
       {"T5GemmaWithUnusedRows",
@@ -158,6 +177,7 @@ struct MeshRig {
   MeshRig(const MeshCase& of, std::unique_ptr<Backend> on)
       : model(of.model.Make()),
         optimizer(of.adafactor ? optim::MakeAdafactor({.min_dim_size_to_factor = 8})
+                  : of.muon    ? optim::MakeMuon({.adam = {{0.9, 0.98, 1e-6}}})
                                : optim::MakeAdam({{0.9, 0.98, 1e-6}})),
         backend(std::move(on)),
         trainer(*model, *optimizer, *backend, {.clip_norm = 1, .used_ids = of.used_ids}) {

@@ -24,6 +24,7 @@ from live import BUILD, HERE, SHARED, lines_of, pentad, run
         ("golden_gin.py", "gin_test", "*"),
         ("golden_hf_weights.py", "checkpoint_test", "HfWeights.*:TorchFile.*"),
         ("golden_adafactor.py", "train_test", "JaxParity.*"),
+        ("golden_muon.py", "train_test", "Muon.*"),
         ("golden_t5.py", "app_test", "TransformersParity.*"),
         ("golden_t5.py --pretrained", "app_test", "TransformersParity.Logits"),
     ],

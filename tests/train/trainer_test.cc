@@ -149,6 +149,21 @@ TEST(Trainer, TheDivisorScalesTheGradientAndNotTheReportedLoss) {
               norm_and_loss({}, {examples[0]}).first, 1e-4);
 }
 
+TEST(Trainer, Bf16GivesNearlyTheGradientsOfF32) {
+  for (const bool tied : {true, false}) {
+    models::TransformerConfig config = testing::TinyConfig();
+    config.shape = {301, 37, 3, 7, 131, 1, 1};
+    config.activation = Activation::kSilu;
+    config.tie_embeddings = tied;
+    const data::GlobalBatch batch = StepOf({RandomExamples(41)});
+    Rig exact(config), rounded(config, {}, MakeCpuBackend({.threads = 2, .bf16 = true}));
+    const double difference =
+        std::abs(rounded.trainer.Loss(1, batch) - exact.trainer.Loss(1, batch));
+    EXPECT_THAT(difference, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(5e-3)));
+    ExpectGradientsAgree(LastGradients(rounded.trainer), LastGradients(exact.trainer), 0.03);
+  }
+}
+
 TEST(Trainer, DropoutChangesWithTheStep) {
   Rig rig;
   const data::GlobalBatch batch = StepOf({RandomExamples(6)});

@@ -284,6 +284,7 @@ int64_t VocabularySizeWithoutData(const StartingPoint& start) {
 int CheckTraining(const plan::Plan& plan, const CheckOptions& options,
                   const std::function<void(std::string_view)>& print) {
   StartingPoint start = StartOnPaper(plan);
+  if (options.target.empty() || options.target == "cpu") ChooseCpuPrecision(start.settings);
   const plan::Settings settings = start.settings;
   const data::CorpusSummary full_rows{
       .examples = 1 << 20,

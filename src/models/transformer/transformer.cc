@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/axes.h"
 #include "graph/primitives.h"
 #include "models/stacked_model.h"
 #include "nn/new_tokens.h"
@@ -24,9 +25,17 @@ class Transformer : public StackedModel {
     // As if query, key and value were one matrix, which keeps the first scores small.
     const nn::Initializer projection = nn::GlorotUniform(width, joined, std::sqrt(0.5));
     return {.shape = shape,
-            .attention = {shape.num_heads, shape.head_size, 1 / std::sqrt(shape.head_size), true,
-                          projection, projection, nn::GlorotUniform(joined, width, kResidualGain),
-                          config.dropout_rate},
+            .attention = {shape.num_heads,
+                          shape.head_size,
+                          1 / std::sqrt(shape.head_size),
+                          true,
+                          projection,
+                          projection,
+                          nn::GlorotUniform(joined, width, kResidualGain),
+                          config.dropout_rate,
+                          1,
+                          {},
+                          config.qk_norm},
             .feed_forward = {shape.mlp_size,
                              {config.activation},
                              true,
@@ -53,10 +62,19 @@ class Transformer : public StackedModel {
 
   nn::RelativePositions Positions(const LayerPlace& place,
                                   const nn::RelativePositions& previous) const override {
-    if (config_.relative_buckets == 0 || previous.bias) return previous;
-    const nn::RelativePositionBias bias{.buckets = config_.relative_buckets,
-                                        .bidirectional = place.side == Side::kEncoder};
-    return {bias(place.stack.Child("relpos_bias"), heads())};
+    if (previous.bias || previous.turns) return previous;
+    nn::RelativePositions positions;
+    if (config_.relative_buckets > 0) {
+      const nn::RelativePositionBias bias{.buckets = config_.relative_buckets,
+                                          .bidirectional = place.side == Side::kEncoder};
+      positions.bias = bias(place.stack.Child("relpos_bias"), heads());
+    }
+    if (config_.rotary) {
+      positions.turns = nn::Sinusoids{.interleaved = false}(
+          place.stack.Enter(place.positions), place.position_limit,
+          {axis::kHeadFeature, config_.shape.head_size}, place.stack.dtype());
+    }
+    return positions;
   }
 
   nn::OutputLayer Output(const nn::Scope& root) const override {
@@ -91,6 +109,8 @@ void TransformerArchitecture::ListFields(Fields& fields) {
   fields.AddChoice("norm_position", config.pre_norm, {.help = "'pre': before each sublayer. 'post': after its residual.", .choices = {"post", "pre"}, .role = kShapes});
   fields.Add("tie_embeddings", config.tie_embeddings, {.help = "Whether source, target and logits share one table.", .role = kShapes});
   fields.Add("relative_buckets", config.relative_buckets, {.help = "If not 0, self-attention also learns T5's bias by distance.", .range = {0, 128}, .role = kShapes});
+  fields.Add("qk_norm", config.qk_norm, {.help = "Whether each head's queries and keys are normalised. A run that chooses the width turns it on, unless it is given.", .role = kShapes});
+  fields.Add("rotary", config.rotary, {.help = "Whether self-attention also has rotary positions. A run that chooses the width turns it on, unless it is given.", .role = About::kOfMeaning});
   fields.Add("label_smoothing", config.label_smoothing, {.help = "The share of a label that is spread over the whole vocabulary.", .range = kFractions, .role = About::kInherited});
   // clang-format on
 }
@@ -99,6 +119,8 @@ void TransformerArchitecture::Settle(int64_t vocabulary_size) {
   SettleShape();
   config.shape.vocab_size = vocabulary_size;
   if (config.relative_buckets % 4 != 0) throw BadSetting("relative_buckets", "4 must divide it.");
+  if (config.rotary && config.shape.head_size % 2 != 0)
+    throw BadSetting("rotary", "that needs heads of an even width.");
 }
 
 }  // namespace pentad::models

@@ -19,6 +19,9 @@ struct TransformerConfig {
   double label_smoothing = 0;
   bool rematerialize = false;
   bool batch_norm = false;
+  bool qk_norm = false;
+  // Whether self-attention has rotary positions, beside the sinusoids that are added to embeddings.
+  bool rotary = false;
 };
 
 // Vaswani et al. 2017, "Attention Is All You Need".
