@@ -8,6 +8,7 @@ namespace pentad::cli {
 void AddTrain(const Command& root);
 void AddInfer(const Command& root);
 void AddEval(const Command& root);
+void AddDistill(const Command& root);
 void AddServe(const Command& root);
 void AddReport(const Command& root);
 void AddMetrics(const Command& root);
@@ -22,6 +23,7 @@ inline void AddCommands(const Command& root) {
   AddTrain(root);
   AddInfer(root);
   AddEval(root);
+  AddDistill(root);
   AddServe(root);
   AddReport(root);
   AddMetrics(root);

@@ -117,11 +117,14 @@ void ConvertModel(const plan::ModelChoice& choice, const Conversion& conversion,
     throw InputError(
         "--average is for whole models, so it goes with neither --to peft nor --adapter");
   if (to == "peft") return WriteAsPeft(choice, out, format);
-  OpenedModel model =
-      average > 0
-          ? OpenAverage(choice, format, average)
-          : OpenModel(choice, {.format = format, .with_optimizer = to != "hf" && !quantize});
-  OutputFolder folder(out);
+  Export(average > 0
+             ? OpenAverage(choice, format, average)
+             : OpenModel(choice, {.format = format, .with_optimizer = to != "hf" && !quantize}),
+         conversion, format);
+}
+
+void Export(OpenedModel model, const Conversion& conversion, const plan::Format& format) {
+  OutputFolder folder(conversion.out);
   PrepareExport(model, folder, format);
   WriteModel(model, folder.aside(), conversion);
   folder.Commit();

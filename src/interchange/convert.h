@@ -16,6 +16,9 @@ struct Conversion {
 void ConvertModel(const plan::ModelChoice& choice, const Conversion& conversion,
                   const plan::Format& format);
 
+// As ConvertModel, for one that is open. The conversion is not checked.
+void Export(OpenedModel model, const Conversion& conversion, const plan::Format& format);
+
 // The newest `count` checkpoints of a directory, up to the chosen step, as one whose weights are
 // their mean. It has no optimiser state.
 OpenedModel OpenAverage(plan::ModelChoice choice, const plan::Format& format, int64_t count);

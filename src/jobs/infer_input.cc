@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/random.h"
 #include "base/wording.h"
 
@@ -57,10 +58,18 @@ InferRow InferInput::Convert(io::Row& row) {
                         .line = row.line,
                         .text = {},
                         .input = {},
+                        .fields = {},
                         .id = {},
                         .fault = row.fault};
-  const std::string first = by_names_ ? prompt_.FieldColumns()[0].field : "source";
-  converted.text = io::FieldText(row.record, first);
+  const std::vector<io::Column> fields = prompt_.FieldColumns();
+  converted.text = io::FieldText(row.record, by_names_ ? fields[0].field : "source");
+  if (fields.size() > 1 && by_names_) {
+    for (const io::Column& column : fields)
+      converted.fields.emplace_back(io::FieldText(row.record, column.field));
+  } else if (fields.size() > 1) {
+    for (const std::string_view part : SplitAt('\t', converted.text))
+      converted.fields.emplace_back(part);
+  }
   if (has_id_) {
     converted.id = {io::FieldText(row.record, kIdField),
                     std::holds_alternative<std::vector<int64_t>>(row.record.at(kIdField))};

@@ -22,6 +22,8 @@ struct InferRow {
   int64_t line = 0;
   // As the file has it, and as the model gets it.
   std::string text, input;
+  // If the template has several fields, their texts.
+  std::vector<std::string> fields;
   std::optional<Id> id;
   // Why it has no input, with its place; empty if it has one.
   std::string fault;

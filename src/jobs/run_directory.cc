@@ -63,6 +63,17 @@ File LockDirectory(const std::filesystem::path& directory) {
 
 }  // namespace
 
+std::filesystem::path ModelDirectoryOf(const plan::Settings& settings) {
+  const std::string& directory = settings.run.model_dir;
+  if (directory.empty())
+    throw InputError("the model needs a folder to go in. Give --model-dir DIR.");
+  if (directory.find("://") != std::string::npos)
+    settings.Refuse(&directory, "Pentad writes only to local folders.");
+  if (checkpoint::IsCheckpointFolder(directory))
+    throw InputError("{} is one checkpoint. To resume, give the folder that holds it.", directory);
+  return directory;
+}
+
 RunDirectory::RunDirectory(std::filesystem::path path) : store_(std::move(path)) {
   comm::Group& world = comm::World();
   // A second run is refused before it prepares anything, while one that fails early leaves no

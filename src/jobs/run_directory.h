@@ -4,8 +4,12 @@
 
 #include "base/files.h"
 #include "checkpoint/checkpoint_store.h"
+#include "plan/settings.h"
 
 namespace pentad::jobs {
+
+// Refuses what cannot be one.
+std::filesystem::path ModelDirectoryOf(const plan::Settings& settings);
 
 // The model directory of a run. With several processes, each makes one, and the leader holds the
 // lock for all.

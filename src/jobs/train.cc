@@ -16,17 +16,6 @@
 namespace pentad::jobs {
 namespace {
 
-std::filesystem::path ModelDirectoryOf(const plan::Settings& settings) {
-  const std::string& directory = settings.run.model_dir;
-  if (directory.empty())
-    throw InputError("the model needs a folder to go in. Give --model-dir DIR.");
-  if (directory.find("://") != std::string::npos)
-    settings.Refuse(&directory, "Pentad writes only to local folders.");
-  if (checkpoint::IsCheckpointFolder(directory))
-    throw InputError("{} is one checkpoint. To resume, give the folder that holds it.", directory);
-  return directory;
-}
-
 class TrainJob {
  public:
   explicit TrainJob(const TrainPlan& plan)
@@ -94,9 +83,10 @@ class TrainJob {
       return StartFrom(std::move(saved), folder, plan_);
     };
     StartingPoint start = store_.Latest() ? resume() : StartAfresh(plan_);
+    ChooseCpuPrecision(start.settings);
+    const plan::Machine machine = start.settings.machine;
     opened_ = OpenBackend(start.settings);
-    return {std::move(start), plan_.format,
-            [&] { return ExpectedGflops(plan_.asked.machine, opened_); }};
+    return {std::move(start), plan_.format, [&] { return ExpectedGflops(machine, opened_); }};
   }
 
   // Takes more micro-batches, or rematerialisation, where the user left them open and memory is

@@ -1,0 +1,140 @@
+#include "jobs/distill/distill.h"
+
+#include <cmath>
+
+#include "backends/cpu/packed_weights.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "decode/translator.h"
+#include "interchange/decoding_shapes.h"
+#include "jobs/distill/labelling.h"
+#include "jobs/distill/student.h"
+#include "jobs/infer.h"
+#include "jobs/run_directory.h"
+
+namespace pentad::jobs {
+namespace {
+
+constexpr double kLabellingShare = 0.4;
+// The teacher is timed on as many of the held-out inputs as take it this long.
+constexpr double kTimingSeconds = 5;
+
+void RunInInt8(plan::Settings& settings) {
+  if (settings.machine.backend == "cpu") settings.machine.quantize = "int8";
+}
+
+ResumableOutput::Settings SettingsOfLabels(const LoadedModel& teacher, const InputSurvey& inputs) {
+  ResumableOutput::Settings settings = SettingsOfResults(teacher);
+  settings.erase(ResumableOutput::kFirstFormatsModel);
+  settings["inputs"] = fmt::format("{:016x}", inputs.hash);
+  return settings;
+}
+
+// The flags for reading are those of the inputs, and not of these pairs.
+plan::Plan OnPairs(const plan::Plan& model, const io::Paths& files) {
+  return Amended(model, [files](plan::Settings& settings) {
+    settings.Take({}, [](const Field& field) {
+      return field.role == About::kOfData && field.name != "encoding";
+    });
+    settings.data.train_files = {files.begin(), files.end()};
+  });
+}
+
+eval::Scores ScoresOf(const plan::Plan& model, const io::Paths& pairs) {
+  eval::Scores scores;
+  if (!pairs.empty())
+    Evaluate({OnPairs(model, pairs)}, [&](const EvalResult& result) { scores = result.scores; });
+  // Losses in two vocabularies do not compare.
+  scores.erase("loss");
+  return scores;
+}
+
+ModelFigures SizeAndSpeedOf(const LoadedModel& loaded, std::span<const InferRow> rows) {
+  const nn::Parameters parameters = models::ParametersOf(*loaded.model);
+  LazyTensors weights;
+  for (const auto& [name, parameter] : parameters)
+    weights.specs[name] = {DType::kF32, ShapeOf(parameter.type.dims)};
+  const auto bytes_of = [](const LazyTensors& tensors) {
+    int64_t bytes = 0;
+    for (const auto& [name, spec] : tensors.specs) bytes += static_cast<int64_t>(spec.bytes());
+    return bytes;
+  };
+  std::vector<std::string> inputs;
+  for (const InferRow& row : rows)
+    inputs.push_back(loaded.settings.data.input_template.empty() ? row.text : row.input);
+  decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend,
+                                loaded.settings.Generation());
+  translator.Translate(std::span(inputs).first(1));
+  const double start = MonotonicSeconds();
+  translator.Translate(inputs);
+  const double seconds = MonotonicSeconds() - start;
+  return {.parameters = models::CountElements(parameters),
+          .bytes = bytes_of(weights),
+          .int8_bytes =
+              bytes_of(cpu::Quantized(weights, interchange::DecodingShapesOf(*loaded.model, true))),
+          .inputs_per_second = static_cast<double>(inputs.size()) / seconds,
+          .scores = {}};
+}
+
+// As `pentad infer --model DIR` would run it, on the teacher's devices.
+plan::Plan PlanToRun(const std::filesystem::path& student, const plan::Plan& teacher) {
+  return Amended({.asked = {}, .over = std::identity(), .format = teacher.format},
+                 [student, asked = teacher.asked](plan::Settings& settings) {
+                   settings.model.location = student;
+                   settings.machine = asked.machine;
+                   settings.data.reading.encoding = asked.data.reading.encoding;
+                 });
+}
+
+}  // namespace
+
+DistillResult Distill(const DistillPlan& plan) {
+  const double start = MonotonicSeconds();
+  const plan::Settings& asked = plan.student.asked;
+  if (asked.data.is_named() || !asked.data.valid_files.empty() || asked.fine_tunes() || asked.t5x)
+    throw InputError(
+        "distill makes the student's data and its initial model, so the gin settings must name neither.");
+  // A missing file is reported before a large model is loaded.
+  io::ExpandInputs(plan.inputs);
+  if (!plan.test.empty()) io::ExpandInputs(plan.test);
+  DistillRecord record(ModelDirectoryOf(asked));
+  const plan::Plan teacher_plan = Amended(plan.teacher, RunInInt8);
+  auto teacher =
+      std::make_unique<LoadedModel>(teacher_plan, LoadedModel::Options{.with_fingerprint = true});
+  const InputSurvey inputs(plan.inputs, teacher->settings);
+  record.Require(SettingsOfLabels(*teacher, inputs));
+  if (!plan.test.empty()) {
+    // Reading them checks them, before the work is done.
+    data::Corpus(OnPairs(teacher_plan, plan.test).over(teacher->settings).Tasks()).Fingerprint();
+  }
+
+  std::optional<double> minutes = asked.run.minutes;
+  if (!record.is_labelled)
+    Label(*teacher, inputs, kLabellingShare * 60 * minutes.value_or(INFINITY), start, record);
+  // However long the teacher took to load, the student gets a good share.
+  if (minutes) minutes = std::max(*minutes - record.seconds / 60, *minutes / 2);
+  const TrainPlan training = PlanStudent(plan, *teacher, minutes, record);
+  teacher.reset();
+  DistillResult result{.outcome = Train(training)};
+  if (result.outcome.reason == train::Outcome::kSignalled ||
+      result.outcome.reason == train::Outcome::kStoppedAsPlanned)
+    return result;
+
+  LogInfo("Comparing the student with the teacher...");
+  const plan::Plan student_plan = PlanToRun(record.directory(), teacher_plan);
+  const std::span timed =
+      std::span(inputs.held_out)
+          .first(std::llround(std::clamp(kTimingSeconds / record.seconds_per_input, 1.0,
+                                         static_cast<double>(inputs.held_out.size()))));
+  for (const auto& [figures, model] :
+       {std::pair{&result.teacher, &teacher_plan}, {&result.student, &student_plan}}) {
+    *figures = SizeAndSpeedOf(LoadedModel(*model, {}), timed);
+    figures->scores = ScoresOf(*model, plan.test);
+  }
+  result.agreement =
+      ScoresOf(Amended(student_plan, [](plan::Settings& settings) { settings.data.reading = {}; }),
+               {record.held_out()});
+  return result;
+}
+
+}  // namespace pentad::jobs
