@@ -37,7 +37,8 @@ void DeclareDistill(const Command& command, DistillFlags& flags) {
             "--encoding", "--beam", "--max-length", "--truncate", "--raw", "--sentences"});
   AddFlags(command, flags.student, kTraining,
            {"--model-dir", "--minutes", "--steps", "--epochs", "--stop-after", "--batch-size",
-            "--learning-rate", "--vocab-size", "--seed", "--threads", "--backend", "--plugin"});
+            "--learning-rate", "--vocab-size", "--seed", "--threads", "--backend", "--plugin",
+            "--precision"});
   AddPreset(command, flags.student);
   AddGinFlags(command, flags.student);
 }
@@ -86,7 +87,8 @@ int RunDistill(const DistillFlags& flags) {
   // Both models run on the same devices.
   std::ranges::copy_if(flags.student.flags, std::back_inserter(teacher.flags),
                        [](const settings::Request::Flag& flag) {
-                         return settings::AllFields().Named(flag.setting).group.empty();
+                         return settings::AllFields().Named(flag.setting).group.empty() &&
+                                flag.setting != "precision";
                        });
   const jobs::DistillResult result =
       jobs::Distill({.teacher = settings::ReadPlan(teacher, kInferring),

@@ -19,7 +19,7 @@ int64_t Drafter::StartStep(int64_t inputs) {
   // has shown that it goes one input at a time, and is not just at the end of a batch.
   constexpr int64_t kLoneStepsFirst = 64;
   is_alone_ = inputs == 1;
-  lone_steps_ += is_alone_ ? 1 : -1;
+  lone_steps_ = std::max(lone_steps_ + (is_alone_ ? 1 : -1), -kLoneStepsFirst);
   // Where copying already gives this many tokens a step, they would add nothing.
   constexpr double kTokensByCopying = 1.5;
   const bool copies_well =

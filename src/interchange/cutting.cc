@@ -37,12 +37,14 @@ Tensor WithRowsOf(const std::vector<int32_t>& ids, const Tensor& table, const Di
 
 }  // namespace
 
-OpenedModel CutDown(OpenedModel model, const std::vector<bool>& is_used) {
+std::optional<OpenedModel> CutDown(OpenedModel model, const std::vector<bool>& is_used) {
   constexpr int64_t kLayersForEachKept = 4;
   const nn::Parameters parameters_before = models::ParametersOf(*model.Spec().Make());
   models::StackShape& shape = model.settings.architecture().shape();
   const int64_t before = shape.num_decoder_layers;
   const int64_t after = shape.num_decoder_layers = CeilDiv(before, kLayersForEachKept);
+  if (shape.experts.count > 0 && shape.experts.period > std::max(after, shape.num_encoder_layers))
+    return std::nullopt;
   std::vector<int32_t> ids;
   if (model.settings.vocabulary.kind == text::VocabularySpec::Kind::kPieces) {
     const text::TrimmedVocabulary trimmed = text::Trimmed(model.Vocabulary(), is_used);
@@ -60,8 +62,7 @@ OpenedModel CutDown(OpenedModel model, const std::vector<bool>& is_used) {
     if (!parameters_before.contains(former) ||
         Without(parameters_before.at(former).type.dims, {axis::kVocab}) !=
             Without(dims, {axis::kVocab}))
-      throw InputError(
-          "the teacher's layers differ from one another, so none can be left out. Give --student new.");
+      return std::nullopt;
     if (ids.empty() || !Has(dims, axis::kVocab)) {
       weights.Add(name, source, former);
     } else {

@@ -63,7 +63,7 @@ InferRow InferInput::Convert(io::Row& row) {
                         .fault = row.fault};
   const std::vector<io::Column> fields = prompt_.FieldColumns();
   converted.text = io::FieldText(row.record, by_names_ ? fields[0].field : "source");
-  if (fields.size() > 1 && by_names_) {
+  if (by_names_) {
     for (const io::Column& column : fields)
       converted.fields.emplace_back(io::FieldText(row.record, column.field));
   } else if (fields.size() > 1) {

@@ -22,11 +22,14 @@ struct InferRow {
   int64_t line = 0;
   // As the file has it, and as the model gets it.
   std::string text, input;
-  // If the template has several fields, their texts.
+  // The texts of the template's fields, unless its one field is `text`.
   std::vector<std::string> fields;
   std::optional<Id> id;
   // Why it has no input, with its place; empty if it has one.
   std::string fault;
+
+  // Without a template of one field.
+  const std::string& bare() const { return fields.size() == 1 ? fields[0] : text; }
 };
 
 // The rows that infer translates: plain lines, unless the options choose columns.

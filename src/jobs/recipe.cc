@@ -161,6 +161,7 @@ double ExamplesInAStep(const plan::Settings& settings, const CorpusSummary& corp
 }
 
 bool ChooseRecipe(plan::Settings& settings, const CorpusSummary& corpus, double gflops) {
+  const plan::Settings as_given = settings;
   plan::Run& run = settings.run;
   models::Architecture& architecture = settings.architecture();
   int64_t batch = run.batch_size.value_or(
@@ -179,8 +180,11 @@ bool ChooseRecipe(plan::Settings& settings, const CorpusSummary& corpus, double 
   run.batch_size = batch;
   if (UsesMuon(settings) && settings.OriginOf(&run.optimizer) == nullptr &&
       !settings.HasSettingsOf("MuonOptimizer") &&
-      MuonCostsTooMuch(settings, corpus, ExamplesInAStep(settings, corpus, batch)))
-    run.optimizer = "adam";
+      MuonCostsTooMuch(settings, corpus, ExamplesInAStep(settings, corpus, batch))) {
+    settings = as_given;
+    settings.run.optimizer = "adam";
+    return ChooseRecipe(settings, corpus, gflops);
+  }
   const double examples = ExamplesSeen(settings, corpus, gflops, batch),
                in_a_step = ExamplesInAStep(settings, corpus, batch);
   const double steps = std::ceil(examples / in_a_step);

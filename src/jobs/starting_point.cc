@@ -20,7 +20,10 @@ void SettleChoices(Settings& settings) {
   run.architecture = settings.architecture().family->name;
   if (run.optimizer.empty()) {
     const std::string usual = settings.architecture().family->optimizer;
-    const bool asks_for_adam = usual == "muon" && settings.HasSettingsOf("AdamOptimizer");
+    // A rate that names no optimiser was tuned for AdamW, as nearly all are.
+    const bool has_rate = settings.schedule.peak || !settings.schedule.factors.empty();
+    const bool asks_for_adam = usual == "muon" && !settings.HasSettingsOf("MuonOptimizer") &&
+                               (has_rate || settings.HasSettingsOf("AdamOptimizer"));
     run.optimizer = settings.fine_tunes() || asks_for_adam ? "adam" : usual;
   }
   settings.RequireEffects(kTraining);

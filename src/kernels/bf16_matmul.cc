@@ -1,5 +1,8 @@
 #include "kernels/bf16_matmul.h"
 
+#include "kernels/elementwise.h"
+#include "kernels/large_matmul.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/bf16_matmul.cc"
 #include <hwy/foreach_target.h>
@@ -86,6 +89,40 @@ namespace pentad::kernels {
 
 HWY_EXPORT(PairUp);
 
+namespace {
+
+// oneDNN compiles each shape, so its operands are padded with zeros to a few sizes.
+constexpr int64_t kLibraryRows = 48, kLibraryWords = 32;
+static_assert(kBf16Rows % kLibraryRows == 0 && kBf16Rows <= PairCount(kBf16Depth));
+
+int64_t LibraryWords(int64_t depth) { return RoundUp(PairCount(depth), kLibraryWords); }
+
+// Each row's words follow one another.
+void LayOutForLibrary(MatrixView from, int64_t rows, int64_t padded_rows, int64_t depth,
+                      float* words, float* scratch) {
+  std::fill_n(words, padded_rows * LibraryWords(depth), 0.0F);
+  CopyMatrix(PairUp(from, rows, depth, scratch), rows, PairCount(depth), words,
+             LibraryWords(depth));
+}
+
+void MultiplyBandByLibrary(const Product& band, const float* right_words, float* left_words,
+                           float* sums) {
+  const int64_t rows = RoundUp(band.rows, kLibraryRows),
+                columns = RoundUp(band.columns, kColumnMultiple);
+  LayOutForLibrary(band.left, band.rows, rows, band.depth, left_words, sums);
+  MultiplyWordsByOneDnn(rows, LibraryWords(band.depth), columns, left_words, right_words, sums);
+  for (int64_t row = 0; row < band.rows; ++row, sums += columns) {
+    float* const result = band.result + row * band.result_stride;
+    if (band.addend == nullptr) {
+      std::copy_n(sums, band.columns, result);
+    } else {
+      Combine(Arithmetic::kAdd, sums, band.addend + row * band.addend_stride, band.columns, result);
+    }
+  }
+}
+
+}  // namespace
+
 MatrixView PairUp(MatrixView left, int64_t rows, int64_t depth, float* words) {
   return HWY_DYNAMIC_DISPATCH(PairUp)(left, rows, depth, words);
 }
@@ -106,6 +143,7 @@ void MultiplyInBf16(const Product& product, MatrixView right, float* scratch) {
   if (product.depth == 0) return Multiply(product, right);
   float *const packed = scratch, *const spare = packed + kBf16Columns * PairCount(kBf16Depth),
                *const left_words = spare + kBf16Columns * PairCount(kBf16Depth);
+  const bool by_library = PrefersOneDnnInBf16();
   // Slices of one size, since a thin one would reread the whole result for little arithmetic.
   const int64_t slice_depth =
       RoundUp(CeilDiv(product.depth, CeilDiv(product.depth, kBf16Depth)), 2);
@@ -114,7 +152,10 @@ void MultiplyInBf16(const Product& product, MatrixView right, float* scratch) {
       Product band = product;
       band.columns = std::min(kBf16Columns, product.columns - column);
       band.depth = std::min(slice_depth, product.depth - step);
-      PackInPairs(right.From(step, column), band.depth, band.columns, packed, spare);
+      by_library
+          ? LayOutForLibrary(right.From(step, column).Transposed(), band.columns,
+                             RoundUp(band.columns, kColumnMultiple), band.depth, packed, spare)
+          : PackInPairs(right.From(step, column), band.depth, band.columns, packed, spare);
       for (int64_t row = 0; row < product.rows; row += kBf16Rows) {
         band.rows = std::min(kBf16Rows, product.rows - row);
         band.left = product.left.From(row, step);
@@ -125,7 +166,8 @@ void MultiplyInBf16(const Product& product, MatrixView right, float* scratch) {
         } else if (product.addend != nullptr) {
           band.addend = product.addend + row * product.addend_stride + column;
         }
-        MultiplyPacked(InPairs(band, left_words), packed);
+        by_library ? MultiplyBandByLibrary(band, packed, left_words, spare)
+                   : MultiplyPacked(InPairs(band, left_words), packed);
       }
     }
   }

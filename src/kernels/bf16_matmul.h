@@ -27,7 +27,7 @@ void PackInPairs(MatrixView right, int64_t depth, int64_t columns, float* packed
 inline constexpr int64_t kBf16Rows = 15 * 16, kBf16Columns = 512, kBf16Depth = 512;
 inline constexpr int64_t kBf16ScratchSize = (kBf16Rows + 2 * kBf16Columns) * PairCount(kBf16Depth);
 
-// For operands that are used once.
+// For operands that are used once, and for all where PrefersOneDnnInBf16().
 void MultiplyInBf16(const Product& product, MatrixView right, float* scratch);
 
 }  // namespace pentad::kernels

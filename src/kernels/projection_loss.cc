@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "kernels/bf16_matmul.h"
 #include "kernels/elementwise.h"
+#include "kernels/large_matmul.h"
 #include "kernels/logit_block.h"
 #include "kernels/reduce.h"
 
@@ -116,7 +117,8 @@ class LossChunk {
     problem_.bf16 ? PackInPairs(x, depth, columns, packed, PairsOf(thread))
                   : Pack(x, depth, columns, packed);
   }
-  void MultiplyByX(const Product& product, const float* packed, int thread) const {
+  void MultiplyByX(const Product& product, MatrixView x, const float* packed, int thread) const {
+    if (problem_.bf16 && PrefersOneDnnInBf16()) return MultiplyOnce(product, x, thread);
     MultiplyPacked(problem_.bf16 ? InPairs(product, PairsOf(thread)) : product, packed);
   }
   void MultiplyOnce(const Product& product, MatrixView right, int thread) const {
@@ -176,7 +178,7 @@ class LossChunk {
     const LogitBlock logits = Logits(block);
     MultiplyByX({logits.words, problem_.width, tokens_, WeightsOf(block, thread), logits.logits,
                  logits.stride, nullptr, 0, RowsOf(problem_.weights.data, block + 1)},
-                scratch_ + layout_.packed_columns, thread);
+                x_.Transposed(), scratch_ + layout_.packed_columns, thread);
     if (problem_.bias != nullptr || IsCapped())
       AdjustBlock(logits, problem_.bias != nullptr ? problem_.bias + block * kBlockWords : nullptr,
                   problem_.cap);
@@ -257,7 +259,7 @@ class LossChunk {
     if (StoredByWord()) {
       MultiplyByX({logits.words, tokens_, width, gradients, weights_gradient, width, so_far, width,
                    next_logits},
-                  scratch_ + layout_.packed_rows, thread);
+                  x_, scratch_ + layout_.packed_rows, thread);
     } else {
       MultiplyOnce({width,
                     tokens_,

@@ -75,7 +75,7 @@ void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optim
   fields.Add("model_dir", run.model_dir, {.help = "Where the model goes. The same command resumes it.", .flag = "--model-dir DIR", .role = About::kOfCommand});
   fields.Add("init", run.init, {.help = "Fine-tune this model: a folder, a checkpoint or a Hugging Face name.", .flag = "--init MODEL", .role = About::kLocation});
   fields.Add("architecture", run.architecture, {.help = "The model's family. If None, 't5' with an objective, and otherwise 'transformer'.", .choices = families, .role = About::kOfShapes, .jobs = kAllJobs});
-  fields.Add("optimizer", run.optimizer, {.help = "If None, 'adafactor' for a new T5; 'muon' for a new Transformer, unless it has settings of AdamOptimizer or Muon would slow its steps too much; and otherwise 'adam'.", .flag = "--optimizer NAME", .choices = optimizers});
+  fields.Add("optimizer", run.optimizer, {.help = "If None, 'adafactor' for a new T5; 'muon' for a new Transformer, unless it is given a learning rate or settings of AdamOptimizer, or Muon would slow its steps too much; and otherwise 'adam'.", .flag = "--optimizer NAME", .choices = optimizers});
   fields.Add("steps", run.steps, {.help = "The total for the directory. The first limit reached ends the run; with none, steps are chosen.", .flag = "--steps N", .range = {0, kMostSteps}});
   fields.Add("epochs", run.epochs, {.help = "The most passes over the data.", .flag = "--epochs N", .range = kPositive});
   fields.Add("minutes", run.minutes, {.help = "The most time to take, preparation included.", .flag = "--minutes M", .range = kPositive});

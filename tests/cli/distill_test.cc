@@ -106,6 +106,21 @@ TEST_F(Distill, AKilledRunGoesOnToTheSameStudentAndRefusesOtherWork) {
   EXPECT_FALSE(IsPresent(dir_.path() / "few"));
 }
 
+TEST_F(Distill, ATemplatesFieldIsStoredBareAndOtherLabelsAreRefused) {
+  std::string table = "id\ttext\n";
+  for (int i = 0; i < 40; ++i) table += fmt::format("{0}\tuno {0}\n", i);
+  dir_.Write("table.tsv", table);
+  Output(Train("teacher", 2));
+  const Words distill = {"distill",  "--teacher", "teacher",    "--data",     "table.tsv",
+                         "--format", "tsv",       "--template", "say {text}", "--model-dir",
+                         "student",  "--steps",   "2"};
+  Output(distill + Words{"--labels", "yes,no"});
+  const std::vector<nlohmann::json> pairs = JsonLines(Read("student/teacher-labels.jsonl"));
+  ASSERT_EQ(pairs.size(), 38);
+  EXPECT_THAT(pairs[0]["source"].get<std::string>(), ::testing::StartsWith("uno "));
+  EXPECT_THAT(ErrorOf(distill + Words{"--labels", "a,b"}), HasSubstr("its label_names was"));
+}
+
 TEST_F(Distill, AClassifiersStudentKeepsItsLabelsAndItsFields) {
   std::string table = "left\tright\tlabel\n";
   for (int i = 0; i < 400; ++i)

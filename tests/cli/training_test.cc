@@ -65,6 +65,27 @@ TEST_F(Training, StoppingAsPlannedChangesNothingAndMoreStepsExtend) {
   EXPECT_EQ(Losses("parts").size(), 10);
 }
 
+TEST_F(Training, OnlyWhatIsLeftOpenGetsMuonAndTheNewerLayers) {
+  int runs = 0;
+  const auto stored_with = [&](const Words& flags) {
+    const std::string folder = fmt::format("run_{}", ++runs);
+    Output(Words{"train", "--data", "pairs.tsv", "--model-dir", folder, "--steps", "1"} + flags);
+    return Read(folder + "/config.gin");
+  };
+  const auto muon = HasSubstr("optimizer = 'muon'"), adam = HasSubstr("optimizer = 'adam'");
+  const auto newer = AllOf(HasSubstr("qk_norm = True"), HasSubstr("rotary = True")),
+             classic = AllOf(HasSubstr("qk_norm = False"), HasSubstr("rotary = False"));
+  EXPECT_THAT(stored_with({}), AllOf(muon, newer));
+  EXPECT_THAT(stored_with({"--gin.TransformerModel.embed_size=32"}), AllOf(muon, classic));
+  EXPECT_THAT(stored_with({"--gin.TransformerModel.rotary=False"}), HasSubstr("rotary = False"));
+  EXPECT_THAT(stored_with({"--preset", "transformer-tutorial"}), AllOf(adam, classic));
+  EXPECT_THAT(stored_with({"--learning-rate", "0.001"}), adam);
+  EXPECT_THAT(stored_with({"--gin.AdamOptimizer.beta1=0.8"}), adam);
+  EXPECT_THAT(stored_with({"--batch-size", "1"}), adam);
+  EXPECT_THAT(stored_with({"--batch-size", "1", "--optimizer", "muon"}), muon);
+  EXPECT_THAT(stored_with({"--init", "run_1"}), AllOf(adam, newer));
+}
+
 TEST_F(Training, SignalsAndKillsLoseNothing) {
   const Words often = {"--log-every", "2", "--save-every", "7"};
   Output(Train("whole", 400) + often);

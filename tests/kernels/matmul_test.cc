@@ -66,13 +66,18 @@ void CheckRandomProduct(uint64_t seed) {
     ASSERT_NEAR(by_library[i], result[i], 1e-4) << "seed " << seed;
 
   std::vector<float> bf16_scratch(kBf16ScratchSize, NAN);
-  const std::vector<float> in_bf16 =
-      run([&](const Product& p) { MultiplyInBf16(p, right, bf16_scratch.data()); });
+  const auto multiply_in_bf16 = [&](const Product& p) {
+    MultiplyInBf16(p, right, bf16_scratch.data());
+  };
+  const std::vector<float> in_bf16 = run(multiply_in_bf16);
+  std::vector<float> as_with_amx = in_bf16;
+  if (PrefersOneDnn()) WithOneDnnInBf16([&] { as_with_amx = run(multiply_in_bf16); });
   for (int64_t i = 0; i < m * stride; ++i) {
     const int64_t row = i / stride, column = i % stride;
     double sum = accumulate || column >= n ? before[i] : 0;
     for (int64_t d = 0; column < n && d < k; ++d)
       sum += NearestBf16(*left.From(row, d).data) * NearestBf16(*right.From(d, column).data);
+    ASSERT_NEAR(as_with_amx[i], sum, 1e-4) << "seed " << seed;
     ASSERT_NEAR(in_bf16[i], sum, 1e-4) << "seed " << seed << " with " << InstructionSetName();
   }
 

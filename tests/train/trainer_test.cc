@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "checkpoint/safetensors.h"
+#include "kernels/large_matmul.h"
 #include "optim/adam.h"
 #include "support/files.h"
 #include "support/tensors.h"
@@ -149,7 +150,7 @@ TEST(Trainer, TheDivisorScalesTheGradientAndNotTheReportedLoss) {
               norm_and_loss({}, {examples[0]}).first, 1e-4);
 }
 
-TEST(Trainer, Bf16GivesNearlyTheGradientsOfF32) {
+void ExpectNearlyF32sGradientsInBf16() {
   for (const bool tied : {true, false}) {
     models::TransformerConfig config = testing::TinyConfig();
     config.shape = {301, 37, 3, 7, 131, 1, 1};
@@ -162,6 +163,11 @@ TEST(Trainer, Bf16GivesNearlyTheGradientsOfF32) {
     EXPECT_THAT(difference, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(5e-3)));
     ExpectGradientsAgree(LastGradients(rounded.trainer), LastGradients(exact.trainer), 0.03);
   }
+}
+
+TEST(Trainer, Bf16GivesNearlyTheGradientsOfF32) {
+  ExpectNearlyF32sGradientsInBf16();
+  if (kernels::PrefersOneDnn()) kernels::WithOneDnnInBf16(ExpectNearlyF32sGradientsInBf16);
 }
 
 TEST(Trainer, DropoutChangesWithTheStep) {

@@ -26,6 +26,7 @@ void RunInInt8(plan::Settings& settings) {
 ResumableOutput::Settings SettingsOfLabels(const LoadedModel& teacher, const InputSurvey& inputs) {
   ResumableOutput::Settings settings = SettingsOfResults(teacher);
   settings.erase(ResumableOutput::kFirstFormatsModel);
+  settings["label_names"] = Spelled(teacher.settings.data.label_names);
   settings["inputs"] = fmt::format("{:016x}", inputs.hash);
   return settings;
 }
@@ -34,7 +35,7 @@ ResumableOutput::Settings SettingsOfLabels(const LoadedModel& teacher, const Inp
 plan::Plan OnPairs(const plan::Plan& model, const io::Paths& files) {
   return Amended(model, [files](plan::Settings& settings) {
     settings.Take({}, [](const Field& field) {
-      return field.role == About::kOfData && field.name != "encoding";
+      return field.role == About::kOfData && field.name != "encoding" && field.name != "truncate";
     });
     settings.data.train_files = {files.begin(), files.end()};
   });
@@ -61,7 +62,7 @@ ModelFigures SizeAndSpeedOf(const LoadedModel& loaded, std::span<const InferRow>
   };
   std::vector<std::string> inputs;
   for (const InferRow& row : rows)
-    inputs.push_back(loaded.settings.data.input_template.empty() ? row.text : row.input);
+    inputs.push_back(loaded.settings.data.input_template.empty() ? row.bare() : row.input);
   decode::Translator translator(*loaded.model, *loaded.vocabulary, *loaded.backend,
                                 loaded.settings.Generation());
   translator.Translate(std::span(inputs).first(1));
@@ -82,14 +83,44 @@ plan::Plan PlanToRun(const std::filesystem::path& student, const plan::Plan& tea
                  [student, asked = teacher.asked](plan::Settings& settings) {
                    settings.model.location = student;
                    settings.machine = asked.machine;
+                   settings.data.truncate = asked.data.truncate;
                    settings.data.reading.encoding = asked.data.reading.encoding;
                  });
+}
+
+// All that comes before training. It needs the teacher, and has the directory to itself.
+struct Preparation {
+  TrainPlan training;
+  // The held-out inputs on which to time the two models.
+  std::vector<InferRow> timed;
+};
+
+Preparation LabelAndPlan(const DistillPlan& plan, const plan::Plan& teacher_plan) {
+  const double start = MonotonicSeconds();
+  DistillRecord record(ModelDirectoryOf(plan.student.asked));
+  const LoadedModel teacher(teacher_plan, {.with_fingerprint = true});
+  InputSurvey inputs(plan.inputs, teacher.settings);
+  record.Require(SettingsOfLabels(teacher, inputs));
+  // Reading them checks them, before the work is done.
+  if (!plan.test.empty())
+    data::Corpus(OnPairs(teacher_plan, plan.test).over(teacher.settings).Tasks()).Fingerprint();
+  if (plan.kind == "cut" && !CanBeCut(plan, teacher))
+    throw InputError(
+        "the teacher's layers differ from one another, so none can be left out. Give --student new.");
+
+  std::optional<double> minutes = plan.student.asked.run.minutes;
+  if (!record.is_labelled())
+    Label(teacher, inputs, kLabellingShare * 60 * minutes.value_or(INFINITY), start, record);
+  // However long the teacher took to load, the student gets a good share.
+  if (minutes) minutes = std::max(*minutes - record.seconds / 60, *minutes / 2);
+  inputs.held_out.resize(std::llround(std::clamp(kTimingSeconds / record.seconds_per_input, 1.0,
+                                                 static_cast<double>(inputs.held_out.size()))));
+  return {PlanStudent(plan, teacher, minutes, record), inputs.held_out};
 }
 
 }  // namespace
 
 DistillResult Distill(const DistillPlan& plan) {
-  const double start = MonotonicSeconds();
   const plan::Settings& asked = plan.student.asked;
   if (asked.data.is_named() || !asked.data.valid_files.empty() || asked.fine_tunes() || asked.t5x)
     throw InputError(
@@ -97,35 +128,15 @@ DistillResult Distill(const DistillPlan& plan) {
   // A missing file is reported before a large model is loaded.
   io::ExpandInputs(plan.inputs);
   if (!plan.test.empty()) io::ExpandInputs(plan.test);
-  DistillRecord record(ModelDirectoryOf(asked));
   const plan::Plan teacher_plan = Amended(plan.teacher, RunInInt8);
-  auto teacher =
-      std::make_unique<LoadedModel>(teacher_plan, LoadedModel::Options{.with_fingerprint = true});
-  const InputSurvey inputs(plan.inputs, teacher->settings);
-  record.Require(SettingsOfLabels(*teacher, inputs));
-  if (!plan.test.empty()) {
-    // Reading them checks them, before the work is done.
-    data::Corpus(OnPairs(teacher_plan, plan.test).over(teacher->settings).Tasks()).Fingerprint();
-  }
-
-  std::optional<double> minutes = asked.run.minutes;
-  if (!record.is_labelled)
-    Label(*teacher, inputs, kLabellingShare * 60 * minutes.value_or(INFINITY), start, record);
-  // However long the teacher took to load, the student gets a good share.
-  if (minutes) minutes = std::max(*minutes - record.seconds / 60, *minutes / 2);
-  const TrainPlan training = PlanStudent(plan, *teacher, minutes, record);
-  teacher.reset();
+  const auto [training, timed] = LabelAndPlan(plan, teacher_plan);
   DistillResult result{.outcome = Train(training)};
   if (result.outcome.reason == train::Outcome::kSignalled ||
       result.outcome.reason == train::Outcome::kStoppedAsPlanned)
     return result;
 
   LogInfo("Comparing the student with the teacher...");
-  const plan::Plan student_plan = PlanToRun(record.directory(), teacher_plan);
-  const std::span timed =
-      std::span(inputs.held_out)
-          .first(std::llround(std::clamp(kTimingSeconds / record.seconds_per_input, 1.0,
-                                         static_cast<double>(inputs.held_out.size()))));
+  const plan::Plan student_plan = PlanToRun(asked.run.model_dir, teacher_plan);
   for (const auto& [figures, model] :
        {std::pair{&result.teacher, &teacher_plan}, {&result.student, &student_plan}}) {
     *figures = SizeAndSpeedOf(LoadedModel(*model, {}), timed);
@@ -133,7 +144,7 @@ DistillResult Distill(const DistillPlan& plan) {
   }
   result.agreement =
       ScoresOf(Amended(student_plan, [](plan::Settings& settings) { settings.data.reading = {}; }),
-               {record.held_out()});
+               {training.asked.data.valid_files.at(0)});
   return result;
 }
 

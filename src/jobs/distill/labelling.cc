@@ -26,9 +26,9 @@ std::string ReasonToDrop(const decode::Translation& translation) {
   if (!translation.refusal.empty()) return "refused";
   if (translation.best().hit_length_limit) return "unfinished";
   if (text::IsBlank(translation.best().text)) return "empty";
-  // A number that is spelt out is flagged too, and is no fault.
+  // A number that is spelt out is flagged too, and so is an input that the user let be cut.
   for (const std::string& flag : translation.flags) {
-    if (flag != "numbers") return flag;
+    if (flag != "numbers" && flag != "truncated") return flag;
   }
   return "";
 }
@@ -57,8 +57,10 @@ class Labeller {
         continue;
       }
       JsonLine pair;
-      if (row.fields.empty()) pair.Text("source", row.text);
-      for (size_t i = 0; i < row.fields.size(); ++i) pair.Text(fields_[i].field, row.fields[i]);
+      const bool has_fields = row.fields.size() > 1;
+      if (!has_fields) pair.Text("source", row.bare());
+      for (size_t i = 0; has_fields && i < row.fields.size(); ++i)
+        pair.Text(fields_[i].field, row.fields[i]);
       lines += pair.Text("target", translation.best().text).ToString() + '\n';
     }
     return lines;
@@ -175,6 +177,7 @@ void Label(const LoadedModel& teacher, const InputSurvey& inputs, double most_se
   output.Start({input.rows(), input.hash()});
 
   Labeller labeller(teacher, record.is_greedy);
+  const bool on_terminal = TerminalColumns(stderr) > 0;
   constexpr double kLongestWindowSeconds = 30, kLeastWindows = 20;
   const double affordable =
       std::min(kLongestWindowSeconds, most_seconds / kLeastWindows) / record.seconds_per_input;
@@ -183,7 +186,7 @@ void Label(const LoadedModel& teacher, const InputSurvey& inputs, double most_se
   for (std::vector<InferRow> rows; !(rows = input.NextWindow(window)).empty();) {
     if (record.seconds >= most_seconds && output.progress().rows > 0) {
       LogWarning(
-          "the time for labelling allowed only the first {} rows. More --minutes would give a better student.",
+          "the time for labelling allowed only the first {} rows. More --minutes, in a new --model-dir, would give a better student.",
           WithCommas(output.progress().rows));
       break;
     }
@@ -191,14 +194,12 @@ void Label(const LoadedModel& teacher, const InputSurvey& inputs, double most_se
     output.Append(labeller.Pairs(rows, output.progress().rows), {input.rows(), input.hash()});
     record.seconds = MonotonicSeconds() - origin;
     record.Save();
-    SetStatusLine(fmt::format("Labelled {} of {} inputs in {}",
-                              WithCommas(std::min(input.rows(), inputs.rows)),
-                              WithCommas(inputs.rows), DurationText(record.seconds)));
+    const std::string status = fmt::format("Labelled {} of {} inputs in {}",
+                                           WithCommas(std::min(input.rows(), inputs.rows)),
+                                           WithCommas(inputs.rows), DurationText(record.seconds));
+    on_terminal ? SetStatusLine(status) : LogLine(status);
   }
-  SetStatusLine("");
-  output.SaveProgress();
-  record.is_labelled = true;
-  record.Save();
+  if (on_terminal) SetStatusLine("");
   output.Finish();
   LogInfo("After {}, the teacher's outputs are in {}.", DurationText(record.seconds),
           record.labels().string());

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "jobs/run_directory.h"
 
 namespace pentad::jobs {
 namespace {
@@ -12,8 +11,8 @@ constexpr const char* kDistillFormat = "pentad-distill-1";
 
 }  // namespace
 
-DistillRecord::DistillRecord(std::filesystem::path directory) : directory_(std::move(directory)) {
-  const RunDirectory checked(directory_);
+DistillRecord::DistillRecord(std::filesystem::path directory)
+    : directory_(std::move(directory)), run_directory_(directory_) {
   if (!IsPresent(path())) {
     if (has_student())
       throw InputError("the model in {} was not made by distill. Use a new --model-dir.",
@@ -32,7 +31,6 @@ DistillRecord::DistillRecord(std::filesystem::path directory) : directory_(std::
     stored.at("settings").get_to(settings_);
     stored.at("seconds_per_input").get_to(seconds_per_input);
     stored.at("greedy").get_to(is_greedy);
-    stored.at("labelled").get_to(is_labelled);
     stored.at("seconds").get_to(seconds);
     stored.at("student").get_to(kind);
   } catch (const nlohmann::json::exception&) {
@@ -55,17 +53,20 @@ void DistillRecord::Require(const ResumableOutput::Settings& settings) {
   settings_ = settings;
 }
 
-void DistillRecord::Save() const {
-  const nlohmann::json record = {{"format", kDistillFormat},
-                                 {"settings", settings_},
-                                 {"seconds_per_input", seconds_per_input},
-                                 {"greedy", is_greedy},
-                                 {"labelled", is_labelled},
-                                 {"seconds", seconds},
-                                 {"student", kind}};
-  MakeDirectories(directory_);
+void DistillRecord::Save() {
+  const nlohmann::json record = {
+      {"format", kDistillFormat}, {"settings", settings_}, {"seconds_per_input", seconds_per_input},
+      {"greedy", is_greedy},
+
+      {"seconds", seconds},       {"student", kind}};
+  run_directory_.TakeOver();
   WriteFileAtomically(path(),
                       record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+}
+
+// A ResumableOutput has a record of its progress from before its first byte until it is whole.
+bool DistillRecord::is_labelled() const {
+  return IsPresent(labels()) && file_size(labels()) > 0 && !IsPresent(labels() += ".progress");
 }
 
 bool DistillRecord::has_student() const {

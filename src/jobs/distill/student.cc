@@ -19,6 +19,14 @@ data::Corpus CorpusOfLabels(const LoadedModel& teacher, const DistillRecord& rec
       {.train = {.paths = {record.labels()}}, .validation_size = 0}, teacher.settings.Prompt())}});
 }
 
+interchange::OpenedModel OpenTeacher(const DistillPlan& plan, const LoadedModel& teacher) {
+  interchange::OpenedModel opened =
+      interchange::OpenModel(plan.teacher.asked.model, {.format = plan.teacher.format});
+  opened.settings.Take(teacher.settings,
+                       [](const Field& field) { return field.role == About::kInherited; });
+  return opened;
+}
+
 interchange::OpenedModel CutTeacher(const DistillPlan& plan, const LoadedModel& teacher,
                                     const data::Corpus& corpus) {
   const text::Vocabulary& vocabulary = *teacher.vocabulary;
@@ -28,11 +36,7 @@ interchange::OpenedModel CutTeacher(const DistillPlan& plan, const LoadedModel& 
   for (const int32_t id : used) {
     if (id < vocabulary.size()) is_used[id] = true;
   }
-  interchange::OpenedModel opened =
-      interchange::OpenModel(plan.teacher.asked.model, {.format = plan.teacher.format});
-  opened.settings.Take(teacher.settings,
-                       [](const Field& field) { return field.role == About::kInherited; });
-  return interchange::CutDown(std::move(opened), is_used);
+  return interchange::CutDown(OpenTeacher(plan, teacher), is_used).value();
 }
 
 bool SuitsCutStudent(const DistillPlan& plan, const LoadedModel& teacher,
@@ -45,7 +49,9 @@ bool SuitsCutStudent(const DistillPlan& plan, const LoadedModel& teacher,
   const data::CorpusSummary summary =
       corpus.Summarize(*teacher.vocabulary, teacher.settings.data.limits);
   const auto examples = static_cast<double>(summary.examples);
-  if (describes_model || examples * summary.target_tokens >= kLeastTargetTokensForNew) return false;
+  if (describes_model || examples * summary.target_tokens >= kLeastTargetTokensForNew ||
+      !CanBeCut(plan, teacher))
+    return false;
   if (!minutes) return true;
   const double flops = CutTeacher(plan, teacher, corpus)
                            .Spec()
@@ -65,6 +71,12 @@ plan::Plan Amended(const plan::Plan& plan, const std::function<void(plan::Settin
     return settings;
   };
   return amended;
+}
+
+bool CanBeCut(const DistillPlan& plan, const LoadedModel& teacher) {
+  return interchange::CutDown(OpenTeacher(plan, teacher),
+                              std::vector(teacher.vocabulary->size(), true))
+      .has_value();
 }
 
 TrainPlan PlanStudent(const DistillPlan& plan, const LoadedModel& teacher,

@@ -9,6 +9,8 @@ namespace pentad::jobs {
 // The same plan, with a change to whatever settings it comes to.
 plan::Plan Amended(const plan::Plan& plan, const std::function<void(plan::Settings&)>& change);
 
+bool CanBeCut(const DistillPlan& plan, const LoadedModel& teacher);
+
 // Chooses the kind of student, if the plan leaves that open, and cuts the teacher if need be.
 // `minutes` is what is left for training. Returns the student's run.
 TrainPlan PlanStudent(const DistillPlan& plan, const LoadedModel& teacher,

@@ -103,15 +103,18 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
 
   const Rows rows = builder.RowsOver(dot.axes.left_only);
   const int64_t k = dot.k, n = dot.n, m_per_row = dot.m / rows.capacity;
-  const bool large = !builder.bf16() && !builder.for_inference() && kernels::PrefersOneDnn() &&
-                     k * n >= kLargeWeights;
+  const bool bf16 = builder.bf16();
+  const bool large =
+      bf16 ? kernels::PrefersOneDnnInBf16()
+           : !builder.for_inference() && kernels::PrefersOneDnn() && k * n >= kLargeWeights;
   const Port bias = BiasOf(builder.graph(), addend, dot.axes.right_only);
   const Packing packing = builder.PackingFor(dot.right, k, n, !dot.right_leads_with_k);
-  Step step{.reads = {builder.ReadLeft(dot.left, rows, packing),
-                      large ? builder.ReadAll(dot.right) : builder.ReadPacked(dot.right, packing),
-                      bias ? builder.ReadAll(bias) : builder.Read(addend, rows)},
-            .writes = {builder.Write(result, rows)},
-            .flops = ProductFlops(rows, m_per_row * k * n)};
+  Step step{
+      .reads = {large ? builder.Read(dot.left, rows) : builder.ReadLeft(dot.left, rows, packing),
+                large ? builder.ReadAll(dot.right) : builder.ReadPacked(dot.right, packing),
+                bias ? builder.ReadAll(bias) : builder.Read(addend, rows)},
+      .writes = {builder.Write(result, rows)},
+      .flops = ProductFlops(rows, m_per_row * k * n)};
   if (!bias) step.overwrites = {{2, 0}};
   const auto product_of = [=, addend_stride = bias ? 0 : n](const Call& call, int64_t row_count) {
     return kernels::Product{
@@ -122,11 +125,14 @@ void LowerByWeights(Builder& builder, const DotShape& dot, Port addend, Port res
   if (large) {
     const TileGrid grid(dot.m, n, TilesWanted(builder.threads()));
     MakeTasks(step, grid.count());
+    step.scratch_size = bf16 ? kernels::kBf16ScratchSize : 0;
     step.run = [=, by_depth = dot.right_leads_with_k](const Call& call) {
       kernels::Product product = product_of(call, call.frame.Count(rows));
       const int64_t column = grid.Narrow(product, call.task);
       const MatrixView right{call.in(1), by_depth ? n : 1, by_depth ? 1 : k};
-      if (product.columns > 0) kernels::MultiplyLarge(product, right.From(0, column));
+      if (product.columns == 0) return;
+      bf16 ? kernels::MultiplyInBf16(product, right.From(0, column), call.scratch())
+           : kernels::MultiplyLarge(product, right.From(0, column));
     };
   } else if (HasFewRows(builder, dot.m) && k * n > kSmallWeights) {
     const TileGrid grid(1, n, builder.threads());
