@@ -43,7 +43,7 @@ void SetOpenSizes(models::StackShape& shape, const ModelSize& size) {
 
 bool UsesMuon(const plan::Settings& settings) { return settings.run.optimizer == "muon"; }
 
-// For each step: about so many for each parameter of the layers, times the width.
+// For each step. Muon takes about so many for each parameter of the layers, times the width.
 double OptimizerFlops(const plan::Settings& settings, const models::StackShape& shape) {
   constexpr double kMuonFlops = 11;
   const auto width = static_cast<double>(shape.embed_size);

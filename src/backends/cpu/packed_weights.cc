@@ -52,7 +52,7 @@ PackedShape ParseQuantizedName(const std::string& stored_name, const TensorSpec&
 
 void AddPackedShapes(const Graph& graph, bool quantize, PackedShapes& shapes) {
   for (const Buffer& buffer : LowerGraph(graph, {true, quantize, 1}).buffers) {
-    if (buffer.kind != Buffer::kPackedVariable || buffer.may_stay_whole) continue;
+    if (buffer.kind != Buffer::kPackedVariable) continue;
     shapes.try_emplace(buffer.name, PackedShape{buffer.packing, ShapeOf(buffer.type.dims)});
   }
 }

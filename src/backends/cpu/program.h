@@ -52,9 +52,9 @@ struct Buffer {
   std::string name = {};  // Of an input or a variable.
   Type type = {};         // Likewise.
   Packing packing = {};
-  // For a packed variable: whether its readers can do with the original, and whether it is rounded
-  // for this program alone, so that it must never take the original's place.
-  bool may_stay_whole = false, is_approximation = false;
+  // For a packed variable: whether it is rounded for this program alone, so that it must never take
+  // the original's place.
+  bool is_approximation = false;
   Tensor constant = {};
 };
 

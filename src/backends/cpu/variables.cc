@@ -62,7 +62,6 @@ Variable::Bound Variable::Bind(const Buffer& buffer, ThreadPool& pool, MatrixAre
   PackedMatrix& matrix = form.matrix;
   if (form.version > 0 && form.version == slot_.version)
     return {DataOf(matrix.elements), &matrix.packing};
-  if (buffer.may_stay_whole) return {Whole(buffer), nullptr};
 
   const bool repacks = stand_in_ != nullptr && stand_in_->packing.depth == packing.depth &&
                        stand_in_->packing.transposed == packing.transposed &&

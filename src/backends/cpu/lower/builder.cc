@@ -95,19 +95,12 @@ Packing Builder::PackingFor(Port port, int64_t depth, int64_t columns, bool tran
 Access Builder::ReadTable(Port port, int64_t rows, int64_t width) {
   Packing packing = PackingFor(port, width, rows, true);
   packing.quantized &= options_.quantize;
-  if (const auto known = packed_.find({port, packing}); known != packed_.end())
-    return {known->second};
-  const Access table = ReadPacked(port, packing);
-  program_.buffers[table.buffer].may_stay_whole = !packing.quantized;
-  return table;
+  return ReadPacked(port, packing);
 }
 
 Access Builder::ReadPacked(Port port, const Packing& packing) {
   const auto [entry, is_new] = packed_.try_emplace({port, packing});
-  if (!is_new) {
-    program_.buffers[entry->second].may_stay_whole = false;
-    return {entry->second};
-  }
+  if (!is_new) return {entry->second};
   const Access stored = ReadAll(port);
   const int64_t size = PackedSize(packing);
   if (KeepsPacked(port)) {

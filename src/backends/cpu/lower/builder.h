@@ -57,7 +57,8 @@ class Builder {
   // How `port` is best packed as a right operand.
   Packing PackingFor(Port port, int64_t depth, int64_t columns, bool transposed) const;
   Access ReadPacked(Port port, const Packing& packing);
-  // Weights that KeepsPacked, for looking up their rows. They may be whole: see Call::PackingOf.
+  // Weights that KeepsPacked, for looking up their rows. An approximate program reads them as they
+  // are.
   Access ReadTable(Port port, int64_t rows, int64_t width);
   // `port` as the left operand of a product with a matrix that is packed this way.
   Access ReadLeft(Port port, const Rows& rows, const Packing& packing);
