@@ -8,7 +8,7 @@ namespace pentad::decode {
 
 Drafter::Drafter(const models::Model& model, const Backend& backend)
     : could_approximate_(backend.approximates_faster()),
-      weights_(models::CountElements(models::ParametersOf(model))) {
+      weights_(could_approximate_ ? models::CountElements(models::ParametersOf(model)) : 0) {
   // A smaller model is read from the processor's cache, and gains too little from fewer bytes.
   constexpr int64_t kLeastWeights = 40'000'000;
   could_approximate_ &= weights_ >= kLeastWeights;

@@ -56,9 +56,7 @@ void DistillRecord::Require(const ResumableOutput::Settings& settings) {
 void DistillRecord::Save() {
   const nlohmann::json record = {
       {"format", kDistillFormat}, {"settings", settings_}, {"seconds_per_input", seconds_per_input},
-      {"greedy", is_greedy},
-
-      {"seconds", seconds},       {"student", kind}};
+      {"greedy", is_greedy},      {"seconds", seconds},    {"student", kind}};
   run_directory_.TakeOver();
   WriteFileAtomically(path(),
                       record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
