@@ -72,6 +72,9 @@ file(GLOB pjrt_header_folder CONFIGURE_DEPENDS
 add_library(planted_plugin MODULE xla/planted/plugin.cc)
 target_include_directories(planted_plugin PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(planted_plugin PRIVATE ${CMAKE_DL_LIBS})
+add_library(pod_plugin MODULE xla/planted/pod_plugin.cc)
+target_include_directories(pod_plugin SYSTEM PRIVATE ${pjrt_header_folder})
+target_link_libraries(pod_plugin PRIVATE ${CMAKE_DL_LIBS})
 file(GLOB xla_tests CONFIGURE_DEPENDS xla/*.cc)
 add_executable(xla_test ${xla_tests} backends/catalogue.cc backends/case_builder.cc cli/program.cc)
 target_include_directories(xla_test SYSTEM PRIVATE ${pjrt_header_folder})
@@ -81,9 +84,16 @@ target_compile_options(xla_test PRIVATE -O0)
 target_compile_definitions(
   xla_test PRIVATE PENTAD_PROGRAM="$<TARGET_FILE:pentad>"
                    PENTAD_PLANTED_PLUGIN="$<TARGET_FILE:planted_plugin>"
+                   PENTAD_POD_PLUGIN="$<TARGET_FILE:pod_plugin>"
                    $<$<BOOL:${PENTAD_WITH_MPI}>:PENTAD_WITH_MPI>)
-add_dependencies(xla_test pentad planted_plugin)
-add_test(NAME xla COMMAND xla_test --gtest_brief=1)
+add_dependencies(xla_test pentad planted_plugin pod_plugin)
+add_test(NAME xla COMMAND xla_test --gtest_brief=1 --gtest_filter=-AnAbsentH100.*)
+add_test(NAME h100 COMMAND xla_test --gtest_brief=1 --gtest_filter=AnAbsentH100.*)
+if(pjrt_header_folder)
+  add_test(NAME jax COMMAND ${PROJECT_SOURCE_DIR}/.venv-xla/bin/python -m pytest -q -rs -p no:cacheprovider xla
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(jax PROPERTIES ENVIRONMENT "PENTAD=$<TARGET_FILE:pentad>;JAX_PLATFORMS=cpu")
+endif()
 
 # Alone, it runs on four of XLA's devices.
 pentad_test(mesh jobs settings)

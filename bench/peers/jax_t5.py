@@ -1,6 +1,7 @@
 """T5 1.1 and T5X's decoder-only model in JAX, on packed batches, under T5X's parameter names."""
 
 import math
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax._src.cudnn import fused_attention_stablehlo as cudnn
 
 Array = Any
 Arrays = dict[str, Array]
@@ -26,6 +28,9 @@ class T5:
     label_smoothing: float = 0.0
     z_loss: float = 1e-4
     cudnn: bool = False  # Whether attention is cuDNN's fused kernel.
+    dropout_rate: float = 0.0  # Above 0, the batch needs a "dropout_key".
+    packed: bool = True
+    f32_logits: bool = False  # As in T5X, whatever the type of the rest.
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         width, joined = self.embed_size, self.num_heads * self.head_size
@@ -85,26 +90,42 @@ def norm(x: Array, scale: Array) -> Array:
     return x * jax.lax.rsqrt(jnp.mean(x * x, -1, keepdims=True) + 1e-6) * scale
 
 
-def attend(model: T5, params: Arrays, name: str, x: Array, memory: Array, bias: Array) -> Array:
+def dropped(model: T5, batch: Arrays, name: str, x: Array) -> Array:
+    """As in T5X, one mask serves a whole row."""
+    if not model.dropout_rate:
+        return x
+    key = jax.random.fold_in(batch["dropout_key"], zlib.crc32(name.encode()) >> 1)
+    kept = jax.random.bernoulli(key, 1 - model.dropout_rate, (*x.shape[:-2], 1, x.shape[-1]))
+    return jnp.where(kept, x / (1 - model.dropout_rate), 0)
+
+
+def attend(
+    model: T5, params: Arrays, batch: Arrays, name: str, x: Array, memory: Array, bias: Array
+) -> Array:
     query, key, value = (
         (source @ params[f"{name}/{part}/kernel"]).reshape(*source.shape[:2], model.num_heads, -1)
         for part, source in (("query", x), ("key", memory), ("value", memory))
     )
     if model.cudnn:
-        bias = bias.astype(query.dtype)
-        mixed = jax.nn.dot_product_attention(
-            query, key, value, bias, scale=1.0, implementation="cudnn"
+        # The public function has no dropout.
+        mixed = cudnn.dot_product_attention(
+            query, key, value, bias.astype(query.dtype), dropout_rate=model.dropout_rate
         )
     else:
         weights = jax.nn.softmax(jnp.einsum("bqhd,bkhd->bhqk", query, key) + bias)
-        mixed = jnp.einsum("bhqk,bkhd->bqhd", weights, value)
-    return mixed.reshape(*x.shape[:2], -1) @ params[f"{name}/out/kernel"]
+        mixed = jnp.einsum(
+            "bhqk,bkhd->bqhd", dropped(model, batch, f"{name}/weights", weights), value
+        )
+    return dropped(
+        model, batch, name, mixed.reshape(*x.shape[:2], -1) @ params[f"{name}/out/kernel"]
+    )
 
 
 def run_stack(model: T5, params: Arrays, stack: str, batch: Arrays, memory: Array) -> Array:
     segments = batch[f"{stack}_segment_ids"]
     length = segments.shape[1]
-    visible = segments[:, :, None] == segments[:, None, :]
+    # Without packing, only padding is hidden, and from every query alike.
+    visible = (segments[:, :, None] if model.packed else 1) == segments[:, None, :]
     if stack == "decoder":
         prefix = batch.get("decoder_causal_attention", jnp.zeros_like(segments)) > 0
         visible &= np.tri(length, dtype=bool) | (prefix[:, :, None] & prefix[:, None, :])
@@ -114,20 +135,28 @@ def run_stack(model: T5, params: Arrays, stack: str, batch: Arrays, memory: Arra
     by_distance = jnp.einsum("hb,qkb->hqk", table, one_hot)
     biases = [by_distance + jnp.where(visible, 0.0, -1e10)[:, None]]
     if memory is not None:
-        paired = segments[:, :, None] == batch["encoder_segment_ids"][:, None, :]
+        queries = segments[:, :, None] if model.packed else jnp.ones_like(segments)[:, :, None]
+        paired = queries == batch["encoder_segment_ids"][:, None, :]
         biases.append(jnp.where(paired, 0.0, -1e10)[:, None])
 
-    x = params[model.embedding()][batch[f"{stack}_input_tokens"]]
+    x = dropped(model, batch, stack, params[model.embedding()][batch[f"{stack}_input_tokens"]])
     for layer in model.layers(stack):
         for (name, norm_name), bias in zip(model.attentions(stack), biases, strict=True):
             y = norm(x, params[f"{layer}/pre_{norm_name}_layer_norm/scale"])
             x += attend(
-                model, params, f"{layer}/{name}", y, memory if "cross" in norm_name else y, bias
+                model,
+                params,
+                batch,
+                f"{layer}/{name}",
+                y,
+                memory if "cross" in norm_name else y,
+                bias,
             )
         y = norm(x, params[f"{layer}/pre_mlp_layer_norm/scale"])
         gate, up = (y @ params[f"{layer}/mlp/wi_{index}/kernel"] for index in (0, 1))
-        x += (jax.nn.gelu(gate) * up) @ params[f"{layer}/mlp/wo/kernel"]
-    return norm(x, params[f"{stack}/{stack}_norm/scale"])
+        hidden = dropped(model, batch, f"{layer}/hidden", jax.nn.gelu(gate) * up)
+        x += dropped(model, batch, f"{layer}/mlp", hidden @ params[f"{layer}/mlp/wo/kernel"])
+    return dropped(model, batch, f"{stack}/output", norm(x, params[f"{stack}/{stack}_norm/scale"]))
 
 
 def summed_loss(model: T5, params: Arrays, batch: Arrays) -> Array:
@@ -135,7 +164,8 @@ def summed_loss(model: T5, params: Arrays, batch: Arrays) -> Array:
         y = run_stack(
             model, params, "decoder", batch, run_stack(model, params, "encoder", batch, None)
         )
-        logits = y @ params["decoder/logits_dense/kernel"]
+        kind = jnp.float32 if model.f32_logits else None
+        logits = jnp.dot(y, params["decoder/logits_dense/kernel"], preferred_element_type=kind)
     else:
         y = run_stack(model, params, "decoder", batch, None)
         logits = y @ params[model.embedding()].T / math.sqrt(model.embed_size)

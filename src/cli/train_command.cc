@@ -21,13 +21,18 @@ int RunTrain(const settings::Request& request) {
 struct CheckFlags {
   settings::Request request;
   jobs::CheckOptions check;
+  bool json = false;
 };
 
 void DeclareCheck(const Command& command, CheckFlags& flags) {
   command
-      .Add("--target", flags.check.target, "NAME",
-           "Check for a cpu, a gpu or a tpu, which need not be here")
-      .Among({"cpu", "gpu", "tpu"});
+      .Add(
+          "--target", flags.check.target, "NAME",
+          "Check for a device that need not be here: cpu, gpu (an H100), tpu (a v4), tpu-v5e, tpu-v5p or tpu-v6e")
+      .Among(jobs::TargetNames());
+  command.Add("--devices-per-host", flags.check.devices_per_host, "N",
+              "How many of the target's --devices each host has");
+  command.AddSwitch("--json", flags.json, "Print the findings as one JSON object");
   command.AddSwitch("--compare", flags.check.compare,
                     "Take one step on two back ends, and say where they part");
   command.Add("--tflops", flags.check.tflops, "R",
@@ -39,13 +44,15 @@ void DeclareCheck(const Command& command, CheckFlags& flags) {
 }
 
 int RunCheck(const CheckFlags& flags) {
-  const int faults = jobs::CheckTraining(settings::ReadPlan(flags.request, kTraining), flags.check,
-                                         [](std::string_view line) {
-                                           PrintLine(line);
-                                           FlushOutput();
-                                         });
-  PrintLine(faults == 0 ? "Nothing stands in the way."
-                        : fmt::format("{} fault(s) would stop this run.", faults));
+  const auto [faults, json] = jobs::CheckTraining(settings::ReadPlan(flags.request, kTraining),
+                                                  flags.check, [&](std::string_view line) {
+                                                    if (flags.json) return;
+                                                    PrintLine(line);
+                                                    FlushOutput();
+                                                  });
+  PrintLine(flags.json    ? json
+            : faults == 0 ? "Nothing stands in the way."
+                          : fmt::format("{} fault(s) would stop this run.", faults));
   return faults == 0 ? 0 : 2;
 }
 

@@ -9,8 +9,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
+#include "base/parsing.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "comm/places.h"
@@ -22,7 +24,13 @@ namespace {
 // carry a library that only works with the machine's own mpirun.
 void* OpenMpi() {
   const std::filesystem::path built_with = PENTAD_MPI_LIBRARY;
-  for (const std::filesystem::path& name : {built_with, built_with.filename()}) {
+  const char* const folders = std::getenv("LD_LIBRARY_PATH");
+  std::vector<std::filesystem::path> names;
+  for (const std::string_view folder : SplitAt(':', folders != nullptr ? folders : "")) {
+    if (!folder.empty()) names.push_back(folder / built_with.filename());
+  }
+  names.insert(names.end(), {built_with, built_with.filename()});
+  for (const std::filesystem::path& name : names) {
     // MPI's own plugins look for its symbols.
     if (void* const library = dlopen(name.c_str(), RTLD_NOW | RTLD_GLOBAL)) return library;
   }
@@ -71,8 +79,15 @@ void CheckMpi(int code) {
 
 class MpiTransport : public Transport {
  public:
-  explicit MpiTransport(std::vector<int> mpi_ranks) : mpi_ranks_(std::move(mpi_ranks)) {}
-  ~MpiTransport() override { PENTAD_MPI(MPI_Finalize)(); }
+  MpiTransport(std::vector<int> mpi_ranks, bool ends_mpi)
+      : mpi_ranks_(std::move(mpi_ranks)), ends_mpi_(ends_mpi) {
+    // Our messages must not meet those of a program that uses MPI itself.
+    CheckMpi(PENTAD_MPI(MPI_Comm_dup)(MPI_COMM_WORLD, &ranks_));
+    PENTAD_MPI(MPI_Comm_set_errhandler)(ranks_, MPI_ERRORS_RETURN);
+  }
+  ~MpiTransport() override {
+    if (ends_mpi_) PENTAD_MPI(MPI_Finalize)();
+  }
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
 
@@ -80,12 +95,12 @@ class MpiTransport : public Transport {
     requests_.clear();
     for (const Receive& receive : receives) {
       CheckMpi(PENTAD_MPI(MPI_Irecv)(receive.bytes.data(), static_cast<int>(receive.bytes.size()),
-                                     MPI_BYTE, mpi_ranks_[receive.from], 0, MPI_COMM_WORLD,
+                                     MPI_BYTE, mpi_ranks_[receive.from], 0, ranks_,
                                      &requests_.emplace_back()));
     }
     for (const Send& send : sends) {
       CheckMpi(PENTAD_MPI(MPI_Isend)(send.bytes.data(), static_cast<int>(send.bytes.size()),
-                                     MPI_BYTE, mpi_ranks_[send.to], 0, MPI_COMM_WORLD,
+                                     MPI_BYTE, mpi_ranks_[send.to], 0, ranks_,
                                      &requests_.emplace_back()));
     }
     const int code = WaitForRequests();
@@ -98,6 +113,10 @@ class MpiTransport : public Transport {
       int count = 0;
       PENTAD_MPI(MPI_Get_count)(&statuses_[i], MPI_BYTE, &count);
       if (count != std::ssize(receives[i].bytes)) ThrowOutOfStep(receives[i]);
+    }
+    if (code == MPI_SUCCESS) return;
+    for (const MPI_Status& status : statuses_) {
+      if (status.MPI_ERROR != MPI_ERR_PENDING) CheckMpi(status.MPI_ERROR);
     }
     CheckMpi(code);
   }
@@ -121,6 +140,8 @@ class MpiTransport : public Transport {
   }
 
   std::vector<int> mpi_ranks_;
+  bool ends_mpi_;
+  MPI_Comm ranks_ = MPI_COMM_NULL;
   std::vector<MPI_Request> requests_;
   std::vector<MPI_Status> statuses_;
 };
@@ -135,6 +156,21 @@ void ChooseMpiDefaults(const Launched& launched) {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self,vader", 0);
   }
+}
+
+// A library cannot start under the mpirun of a later Open MPI, and its own error does not say why.
+void RequireLibraryOfLauncher() {
+  const char* const launcher = std::getenv("OMPI_VERSION");
+  char text[MPI_MAX_LIBRARY_VERSION_STRING] = {};
+  int length = 0;
+  PENTAD_MPI(MPI_Get_library_version)(text, &length);
+  const std::string_view library(text, std::strcspn(text, ","));
+  if (launcher == nullptr || library.starts_with(fmt::format("Open MPI v{}.", std::atoi(launcher))))
+    return;
+  throw InputError(
+      "mpirun is from Open MPI {}, but the library that loaded is {}. "
+      "Put the folder of that mpirun's libmpi in LD_LIBRARY_PATH, or the other mpirun first on the PATH.",
+      launcher, library);
 }
 
 // For each process, the lowest rank on its host. Names cannot tell: two hosts may share one.
@@ -155,14 +191,22 @@ std::vector<int> FirstRanksOfHosts(int rank, int size) {
 
 MpiJob StartMpi(const Launched& launched) {
   ChooseMpiDefaults(launched);
-  int threading = 0, rank = 0, size = 0;
-  CheckMpi(PENTAD_MPI(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
-  PENTAD_MPI(MPI_Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  int was_started = 0, threading = 0, rank = 0, size = 0;
+  // Another library may have started it, as mpi4py does. That one then ends it too.
+  PENTAD_MPI(MPI_Initialized)(&was_started);
+  if (was_started != 0) {
+    CheckMpi(PENTAD_MPI(MPI_Query_thread)(&threading));
+  } else {
+    RequireLibraryOfLauncher();
+    CheckMpi(PENTAD_MPI(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
+    PENTAD_MPI(MPI_Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  }
   PENTAD_MPI(MPI_Comm_rank)(MPI_COMM_WORLD, &rank);
   PENTAD_MPI(MPI_Comm_size)(MPI_COMM_WORLD, &size);
-  if (threading < MPI_THREAD_SERIALIZED) throw Error("this MPI was built without threads");
+  if (threading < MPI_THREAD_SERIALIZED)
+    throw Error("this MPI was built or started without threads");
   if (size != launched.size) {
-    PENTAD_MPI(MPI_Finalize)();
+    if (was_started == 0) PENTAD_MPI(MPI_Finalize)();
     throw InputError(
         "the launcher started {} ranks, but MPI sees {}. "
         "Use 'pentad launch', the mpirun of the MPI that Pentad was built with, or 'srun --mpi=pmix'.",
@@ -171,7 +215,7 @@ MpiJob StartMpi(const Launched& launched) {
   const std::vector<int> hosts = NumberByFirstAppearance(FirstRanksOfHosts(rank, size));
   const std::vector<int> order = OrderByHost(hosts);
   MpiJob job;
-  job.transport = std::make_unique<MpiTransport>(order);
+  job.transport = std::make_unique<MpiTransport>(order, was_started == 0);
   job.rank = static_cast<int>(std::ranges::find(order, rank) - order.begin());
   for (const int mpi_rank : order) job.hosts.push_back(hosts[mpi_rank]);
   return job;

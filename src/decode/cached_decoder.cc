@@ -4,25 +4,16 @@
 #include <cmath>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "data/packing.h"
 #include "graph/axes.h"
-#include "graph/composites/log_sum_exp.h"
-#include "graph/primitives.h"
 #include "models/batch_inputs.h"
 #include "runtime/backend.h"
 #include "tensor/feature_names.h"
 
 namespace pentad::decode {
 namespace {
-
-constexpr const char* kNewEntries = "decode/new_entries";
-constexpr const char* kHistory = "decode/history";
-constexpr const char* kSourceEntries = "decode/source_entries";
-constexpr const char* kSourceLengths = "decode/source_lengths";
-constexpr const char* kBestTokens = "best_tokens";
-constexpr const char* kLogProbabilities = "log_probabilities";
-constexpr const char* kLogSums = "log_sums";
 
 // The least of `first`, `first` * `factor`, ... that holds `size`.
 int64_t Rung(int64_t size, int64_t first, int64_t factor) {
@@ -34,70 +25,34 @@ std::span<int32_t> IntsOf(const TensorMap& tensors, std::string_view name) {
   return tensors.find(name)->second.elements<int32_t>();
 }
 
-// Entries are a cache's first axis, so new ones come after the old.
-Tensor Extended(Tensor cache, const Type& type) {
-  if (cache.shape() == ShapeOf(type.dims)) return cache;
-  Tensor extended = Tensor::ForGradualUse(type.dtype, ShapeOf(type.dims));
-  std::ranges::copy(cache.bytes(), extended.bytes().begin());
-  return extended;
-}
-
-void BuildEncode(Graph& graph, const models::Model& model, int64_t capacity, int64_t rows,
-                 int64_t length) {
-  nn::Network network{graph};
-  const nn::Tokens source = models::DeclareSource(graph, rows, length);
-  model.EncodeIntoCache(nn::Scope(network), source,
-                        {capacity, graph.Input(kNewEntries, source.ids.type())});
-}
-
-Value MaskOf(const std::vector<int32_t>& excluded, const Value& logits) {
-  constexpr double kImpossible = -1e30;
-  const Dim& vocab = logits.dims().back();
-  std::vector<double> mask(vocab.size);
-  for (const int32_t token : excluded) {
-    if (token < vocab.size) mask[token] = kImpossible;
+TensorMap EmptyInputs(const StepShape& step) {
+  TensorMap inputs;
+  for (const char* name : {feature::kDecoderInputTokens, feature::kDecoderSegmentIds,
+                           feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
+    inputs[name] = Tensor(DType::kI32, {step.rows, 1});
   }
-  return Constant(logits, Tensor::FromDoubles(logits.dtype(), {vocab.size}, mask), {vocab.axis});
+  inputs[nn::AdapterIdsOver(axis::kTargetLength)] = Tensor(DType::kI32, {step.rows, 1});
+  inputs[kHistory] = Tensor(DType::kI32, {step.rows, 1, step.history_span});
+  inputs[kSourceEntries] = Tensor(DType::kI32, {step.rows, 1, step.source_span});
+  return inputs;
 }
 
-// Returns the caches that the step uses.
-NamedTypes BuildStep(Graph& graph, const models::Model& model, const CacheCapacity& capacity,
-                     const StepShape& step, int64_t candidates,
-                     const std::vector<int32_t>& excluded = {}) {
-  nn::Network network{graph};
-  const nn::Tokens tokens = models::DeclareTarget(graph, step.rows, 1);
-  const Type per_row = tokens.ids.type();
-  const auto entry_list = [&](const char* name, int64_t span) {
-    return graph.Input(name, {DType::kI32, Joined(per_row.dims, {{axis::kCacheSpan, span}})});
-  };
-  Value logits = model.NextLogits(
-      nn::Scope(network),
-      {.tokens = tokens,
-       .position_limit = step.history_span,
-       .write = {capacity.target, graph.Input(kNewEntries, per_row)},
-       .history = {entry_list(kHistory, step.history_span), tokens.places.positions + 1},
-       .source = {
-           capacity.source,
-           {entry_list(kSourceEntries, step.source_span), graph.Input(kSourceLengths, per_row)}}});
-  Ranking best{logits, {}};
-  if (candidates > 0) {
-    if (!excluded.empty()) logits = logits + MaskOf(excluded, logits);
-    best = TopK(logits, {axis::kCandidate, std::min(candidates, logits.dims().back().size)});
-    graph.Output(kBestTokens, best.indices);
+// Of the first `rows`.
+Candidates CandidatesIn(const TensorMap& outputs, size_t rows) {
+  const Tensor& scores = outputs.at(kLogProbabilities);
+  const bool is_ranked = outputs.contains(kBestTokens);
+  const Candidates all{scores.shape().back(),
+                       is_ranked ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
+                       scores.elements<float>(),
+                       is_ranked ? std::span<float>() : outputs.at(kLogSums).elements<float>()};
+  for (size_t i = 0; i < rows; ++i) {
+    if (std::isnan(all.log_probabilities[i * all.per_row]))
+      throw Error("the model's output is NaN: its weights are damaged or overflow");
   }
-  const Value log_sums = LogSumExp(logits);
-  graph.Output(kLogProbabilities, best.values - log_sums);
-  if (candidates == 0) graph.Output(kLogSums, log_sums);
-  return network.caches;
+  return all;
 }
 
 }  // namespace
-
-void BuildSampleGraphs(const models::Model& model, Graph& encode, Graph& step) {
-  const CacheShape shape{1, 1, 1, 1, !model.has_encoder()};
-  BuildEncode(encode, model, shape.joined ? shape.most().target : shape.most().source, 1, 1);
-  BuildStep(step, model, shape.most(), {1, 1, 1}, 1);
-}
 
 CachedDecoder::CachedDecoder(const models::Model& model, Backend& backend, const CacheShape& shape,
                              int64_t candidates, std::vector<int32_t> excluded)
@@ -138,10 +93,13 @@ void CachedDecoder::Reserve(const CacheCapacity& needed) {
   approximate_programs_ = std::make_unique<ProgramCache>(
       backend_, CompileOptions{.for_inference = true, .approximate = true});
   Graph graph;
-  for (const auto& [name, type] : BuildStep(graph, model_, capacity, {1, 1, 1}, candidates_)) {
-    TensorMap contents;
-    if (before != CacheCapacity()) contents[name] = Extended(backend_.GetVariable(name), type);
-    SetVariablesOrZeros(backend_, {{name, type}}, contents);
+  for (const auto& [name, type] : BuildStep(graph, model_, capacity, {1, 1, 1}, {candidates_})) {
+    if (before == CacheCapacity()) {
+      SetVariablesOrZeros(backend_, {{name, type}}, {});
+    } else if (type.dims[0].size != entries_[name]) {
+      backend_.LengthenVariable(name, type.dims[0].size);
+    }
+    entries_[name] = type.dims[0].size;
   }
   capacity_ = capacity;
 }
@@ -201,7 +159,68 @@ Candidates CachedDecoder::Step(std::span<const Row> rows, Result result) {
   for (const Row& row : rows) entries = std::max<int64_t>(entries, row.history.back() + 1);
   Reserve({.target = entries});
   const StepShape step = ShapeFor(rows);
-  const TensorMap& inputs = StepInputs(step);
+  const int64_t candidates = result == Result::kAllTokens ? 0 : candidates_;
+  Executable& program = StepProgram(
+      result == Result::kApproximate ? *approximate_programs_ : *programs_, step, candidates, {});
+  return CandidatesIn(program.Run(StepInputs(step, rows)), rows.size());
+}
+
+std::vector<CachedDecoder::ChainedStep> CachedDecoder::Chain(std::span<const Row> rows,
+                                                             std::span<const float> scores,
+                                                             std::span<const int32_t> entries,
+                                                             int32_t end_token) {
+  Reserve({.target = std::ranges::max(entries) + 1});
+  StepShape step = ShapeFor(rows, std::ssize(entries) / std::ssize(rows) - 1);
+  step.rows = RoundUp(step.rows, shape_.beam);
+  Executable& program =
+      StepProgram(*programs_, step, candidates_, Chaining{shape_.beam, end_token});
+  const TensorMap& inputs = StepInputs(step, rows);
+  const Tensor all_scores(DType::kF32, {step.rows, 1});
+  std::ranges::copy(scores, all_scores.elements<float>().begin());
+  backend_.SetVariable(kScores, all_scores);
+  for (const char* name : {feature::kDecoderInputTokens, feature::kDecoderSegmentIds,
+                           feature::kDecoderPositions, kHistory, kSourceEntries, kSourceLengths})
+    backend_.SetVariable(name, inputs.at(name).Clone());
+
+  std::vector<PendingOutputs> runs;
+  for (; !entries.empty(); entries = entries.subspan(rows.size())) {
+    std::ranges::copy(entries.first(rows.size()), IntsOf(inputs, kNewEntries).begin());
+    runs.push_back(program.Start(inputs));
+  }
+  chain_outputs_.clear();
+  std::vector<ChainedStep> steps;
+  for (const PendingOutputs& run : runs) {
+    const TensorMap& outputs = chain_outputs_.emplace_back(run());
+    steps.push_back({CandidatesIn(outputs, rows.size()), IntsOf(outputs, kChoices)});
+  }
+  return steps;
+}
+
+Executable& CachedDecoder::StepProgram(ProgramCache& programs, const StepShape& step,
+                                       int64_t candidates, std::optional<Chaining> chaining) {
+  Shape key = step.AsKey();
+  key.insert(key.end(), {candidates, chaining.has_value()});
+  return programs.Get(key, [&](Graph& graph) {
+    BuildStep(graph, model_, capacity_, step, {candidates, excluded_, chaining});
+  });
+}
+
+StepShape CachedDecoder::ShapeFor(std::span<const Row> rows, int64_t later_steps) const {
+  const int64_t most_rows = std::max(shape_.slots * shape_.beam, shape_.least_rows);
+  int64_t span = 1;
+  for (const Row& row : rows)
+    span = std::max<int64_t>(
+        {span, std::ssize(row.history) + later_steps, std::ssize(row.source_entries)});
+  // A compiler's attention reads its whole span, used or not. One span serves both lists.
+  span = Rung(span, few_shapes_ ? 32 : kUsualLength, 4);
+  const int64_t count = std::ssize(rows);
+  return {std::min(few_shapes_ ? Rung(count, 8, 8) : Rung(count, 1, 4), most_rows),
+          std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};
+}
+
+const TensorMap& CachedDecoder::StepInputs(const StepShape& step, std::span<const Row> rows) {
+  TensorMap& inputs = step_inputs_[step.AsKey()];
+  if (inputs.empty()) inputs = EmptyInputs(step);
   const auto tokens = IntsOf(inputs, feature::kDecoderInputTokens);
   const auto segments = IntsOf(inputs, feature::kDecoderSegmentIds);
   const auto positions = IntsOf(inputs, feature::kDecoderPositions);
@@ -223,51 +242,6 @@ Candidates CachedDecoder::Step(std::span<const Row> rows, Result result) {
     source_lengths[i] = static_cast<int32_t>(row.source_entries.size());
     std::ranges::copy(row.source_entries, source_entries.begin() + i * step.source_span);
   }
-  const int64_t candidates = result == Result::kAllTokens ? 0 : candidates_;
-  Shape key = step.AsKey();
-  key.push_back(candidates);
-  const TensorMap& outputs =
-      (result == Result::kApproximate ? approximate_programs_ : programs_)
-          ->Get(key,
-                [&](Graph& graph) {
-                  BuildStep(graph, model_, capacity_, step, candidates, excluded_);
-                })
-          .Run(inputs);
-  const Tensor& scores = outputs.at(kLogProbabilities);
-  const Candidates all{
-      scores.shape().back(), candidates > 0 ? IntsOf(outputs, kBestTokens) : std::span<int32_t>(),
-      scores.elements<float>(),
-      candidates > 0 ? std::span<float>() : outputs.at(kLogSums).elements<float>()};
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (std::isnan(all.log_probabilities[i * all.per_row])) {
-      throw Error("the model's output is NaN: its weights are damaged or overflow");
-    }
-  }
-  return all;
-}
-
-StepShape CachedDecoder::ShapeFor(std::span<const Row> rows) const {
-  const int64_t most_rows = std::max(shape_.slots * shape_.beam, shape_.least_rows);
-  int64_t span = 1;
-  for (const Row& row : rows)
-    span = std::max<int64_t>({span, std::ssize(row.history), std::ssize(row.source_entries)});
-  // A compiler's attention reads its whole span, used or not. One span serves both lists.
-  span = Rung(span, few_shapes_ ? 32 : kUsualLength, 4);
-  const int64_t count = std::ssize(rows);
-  return {std::min(few_shapes_ ? Rung(count, 8, 8) : Rung(count, 1, 4), most_rows),
-          std::min(span, shape_.history_length()), std::min(span, shape_.source_length)};
-}
-
-TensorMap& CachedDecoder::StepInputs(const StepShape& step) {
-  TensorMap& inputs = step_inputs_[step.AsKey()];
-  if (!inputs.empty()) return inputs;
-  for (const char* name : {feature::kDecoderInputTokens, feature::kDecoderSegmentIds,
-                           feature::kDecoderPositions, kNewEntries, kSourceLengths}) {
-    inputs[name] = Tensor(DType::kI32, {step.rows, 1});
-  }
-  inputs[nn::AdapterIdsOver(axis::kTargetLength)] = Tensor(DType::kI32, {step.rows, 1});
-  inputs[kHistory] = Tensor(DType::kI32, {step.rows, 1, step.history_span});
-  inputs[kSourceEntries] = Tensor(DType::kI32, {step.rows, 1, step.source_span});
   return inputs;
 }
 

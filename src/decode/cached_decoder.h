@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "decode/decoder_graphs.h"
 #include "decode/search.h"
 #include "models/model.h"
 #include "runtime/program_cache.h"
@@ -13,13 +14,6 @@ namespace pentad::decode {
 
 // Room is planned for texts of so many tokens, and made for longer ones when they come.
 inline constexpr int64_t kUsualLength = 256;
-
-// Entries in the key/value caches of the encoder's outputs and of the decoder.
-struct CacheCapacity {
-  int64_t source = 0, target = 0;
-
-  bool operator==(const CacheCapacity&) const = default;
-};
 
 // The most that the caches may have to hold.
 struct CacheShape {
@@ -30,22 +24,16 @@ struct CacheShape {
   bool joined = false;
   // A step may have this many rows, however few the slots.
   int64_t least_rows = 1;
+  // A chain may take so many steps past the length limit.
+  int64_t spare_steps = 0;
 
   CacheCapacity most() const {
     const int64_t sources = slots * source_length;
-    return {.source = sources, .target = slots * beam * target_length + (joined ? sources : 0)};
+    return {.source = sources,
+            .target = slots * beam * (target_length + spare_steps) + (joined ? sources : 0)};
   }
   int64_t history_length() const { return target_length + (joined ? source_length : 0); }
 };
-
-struct StepShape {
-  int64_t rows, history_span, source_span;
-
-  Shape AsKey() const { return {rows, history_span, source_span}; }
-};
-
-// The least graphs of the two kinds that a CachedDecoder runs.
-void BuildSampleGraphs(const models::Model& model, Graph& encode, Graph& step);
 
 // Runs a model's encoder and its one-token step over caches on a back end. Every row has its own
 // position, so rows may join and leave at any step. The caches grow to hold the entries that are
@@ -81,22 +69,36 @@ class CachedDecoder {
   // the new entries of others in its history.
   Candidates Step(std::span<const Row> rows, Result result = Result::kUsual);
 
+  struct ChainedStep {
+    Candidates candidates;
+    // For each row of the next step, the place among these candidates that it comes from.
+    std::span<const int32_t> choices;
+  };
+  // Takes several steps, and waits for the device only once. Each input has a whole beam of rows,
+  // with their `scores` so far. `entries` is [step, row]: where each token goes, or -1.
+  std::vector<ChainedStep> Chain(std::span<const Row> rows, std::span<const float> scores,
+                                 std::span<const int32_t> entries, int32_t end_token);
+
  private:
   void Reserve(const CacheCapacity& needed);
   void EncodeBatch(std::span<const Source> sources);
-  StepShape ShapeFor(std::span<const Row> rows) const;
-  TensorMap& StepInputs(const StepShape& step);
+  StepShape ShapeFor(std::span<const Row> rows, int64_t later_steps = 0) const;
+  Executable& StepProgram(ProgramCache& programs, const StepShape& step, int64_t candidates,
+                          std::optional<Chaining> chaining);
+  const TensorMap& StepInputs(const StepShape& step, std::span<const Row> rows);
 
   const models::Model& model_;
   Backend& backend_;
   CacheShape shape_;
   CacheCapacity least_, capacity_;
+  std::map<std::string, int64_t> entries_;  // Of each cache.
   int64_t candidates_;
   std::vector<int32_t> excluded_;
   bool few_shapes_;
   // For the present capacity.
   std::unique_ptr<ProgramCache> programs_, approximate_programs_;
   std::map<Shape, TensorMap> step_inputs_;
+  std::vector<TensorMap> chain_outputs_;
 };
 
 }  // namespace pentad::decode

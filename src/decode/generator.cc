@@ -35,14 +35,28 @@ std::optional<Drafter> DrafterFor(const models::Model& model, const Backend& bac
   return Drafter(model, backend);
 }
 
+// A device that works on its own should not wait for the host at every token. Four steps save three
+// waits in four, and an input that ends wastes a step and a half. Nobody can guess a sample.
+int64_t ChainLength(const Backend& backend, const SearchOptions& search) {
+  constexpr int64_t kSteps = 4;
+  const bool is_ranked =
+      search.method != SearchOptions::Method::kSample && search.CandidatesToSteer() > 0;
+  return backend.compiles_slowly() && is_ranked ? kSteps : 1;
+}
+
 }  // namespace
 
 Generator::Generator(const models::Model& model, Backend& backend,
                      const GeneratorOptions& options) try
     : options_(options),
       drafter_(DrafterFor(model, backend, options)),
-      shape_{options.batch_size,    options.search.beam,  options.limits.source,
-             options.limits.target, !model.has_encoder(), drafter_ ? Drafter::kMostRows : 1},
+      shape_{.slots = options.batch_size,
+             .beam = options.search.beam,
+             .source_length = options.limits.source,
+             .target_length = options.limits.target,
+             .joined = !model.has_encoder(),
+             .least_rows = drafter_ ? Drafter::kMostRows : 1,
+             .spare_steps = ChainLength(backend, options.search) - 1},
       decoder_(model, backend, shape_, options.search.CandidatesToSteer(),
                options.search.ExcludedTokens()) {
 } catch (...) {
@@ -198,7 +212,8 @@ void Generator::Advance() {
     if (draft_room_ > 0) Draft(input, draft_room_);
     inputs.push_back(&input);
   }
-  inputs = Advance(inputs, CachedDecoder::Result::kUsual);
+  inputs =
+      shape_.spare_steps > 0 ? AdvanceInChain() : Advance(inputs, CachedDecoder::Result::kUsual);
   if (!inputs.empty()) Advance(inputs, CachedDecoder::Result::kAllTokens);
 }
 

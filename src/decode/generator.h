@@ -106,6 +106,9 @@ class Generator {
   void Draft(Active& input, int64_t most);
   // Returns those that must see every token.
   std::vector<Active*> Advance(const std::vector<Active*>& inputs, CachedDecoder::Result result);
+  // As that, for all the inputs, and for as many tokens as the device guesses their searches'
+  // choices.
+  std::vector<Active*> AdvanceInChain();
   // Gives the search the input's rows. False if it needs every token for the next one.
   bool TakeRows(Active& input, const Candidates& rows);
   void ResizeHistory(Active& input, size_t size);

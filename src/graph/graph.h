@@ -56,6 +56,13 @@ class Graph {
   // keeping their results. That trades a third more work for their memory.
   void RecomputeSince(int first_node) { recomputed_.push_back({first_node, size()}); }
 
+  // For a sum that several runs add up. A mesh may leave such a variable as a partial sum on each
+  // data shard, and so reduce it only once. A run that assigns it so needs a next that reads it so.
+  struct OpenSum {
+    bool when_read = false, when_assigned = false;
+  };
+  void DeclareOpenSum(const std::string& variable, OpenSum open) { open_sums_[variable] = open; }
+
   // Checks the op's shape rule and adds its node.
   Values Apply(std::shared_ptr<const Op> op, const Values& inputs);
   // As Apply, for an op without inputs. It joins the layer of `neighbour`.
@@ -72,6 +79,7 @@ class Graph {
   const Ports& assignments() const { return assignments_; }
   const std::vector<Port>& paddings() const { return paddings_; }
   const std::vector<NodeRange>& recomputed() const { return recomputed_; }
+  const std::map<std::string, OpenSum>& open_sums() const { return open_sums_; }
 
  private:
   friend class Value;
@@ -86,6 +94,7 @@ class Graph {
   Ports inputs_, variables_, outputs_, assignments_;
   std::vector<Port> paddings_;
   std::vector<NodeRange> recomputed_;
+  std::map<std::string, OpenSum> open_sums_;
 };
 
 // Adds a single-output op to the graph of its first input.

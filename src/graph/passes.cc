@@ -48,6 +48,7 @@ std::unique_ptr<Graph> Rewrite(const Graph& graph, const Rewriting& rewriting) {
     if (rewriting.observe && live[index]) rewriting.observe(node, copied[index]);
   }
   for (const Port port : graph.paddings()) copy->DeclarePadding(copy_of(port));
+  for (const auto& [name, open] : graph.open_sums()) copy->DeclareOpenSum(name, open);
   if (!rewriting.keeps_results) return copy;
   for (const auto& [name, port] : graph.outputs()) copy->Output(name, copy_of(port));
   for (const auto& [name, port] : graph.assignments()) copy->Assign(name, copy_of(port));

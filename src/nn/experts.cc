@@ -44,16 +44,19 @@ Value MixtureOfExperts::operator()(const Scope& scope, const Value& x, const Tok
   const Value experts = scope.Enter(routing.experts);
 
   // Each group of experts has a slot for every choice of every token, which a mesh sends to the
-  // group's device. That is what it takes to drop none.
-  const Dim group{axis::kExpertGroup, scope.ExpertGroups(options.count)};
+  // group's device. That is what it takes to drop none. Where those slots would be larger than the
+  // experts themselves, there is one group, and the mesh sends the weights instead.
+  const Dim& embed = x.dim(axis::kEmbed);
+  const Dim mlp{axis::kMlp, block.hidden_size};
+  const bool sends_tokens = ElementCount(experts.dims()) * (embed.size + mlp.size) <
+                            options.count * embed.size * mlp.size;
+  const Dim group{axis::kExpertGroup, sends_tokens ? scope.ExpertGroups(options.count) : 1};
   const Dims slots = Joined(tokens.ids.dims(), {group, experts.dim(axis::kChoice)});
   const int64_t group_size = options.count / group.size;
   const Value offset = Broadcast(experts, slots) - Iota(experts, group) * group_size;
   const Value in_group = Less(-1, offset) * Less(offset, group_size);
   const Value ids = Select(in_group, experts, -1);
 
-  const Dim& embed = x.dim(axis::kEmbed);
-  const Dim mlp{axis::kMlp, block.hidden_size};
   const auto project = [&](const Scope& layer, const Value& input, const Dim& output,
                            const Initializer& initializer) {
     const Dims dims = {{axis::kExpert, options.count}, input.dims().back(), output};

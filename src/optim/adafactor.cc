@@ -63,8 +63,8 @@ class Adafactor : public Optimizer {
     // Moves a slot towards `sample`, and returns its new value.
     const auto blend = [&](const std::string& slot, const Value& sample, const Operand& rate) {
       const Value before = graph.Variable(slot + name, state.at(slot + name));
-      const Value after = before + (sample - before) * rate;
-      graph.Assign(slot + name, Select(enabled, after, before));
+      const Value after = Select(enabled, before + (sample - before) * rate, before);
+      graph.Assign(slot + name, after);
       return after;
     };
     const Value mixing = graph.Input(kMixingRate, gradient_scale.type());

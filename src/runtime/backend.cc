@@ -1,5 +1,6 @@
 #include "runtime/backend.h"
 
+#include <algorithm>
 #include "base/error.h"
 #include "runtime/fingerprint.h"
 #include "runtime/host_variables.h"
@@ -10,6 +11,15 @@ PendingOutputs Executable::Start(const TensorMap& inputs) {
   TensorMap outputs;
   for (const auto& [name, tensor] : Run(inputs)) outputs[name] = tensor.Clone();
   return [outputs] { return outputs; };
+}
+
+void Backend::LengthenVariable(const std::string& name, int64_t rows) {
+  const Tensor before = GetVariable(name);
+  Shape shape = before.shape();
+  shape[0] = rows;
+  const Tensor after = Tensor::ForGradualUse(before.dtype(), shape);
+  std::ranges::copy(before.bytes(), after.bytes().begin());
+  SetVariable(name, after);
 }
 
 void SetWeights(Backend& backend, const NamedTypes& types, const TensorMap& weights) {

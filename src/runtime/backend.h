@@ -53,6 +53,8 @@ class Backend {
   virtual void SetZeros(const std::string& name, const TensorSpec& spec) {
     SetVariable(name, Tensor(spec.dtype, spec.shape));
   }
+  // Adds zeros to a variable's first axis, which no mesh may divide, until it has so many `rows`.
+  virtual void LengthenVariable(const std::string& name, int64_t rows);
   // The result may change with the next run.
   virtual Tensor GetVariable(const std::string& name) const = 0;
 

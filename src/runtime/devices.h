@@ -58,6 +58,7 @@ class Devices {
   // As in Backend. An empty tensor frees the variable.
   virtual void SetVariable(int device, const std::string& name, Tensor value) = 0;
   virtual void SetZeros(int device, const std::string& name, const TensorSpec& spec) = 0;
+  virtual void LengthenVariable(int device, const std::string& name, int64_t rows) = 0;
   virtual Tensor GetVariable(int device, const std::string& name) const = 0;
   // The graph's collectives must list exactly the devices of `range`.
   virtual std::unique_ptr<DeviceProgram> Compile(const Graph& graph, const CompileOptions& options,

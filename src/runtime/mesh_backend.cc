@@ -130,6 +130,13 @@ class MeshBackend : public Backend {
       devices_->SetZeros(device, name, shard);
   }
 
+  void LengthenVariable(const std::string& name, int64_t rows) override {
+    if (const auto found = declared_.find(name); found != declared_.end())
+      found->second.type.dims[0].size = rows;
+    for (int device = local_.first; device < local_.end(); ++device)
+      devices_->LengthenVariable(device, name, rows);
+  }
+
   Tensor GetVariable(const std::string& name) const override {
     const auto found = declared_.find(name);
     if (found == declared_.end() || found->second.sharding == Sharding{}) {

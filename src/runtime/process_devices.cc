@@ -32,6 +32,9 @@ class ProcessDevices : public Devices {
   void SetZeros(int /*device*/, const std::string& name, const TensorSpec& spec) override {
     own_->SetZeros(name, spec);
   }
+  void LengthenVariable(int /*device*/, const std::string& name, int64_t rows) override {
+    own_->LengthenVariable(name, rows);
+  }
   Tensor GetVariable(int /*device*/, const std::string& name) const override {
     return own_->GetVariable(name);
   }

@@ -12,7 +12,7 @@ namespace {
 
 ProbedGraph ProbedStep(const Trainer& trainer, const models::BatchShape& shape) {
   Graph graph;
-  trainer.graphs().BuildAccumulate(graph, shape, true);
+  trainer.graphs().BuildAccumulate(graph, shape, {});
   return ProbedGraph(graph);
 }
 

@@ -71,9 +71,9 @@ NamedTypes StepGraphs::Sums() const {
   return sums;
 }
 
-void StepGraphs::BuildAccumulate(Graph& graph, const models::BatchShape& shape, bool first) const {
+void StepGraphs::BuildAccumulate(Graph& graph, const models::BatchShape& shape, Turn turn) const {
   const auto add_to = [&](const std::string& name, const Value& addition) {
-    const Value sum = first ? addition : graph.Variable(name, addition.type()) + addition;
+    const Value sum = turn.first ? addition : graph.Variable(name, addition.type()) + addition;
     graph.Assign(name, sum);
     return sum;
   };
@@ -92,6 +92,7 @@ void StepGraphs::BuildAccumulate(Graph& graph, const models::BatchShape& shape, 
   const Values gradients = Gradients(loss, variables);
   auto gradient = gradients.begin();
   for (const auto& [name, parameter] : trainable_) {
+    graph.DeclareOpenSum(GradientOf(name), {.when_read = true, .when_assigned = turn.defers});
     add_to(GradientOf(name),
            used_rows_.Covers(name) ? used_rows_.NarrowedGradient(*gradient) : *gradient);
     ++gradient;

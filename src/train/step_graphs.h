@@ -64,9 +64,21 @@ class StepGraphs {
   // What the micro-batches add up: gradients, and the observations of statistics.
   NamedTypes Sums() const;
 
+  // A micro-batch's place in its step. Those with equal places run the same program.
+  struct Turn {
+    bool first = true;
+    // Whether the data shards leave the reduction of their gradients to a later micro-batch.
+    bool defers = false;
+
+    bool operator==(const Turn&) const = default;
+  };
+  Turn TurnOf(int64_t index, int64_t micro_batches) const {
+    return {.first = index == 0, .defers = data_shards_ > 1 && index + 1 < micro_batches};
+  }
+
   // The first micro-batch of a step sets the sums, and the others add to them. kLoss is the sum of
   // the step's token losses so far.
-  void BuildAccumulate(Graph& graph, const models::BatchShape& shape, bool first) const;
+  void BuildAccumulate(Graph& graph, const models::BatchShape& shape, Turn turn) const;
   // Changes nothing unless the loss and the gradients are finite.
   void BuildApply(Graph& graph) const;
   // kLoss is each token's.

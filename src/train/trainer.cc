@@ -107,9 +107,10 @@ std::function<double()> Trainer::Accumulate(int64_t step, const MeshBatch& batch
   std::vector<PendingOutputs> runs;
   for (const MeshBatch::Part& part : batch.micro_batches) {
     Shape key = part.shape.AsKey();
-    key.push_back(runs.empty());
-    Executable& program = programs_.Get(
-        key, [&](Graph& graph) { graphs_.BuildAccumulate(graph, part.shape, runs.empty()); });
+    const StepGraphs::Turn turn = graphs_.TurnOf(std::ssize(runs), std::ssize(batch.micro_batches));
+    key.insert(key.end(), {turn.first, turn.defers});
+    Executable& program =
+        programs_.Get(key, [&](Graph& graph) { graphs_.BuildAccumulate(graph, part.shape, turn); });
     runs.push_back(program.Start(InputsFor(step, batch.counts, part.rows)));
   }
   return [runs, tokens = std::max<int64_t>(batch.counts.target_tokens, 1)] {

@@ -211,6 +211,36 @@ std::pair<std::vector<std::vector<Hypothesis>>, int> CountingSteps(
   return {std::move(outputs), steps};
 }
 
+TEST(Chains, ChangeNoTokenAndNoScoreAndSaveMostWaits) {
+  using Method = SearchOptions::Method;
+  std::vector<Request> requests = RandomRequests(24, 23);
+  requests[0].prefix = {5, 6};
+  const std::vector<SearchOptions> searches = {
+      {},
+      {.beam = 3},
+      {.beam = 2,
+       .method = Method::kT5xBeam,
+       .steering = {.min_length = 9, .banned = {{7}, {8, 9}}}},
+      {.beam = 4,
+       .method = Method::kTransformersBeam,
+       .steering = {.no_repeat_ngram = 2, .forces_end = true}}};
+  for (const int encoder_layers : {2, 0}) {
+    models::TransformerConfig config = testing::TinyConfig();
+    config.shape.num_encoder_layers = encoder_layers;
+    const RandomModel plain(models::MakeT5({.shape = config.shape})),
+        chained(models::MakeT5({.shape = config.shape}), std::make_unique<WatchedBackend>(true));
+    for (size_t i = 0; i < searches.size(); ++i) {
+      const GeneratorOptions options = {
+          .search = searches[i], .batch_size = 5, .limits = {50, 60}, .drafts = false};
+      const auto [expected, steps] = CountingSteps(plain, options, requests);
+      const auto [actual, waits] = CountingSteps(chained, options, requests);
+      EXPECT_TRUE(actual == expected) << i;
+      // The device knows nothing of steering.
+      EXPECT_LT(waits, (i < 2 ? 0.4 : 1) * steps) << i;
+    }
+  }
+}
+
 TEST(Drafts, FromTheInputChangeNoTokenAndNoScore) {
   using Method = SearchOptions::Method;
   // With so few tokens, an output often goes on as its input does.

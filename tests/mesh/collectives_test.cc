@@ -104,6 +104,7 @@ class PlantedDevices : public Devices {
   bool compiles_slowly() const override { return real_->compiles_slowly(); }
   void SetVariable(int, const std::string&, Tensor) override { FAIL(); }
   void SetZeros(int, const std::string&, const TensorSpec&) override { FAIL(); }
+  void LengthenVariable(int, const std::string&, int64_t) override { FAIL(); }
   Tensor GetVariable(int, const std::string&) const override { return {}; }
 
   std::unique_ptr<DeviceProgram> Compile(const Graph& graph, const CompileOptions& options,

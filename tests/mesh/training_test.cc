@@ -86,6 +86,9 @@ std::vector<MeshCase> MeshCases() {
                             normalized = MeshTransformer(), rotary = MeshTransformer();
   rotary.rotary = rotary.qk_norm = true;
   switched.shape.experts = {4, 1, 1};
+  // These are larger than a batch's slots, so the tokens go to them.
+  models::TransformerConfig many = MeshTransformer();
+  many.shape.experts = {16, 1, 1};
   top_two.shape.experts = {4, 2, 1};
   normalized.batch_norm = true;
   const models::T5Config t5{.shape = MeshTransformer().shape,
@@ -132,6 +135,13 @@ std::vector<MeshCase> MeshCases() {
        false,
        1,
        {{hidden, {1, 16, 24}}, {moment, {1, 16, 24}}}},
+      {"SixteenExperts", {1, 0}, {many}, false, 1, {{hidden, {4, 16, 24}}}},
+      {"ThreeMicroBatches",
+       {2, 0},
+       {t5},
+       true,
+       3,
+       {{"encoder/layers_0/mlp/wi_0/kernel", {16, 12}}}},
       {"TopTwoOnTwoByTwo",
        {2, 1},
        {top_two},
@@ -283,8 +293,12 @@ TEST(Partitioning, SendsWhatEachSchemeShould) {
   EXPECT_NEAR(shares["reduce_scatter"], 1, 0.06);
   EXPECT_NEAR(shares["all_gather"], 0.5, 0.06);
   shares = traffic(cases[4]);
-  EXPECT_GT(shares["all_to_all"], 0.3);
-  EXPECT_LT(shares["all_reduce"], 0.5);
+  EXPECT_EQ(shares["all_to_all"], 0);
+  EXPECT_GT(shares["reduce_scatter"], 0.5);
+  shares = traffic(cases[5]);
+  EXPECT_GT(shares["all_to_all"], 0.1);
+  EXPECT_EQ(shares["all_gather"] + shares["reduce_scatter"], 0);
+  EXPECT_LT(shares["all_reduce"], 0.2);
 }
 
 TEST(Partitioning, SplitsFourHeadsOneTwoOrFourWaysButNotThree) {

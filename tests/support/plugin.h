@@ -6,15 +6,22 @@
 
 namespace pentad::testing {
 
-// XLA's CPU plugin, which ./run test installs. Empty if it is not there.
-inline std::filesystem::path CpuPlugin() {
+// A file of the packages that ./run test installs. Empty if it is not there.
+inline std::filesystem::path XlaPackageFile(const std::string& name) {
   std::error_code absent;
   for (const auto& python :
        std::filesystem::directory_iterator(SourceFile(".venv-xla/lib"), absent)) {
-    auto file = python.path() / "site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so";
+    auto file = python.path() / "site-packages" / name;
     if (exists(file)) return file;
   }
   return {};
+}
+
+inline std::filesystem::path CpuPlugin() {
+  return XlaPackageFile("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so");
+}
+inline std::filesystem::path CudaPlugin() {
+  return XlaPackageFile("jax_plugins/xla_cuda13/xla_cuda_plugin.so");
 }
 
 }  // namespace pentad::testing

@@ -1,10 +1,11 @@
 #include <sys/stat.h>
 
 #include <fstream>
+#include <numeric>
 
 #include "backends/catalogue.h"
 #include "backends/reference/reference_backend.h"
-#include "backends/xla/attention_probe.h"
+#include "backends/xla/kernel_probe.h"
 #include "backends/xla/pjrt/device_order.h"
 #include "backends/xla/xla_devices.h"
 #include "base/protobuf.h"
@@ -157,6 +158,12 @@ TEST_F(Xla, DecodesFromRoundedCopiesThatFollowTheWeights) {
   EXPECT_THAT(run(1), ::testing::ElementsAre(3, 5, 0));
   backend->SetVariable("w", Tensor::Of<float>({2, 1}, {4, 4}));
   EXPECT_THAT(run(2), ::testing::ElementsAre(3, 5, 8));
+
+  backend->LengthenVariable("cache", 5);
+  Graph read;
+  read.Output("cache", read.Variable("cache", {DType::kF32, {{"cache_entry", 5}, {"n", 1}}}));
+  EXPECT_THAT(backend->Compile(read, {})->Run({}).at("cache").ToDoubles(),
+              ::testing::ElementsAre(3, 5, 8, 0, 0));
 }
 
 // The real plugin reads the custom calls, and then has nothing to run them with.
@@ -167,7 +174,7 @@ TEST_F(Xla, NamesTheLayerWhenThePluginLacksTriton) {
       b.Reals({{"batch", 1}, {"length", 4}, {"heads", 2}, {"kv", 8}}).In("encoder/layers_0/mlp"));
   const Value y = Attention({x, x, x.In("encoder/layers_1/attention"), tokens, tokens}, {});
   b.graph.Output("y", Gradients(SumAll(y * y), {b.reals[0].second})[0]);
-  const auto backend = MakeMeshBackend(OpenCpu({.plugin = {}, .fused_attention = true}), {});
+  const auto backend = MakeMeshBackend(OpenCpu({.plugin = {}, .fused_kernels = true}), {});
   EXPECT_THAT(
       testing::MessageOf<Error>([&] { RunOnce(*backend, b); }),
       AllOf(HasSubstr("at Attention in encoder/layers_1/attention"),
@@ -176,9 +183,9 @@ TEST_F(Xla, NamesTheLayerWhenThePluginLacksTriton) {
 
 TEST_F(Xla, TrustsFusedAttentionOnlyAfterAProbe) {
   const auto probe = [](const std::function<void(TensorMap&)>& as_fused) {
-    return ProbeFusedAttention([&](const Graph& graph, const TensorMap& inputs, bool fused) {
+    return ProbeFusedKernels([&](const Graph& graph, const TensorMap& inputs, bool fused) {
       const XlaOptions options{
-          .plugin = {}, .precision = Precision::kBf16, .fused_attention = fused && !as_fused};
+          .plugin = {}, .precision = Precision::kBf16, .fused_kernels = fused && !as_fused};
       TensorMap outputs = MakeMeshBackend(OpenCpu(options), {})->Compile(graph, {})->Run(inputs);
       if (fused) as_fused(outputs);
       return outputs;
@@ -231,6 +238,38 @@ TEST(DeviceAssignment, FollowsNumbersWhenIdsComeShuffledAndSparse) {
       EXPECT_EQ(protobuf::TakeVarint(replicas), id_of(i / 8, i % 8));
     }
     EXPECT_TRUE(replicas.empty());
+  }
+}
+
+TEST(DeviceAssignment, StepsFromNeighbourToNeighbourInATorus) {
+  // Hosts of 2 x 2 chips in a 4 x 6 x 2 slice, with indices and ids in no order.
+  Random random(1);
+  std::vector<int> indices(12), numbers(48);
+  std::iota(indices.begin(), indices.end(), 0);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  random.Shuffle(indices);
+  random.Shuffle(numbers);
+  std::vector<PluginDevice> devices;
+  for (int i = 0; i < 48; ++i) {
+    const int x = i % 4, y = i / 4 % 6, z = i / 24;
+    devices.push_back({.id = numbers[i],
+                       .process = indices[z * 6 + y / 2 * 2 + x / 2],
+                       .torus_place = {0, z, y, x, 0}});
+  }
+  const std::vector<DeviceId> ids = PutInOrder(devices);
+  const auto hops = [&](int a, int b) {
+    int64_t sum = 0;
+    for (int axis = 1; axis < 4; ++axis)
+      sum += std::abs(devices[a].torus_place[axis] - devices[b].torus_place[axis]);
+    return sum;
+  };
+  for (int i = 0; i < 48; ++i) {
+    EXPECT_EQ(ids[i], (DeviceId{i / 4, i % 4}));
+    // A host's chips are a ring, and the next host adjoins it.
+    EXPECT_EQ(hops(i, i / 4 * 4 + (i + 1) % 4), 1) << i;
+    if (i >= 4) {
+      EXPECT_LE(hops(i, i - 4), 2) << i;
+    }
   }
 }
 

@@ -61,7 +61,15 @@ TEST(PjrtInterface, IsThatOfTheRealHeader) {
   EXPECT_CALL_OF(LoadedExecutableAddressableDevices, LoadedExecutable_AddressableDevices,
                  num_addressable_devices);
   EXPECT_CALL_OF(LoadedExecutableExecute, LoadedExecutable_Execute, device_complete_events);
-  EXPECT_CALL_OF(ExecutableDeserializeAndLoad, Executable_DeserializeAndLoad, loaded_executable);
+  EXPECT_CALL_OF(ExecutableDeserializeAndLoad, Executable_DeserializeAndLoad,
+                 overridden_serialized_compile_options_size);
+  EXPECT_CALL_OF(DeviceDescriptionAttributes, DeviceDescription_Attributes, attributes);
+  EXPECT_CALL_OF(ExecutableOptimizedProgram, Executable_OptimizedProgram, program);
+  EXPECT_CALL_OF(TopologyCreate, TopologyDescription_Create, topology);
+  EXPECT_CALL_OF(TopologyDestroy, TopologyDescription_Destroy, topology);
+  EXPECT_CALL_OF(CompileAhead, Compile, executable);
+  EXPECT_FIELD(ExecutableGetCompiledMemoryStats, PJRT_Executable_GetCompiledMemoryStats_Args,
+               output_size_in_bytes);
   EXPECT_CALL_OF(ExecutableGetCompiledMemoryStats, Executable_GetCompiledMemoryStats,
                  temp_size_in_bytes);
   EXPECT_CALL_OF(BufferDestroy, Buffer_Destroy, buffer);

@@ -43,6 +43,12 @@ class XlaCommands : public CliTest {
   static Words OnXla() { return {"--backend", "xla", "--plugin", CpuPlugin()}; }
   static Words OnPlanted() { return {"--backend", "xla", "--plugin", PENTAD_PLANTED_PLUGIN}; }
 
+  // Under this name it is asked for --devices.
+  std::string PlantedAsCpu() const {
+    std::filesystem::copy_file(PENTAD_PLANTED_PLUGIN, dir_.path() / "cpu.so");
+    return "./cpu.so";
+  }
+
   Finished Planting(const std::string& plant, const Words& arguments) const {
     const ScopedVariable planted("PENTAD_PLANT", plant);
     return Run(arguments);
@@ -92,6 +98,22 @@ TEST_F(XlaCommands, TuneAndRunEachFamilyOnAMeshAsCpuDoes) {
         Words{"infer", "--model", family, "--batch-size", "2"} + LanguageFlagsOf(family);
     EXPECT_EQ(Output(infer + mesh, lines), Output(infer, lines)) << family;
   }
+}
+
+TEST_F(XlaCommands, GrowACacheInBf16AndCompileOnceForAllShards) {
+  Output(Training("m") + Words{"--stop-after", "1"});
+  std::string line;
+  for (int i = 0; i < 400; ++i) line += "gato ";
+  const Finished finished =
+      Planting("counts", Words{"infer", "--model", "m", "--raw", "--input",
+                               dir_.Write("long.txt", line + "\n" + line + "\n"), "--max-length",
+                               "4", "--batch-size", "1", "--devices", "2", "--precision", "bf16",
+                               "--plugin", PlantedAsCpu(), "--backend", "xla"});
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  const std::string first = finished.out.substr(0, finished.out.find('\n') + 1);
+  EXPECT_EQ(finished.out, first + first);
+  EXPECT_THAT(finished.err, AllOf(HasSubstr("compiled a step"),
+                                  Not(ContainsRegex("compiled a step.*compiled a step"))));
 }
 
 TEST_F(XlaCommands, NameBothVersionsOfAWrongPlugin) {

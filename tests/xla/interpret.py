@@ -25,11 +25,12 @@ ELEMENTWISE = {
     np.bitwise_and: "andi",
     np.negative: "negate",
     np.exp: "exponential",
+    np.tanh: "tanh",
     np.where: "select",
     (lambda a, b: np.trunc(a / b)): "divsi",
     (lambda a, b: a.astype(np.uint32) >> b.astype(np.uint32)): "shift_right_logical shrui",
     (lambda a, b: a.astype(np.uint32) < b.astype(np.uint32)): "cmpi",
-    (lambda a: a): "convert extf truncf extsi splat broadcast",
+    (lambda a: a): "convert extf truncf extsi splat broadcast optimization_barrier",
 }
 FUNCTIONS = {name: function for function, names in ELEMENTWISE.items() for name in names.split()}
 
@@ -145,6 +146,18 @@ def launch(x, text, types):
     return results
 
 
+def ragged_dot(left, right, sizes, contracted, shape):
+    """Rows past the last group are unspecified."""
+    result = np.full(shape, np.nan, np.float32)
+    for group, end in enumerate(np.cumsum(sizes)):
+        rows = slice(end - sizes[group], end)
+        if right.ndim == 2:
+            result[group] = left[rows].T @ right[rows]
+        else:
+            result[rows] = left[rows] @ (right[group] if contracted == 1 else right[group].T)
+    return result
+
+
 def in_module(op, x, text, shape):
     match op:
         case "iota":
@@ -164,10 +177,14 @@ def in_module(op, x, text, shape):
             table = np.array(x[0])
             np.add.at(table, x[1], x[2])
             return table
+        case "ragged_dot":
+            return ragged_dot(*x, numbers(text, "rhs_contracting_dimensions")[0], shape)
         case "pad":
             return np.pad(x[0], [(0, high) for high in numbers(text, "edge_padding_high")])
         case "slice":
-            return x[0][tuple(map(slice, shape))]
+            return x[0][
+                tuple(map(slice, numbers(text, "start_indices"), numbers(text, "limit_indices")))
+            ]
     raise SystemExit(f"There is no op {op}.")
 
 
@@ -188,6 +205,8 @@ def run(ops, values, place=None):
                 made = run(body[1], values, place)
         elif op == "custom_call":
             made = launch(x, text, types)
+        elif op == "sort":
+            made = [array[np.argsort(x[0], kind="stable")] for array in x]
         elif op == "constant":
             made = [constant(text, element, shape)]
         elif op == "reduce":

@@ -126,4 +126,22 @@ void ThrowExplained(const PluginError& error, const std::string& doing, const Mo
               said);
 }
 
+void CompileOrExplain(const std::string& platform, const Module& module,
+                      const ModuleOptions& options,
+                      const std::function<void(const std::string& text)>& compile) {
+  try {
+    compile(module.text);
+  } catch (const PluginError& error) {
+    ThrowExplained(error, "to compile a program for " + platform, module, options,
+                   [&](const Module& part) {
+                     try {
+                       compile(part.text);
+                       return true;
+                     } catch (const PluginError&) {
+                       return false;
+                     }
+                   });
+  }
+}
+
 }  // namespace pentad::xla

@@ -16,4 +16,9 @@ using CompileTrial = std::function<bool(const Module&)>;
                                  const Module& module, const ModuleOptions& options,
                                  const CompileTrial& trial);
 
+// Calls `compile` on the module's text. If that throws a PluginError, this throws it explained.
+void CompileOrExplain(const std::string& platform, const Module& module,
+                      const ModuleOptions& options,
+                      const std::function<void(const std::string& text)>& compile);
+
 }  // namespace pentad::xla

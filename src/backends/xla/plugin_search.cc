@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/process.h"
 
 namespace pentad::xla {
 namespace {
@@ -42,6 +43,10 @@ std::string PlatformIn(const std::string& name) {
 std::vector<fs::path> PythonPackageFolders() {
   std::vector<fs::path> folders, prefixes;
   for (const std::string& folder : ListIn("PYTHONPATH", ':')) folders.emplace_back(folder);
+  // The wheel's program is PACKAGES/pentad/bin/pentad.
+  if (const fs::path own = ExecutablePath().parent_path().parent_path().parent_path();
+      own.filename().string().ends_with("-packages"))
+    folders.push_back(own);
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     for (const std::string& prefix : ListIn(variable, '\n')) prefixes.emplace_back(prefix);
   }
@@ -121,10 +126,10 @@ PluginFile ChoosePlugin(const fs::path& wanted) {
 }
 
 std::string InstallCommand(const std::string& platform) {
-  return platform == "cuda"   ? "pip install 'jax-cuda13-plugin[with-cuda]'"
+  return platform == "cuda"   ? "pip install 'jax-cuda13-plugin[with-cuda]==0.11.2'"
          : platform == "rocm" ? "pip install jax-rocm7-pjrt"
          : platform == "tpu"  ? "pip install libtpu"
-                              : "pip install xla-cpu-pjrt";
+                              : "pip install xla-cpu-pjrt==0.0.1";
 }
 
 }  // namespace pentad::xla

@@ -1,6 +1,7 @@
 #include "backends/xla/program.h"
 
 #include "backends/xla/failures.h"
+#include "base/random.h"
 #include "runtime/host_variables.h"
 
 namespace pentad::xla {
@@ -23,7 +24,8 @@ class XlaProgram : public DeviceProgram {
         options_(options),
         executable_(std::move(executable)),
         devices_(client.DevicesOf(executable_.get())),
-        first_local_(client.local().Within(options.devices).first) {}
+        first_local_(client.local().Within(options.devices).first),
+        launches_(HashText(module_->text, options.devices.first)) {}
 
   Outputs Start(std::span<const TensorMap> inputs) override {
     const auto runs = std::make_shared<std::vector<RunOnDevice>>(devices_.size());
@@ -48,6 +50,12 @@ class XlaProgram : public DeviceProgram {
   int64_t temporary_bytes() const override { return client_.TemporaryBytes(executable_.get()); }
 
  private:
+  // The same on every process for as long as they run the same programs equally often.
+  int NextLaunchId() {
+    if (std::ssize(devices_) == options_.devices.count) return 0;
+    return static_cast<int>(launches_++ % INT32_MAX) + 1;
+  }
+
   void Launch(std::span<const TensorMap> inputs, std::vector<RunOnDevice>& runs) {
     std::vector<std::vector<pjrt::Buffer*>> arguments;
     for (const int device : devices_) {
@@ -64,7 +72,7 @@ class XlaProgram : public DeviceProgram {
     }
     auto device = devices_.begin();
     for (Client::Launched& launched :
-         client_.Execute(executable_.get(), arguments, module_->results.size())) {
+         client_.Execute(executable_.get(), arguments, module_->results.size(), NextLaunchId())) {
       RunOnDevice& run = runs[*device - first_local_];
       run.done = std::move(launched.done);
       auto result = launched.results.begin();
@@ -89,6 +97,7 @@ class XlaProgram : public DeviceProgram {
   const ExecutableHandle executable_;
   const std::vector<int> devices_;
   const int first_local_;
+  uint64_t launches_;
 };
 
 }  // namespace

@@ -18,6 +18,20 @@ void DeviceVariables::SetZeros(int device, const std::string& name, const Tensor
   arrays_[device][name] = {spec};
 }
 
+void DeviceVariables::Lengthen(int device, const std::string& name, int64_t rows) {
+  Array& array = arrays_[device].at(name);
+  Module::Slot slot{
+      .name = name, .type = {array.spec.dtype, {}}, .is_variable = true, .in_bf16 = !array.exact};
+  for (const int64_t size : array.spec.shape) slot.type.dims.push_back({"", size});
+  if (array.exact || array.in_bf16) {
+    pjrt::LoadedExecutable* const lengthener =
+        compiler_(WriteLengthener(slot, rows, client_.has_flat_buffers()), device);
+    pjrt::Buffer* const before = (slot.in_bf16 ? array.in_bf16 : array.exact).get();
+    Assign(device, slot, std::move(client_.Execute(lengthener, {{before}}, 1)[0].results[0]));
+  }
+  array.spec.shape[0] = rows;
+}
+
 Tensor DeviceVariables::Get(int device, const std::string& name) const {
   const auto found = arrays_[device].find(name);
   if (found == arrays_[device].end()) throw Error("the variable {} has no value", name);

@@ -19,6 +19,7 @@ class DeviceVariables {
   // As in Devices.
   void Set(int device, const std::string& name, const Tensor& value);
   void SetZeros(int device, const std::string& name, const TensorSpec& spec);
+  void Lengthen(int device, const std::string& name, int64_t rows);
   Tensor Get(int device, const std::string& name) const;
 
   // What a program takes for a slot, and what it gave for one.

@@ -1,15 +1,14 @@
 #include "backends/xla/xla_devices.h"
 
-#include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <numeric>
 
-#include "backends/xla/attention_probe.h"
-#include "backends/xla/compile_cache.h"
+#include "backends/xla/dumps.h"
+#include "backends/xla/executables.h"
 #include "backends/xla/failures.h"
+#include "backends/xla/kernel_probe.h"
 #include "backends/xla/program.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "comm/world.h"
@@ -18,7 +17,7 @@ namespace pentad::xla {
 namespace {
 
 // The variables are JAX's, whose Python reads them and not the plugin.
-ClientOptions GpuMemoryOptions() {
+PluginOptions GpuMemoryOptions() {
   double share = kGpuMemoryShare;
   for (const char* variable : {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"}) {
     const char* const text = std::getenv(variable);
@@ -34,7 +33,7 @@ ClientOptions GpuMemoryOptions() {
           {"preallocate", preallocate != "false" && preallocate != "False" && preallocate != "0"}};
 }
 
-ClientOptions ClientOptionsFor(const XlaOptions& options) {
+PluginOptions ClientOptionsFor(const XlaOptions& options) {
   const comm::Group& world = comm::World();
   const std::string& platform = options.plugin.platform;
   if (platform == "cpu") {
@@ -46,7 +45,7 @@ ClientOptions ClientOptionsFor(const XlaOptions& options) {
     }
     return {{"cpu_device_count", int64_t{std::max(options.devices, 1)}}};
   }
-  ClientOptions chosen;
+  PluginOptions chosen;
   if (platform != "cuda" && platform != "rocm") return chosen;
   chosen = GpuMemoryOptions();
   if (world.size() > 1)
@@ -56,34 +55,33 @@ ClientOptions ClientOptionsFor(const XlaOptions& options) {
   const bool shares_host = std::ranges::count(comm::Places(), own.host, &comm::Place::host) > 1;
   if (options.devices > 0 || shares_host) {
     std::vector<int64_t> visible(std::max(options.devices, 1));
-    std::iota(visible.begin(), visible.end(), own.local * std::ssize(visible));
+    // A scheduler may have shown this process only its own, as srun --gpus-per-task does.
+    const char* const shown =
+        std::getenv(platform == "cuda" ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES");
+    const bool sees_own =
+        shown != nullptr &&
+        std::ranges::count(std::string_view(shown), ',') + 1 == std::ssize(visible);
+    std::iota(visible.begin(), visible.end(), sees_own ? 0 : own.local * std::ssize(visible));
     chosen["visible_devices"] = visible;
   }
   return chosen;
 }
 
-CompilerFlags CompilerFlagsFor(const PluginFile& plugin) {
-  // The fast forms lose a NaN.
-  if (plugin.platform == "cpu") return {{"xla_cpu_enable_fast_min_max", false}};
-  CompilerFlags flags;
-  // Merging the products that share an operand costs copies to join and to split them.
-  if (plugin.platform == "cuda") flags["xla_gpu_dot_merger_threshold_mb"] = int64_t{0};
-  // Processes compile at their own pace and from their own caches, so none may wait for another.
-  if (plugin.platform != "tpu" && comm::World().size() > 1)
-    flags["xla_gpu_shard_autotuning"] = false;
-  for (const char* toolkit : {"cu13", "cuda_nvcc"}) {
-    // NVIDIA's wheels put ptxas and libdevice beside the plugin's package.
-    const std::filesystem::path folder = plugin.file.parent_path() / "../../nvidia" / toolkit;
-    if (exists(folder / "nvvm")) flags.emplace("xla_gpu_cuda_data_dir", canonical(folder).string());
-  }
-  return flags;
+const Plugin& LoadedPlugin(const PluginFile& plugin) {
+  // As in JAX: a host that launches out of order is then an error, and not a hang.
+  constexpr std::string_view kBarrierFlag = "--xla_tpu_use_enhanced_launch_barrier";
+  const char* const set = std::getenv("LIBTPU_INIT_ARGS");
+  if (const std::string flags = set != nullptr ? set : "";
+      plugin.platform == "tpu" && flags.find(kBarrierFlag) == std::string::npos)
+    setenv("LIBTPU_INIT_ARGS", fmt::format("{} {}=true", flags, kBarrierFlag).c_str(), 1);
+  return Plugin::Load(plugin.file);
 }
 
 class PluginDevices : public XlaDevices {
  public:
   explicit PluginDevices(const XlaOptions& options)
       : options_(options),
-        client_(Plugin::Load(options.plugin.file), ClientOptionsFor(options),
+        client_(LoadedPlugin(options.plugin), ClientOptionsFor(options),
                 comm::World().size() > 1 ? &comm::WorldStore() : nullptr),
         about_{.platform = client_.platform(),
                .platform_version = client_.platform_version(),
@@ -92,8 +90,8 @@ class PluginDevices : public XlaDevices {
                .device_kind = client_.devices()[local().first].kind,
                .memory_bytes = client_.MemoryOf(local().first).limit,
                .precision = options.precision},
-        flags_(CompilerFlagsFor(options.plugin)),
-        cache_(options.cache),
+        executables_(client_, CompilerFlagsFor(options.plugin), options.cache),
+        dumps_(processes().is_leader() ? options.dump : ""),
         variables_(client_,
                    [this](const std::string& text, int device) { return Maker(text, device); }) {
     if (ids().back().host + 1 != processes().size()) {
@@ -106,15 +104,14 @@ class PluginDevices : public XlaDevices {
       throw InputError("--devices asks for {}, but the plugin gives this process {}",
                        options.devices, local().count);
     }
-    if (!options.dump.empty()) MakeDirectories(options.dump);
-    fused_attention_ = options.fused_attention ? *options.fused_attention : FusedAttentionWorks();
+    fused_kernels_ = options.fused_kernels ? *options.fused_kernels : FusedKernelsWork();
   }
 
   const About& about() const override { return about_; }
   std::optional<int64_t> peak_bytes() const override {
     return client_.MemoryOf(local().first).peak;
   }
-  bool fuses_attention() const override { return fused_attention_; }
+  bool fuses_attention() const override { return fused_kernels_; }
   const std::vector<DeviceId>& ids() const final { return client_.ids(); }
   DeviceRange local() const final { return client_.local(); }
   comm::Group& processes() const final { return comm::World(); }
@@ -126,6 +123,9 @@ class PluginDevices : public XlaDevices {
   void SetZeros(int device, const std::string& name, const TensorSpec& spec) override {
     variables_.SetZeros(device, name, spec);
   }
+  void LengthenVariable(int device, const std::string& name, int64_t rows) override {
+    variables_.Lengthen(device, name, rows);
+  }
   Tensor GetVariable(int device, const std::string& name) const override {
     return variables_.Get(device, name);
   }
@@ -133,16 +133,19 @@ class PluginDevices : public XlaDevices {
   std::unique_ptr<DeviceProgram> Compile(const Graph& graph, const CompileOptions& options,
                                          const DeviceRange& range) override {
     ModuleOptions chosen{.precision = options_.precision,
-                         .fused_attention = fused_attention_,
+                         .fused_kernels = fused_kernels_,
+                         .for_tpu = about_.platform == "tpu",
                          .for_inference = options.for_inference,
                          .devices = range};
     try {
       return CompileWith(graph, chosen);
+    } catch (const SharingError&) {
+      throw;
     } catch (const Error& error) {
       // The probe tried only a few shapes.
-      if (!fused_attention_ || options_.fused_attention) throw;
-      LogInfo("Trying again without fused attention, since {}", error.what());
-      chosen.fused_attention = false;
+      if (!fused_kernels_ || options_.fused_kernels) throw;
+      LogInfo("Trying again without the fused kernels, since {}", error.what());
+      chosen.fused_kernels = false;
       return CompileWith(graph, chosen);
     }
   }
@@ -151,95 +154,47 @@ class PluginDevices : public XlaDevices {
   std::unique_ptr<DeviceProgram> CompileWith(const Graph& graph, ModuleOptions options) {
     options.flat_buffers = client_.has_flat_buffers();
     Module module = WriteModule(graph, options);
-    if (!options_.dump.empty() && processes().is_leader()) {
-      WriteFileAtomically(options_.dump / fmt::format("program_{:03}.mlir", dumped_++),
-                          module.text);
-    }
-    const std::string encoded = OptionsFor(options.devices);
-    const std::string key = module.text + encoded + MachineKey();
-    ExecutableHandle executable = FromCache(key);
-    if (!executable) executable = CompileAnew(module, options, encoded, key);
+    dumps_.Add(module.text);
+    ExecutableHandle executable = executables_.For(
+        module.text, module.arguments.size(), options.devices,
+        [&](const std::string& encoded) { return CompileAnew(module, options, encoded); });
     return MakeProgram(client_, variables_, std::move(module), options, std::move(executable));
   }
 
-  std::string OptionsFor(const DeviceRange& range) const {
-    return EncodeCompileOptions(std::span(client_.devices()).subspan(range.first, range.count),
-                                flags_);
-  }
-
   pjrt::LoadedExecutable* Maker(const std::string& text, int device) {
-    const std::string encoded = OptionsFor({device, 1}), key = text + encoded + MachineKey();
     const std::lock_guard lock(makers_mutex_);
-    ExecutableHandle& maker = makers_[key];
-    if (!maker) maker = FromCache(key);
+    ExecutableHandle& maker = makers_[{text, device}];
     if (!maker) {
-      maker = client_.Compile(text, encoded);
-      Keep(key, maker.get());
+      maker = executables_.For(text, 1, {device, 1}, [&](const std::string& encoded) {
+        return client_.Compile(text, encoded);
+      });
     }
     return maker.get();
   }
 
-  ExecutableHandle FromCache(const std::string& key) const {
-    try {
-      const std::optional<std::string> bytes = cache_.Find(key);
-      return bytes ? client_.Deserialize(*bytes) : nullptr;
-    } catch (const PluginError&) {
-      return nullptr;
-    }
-  }
-
   ExecutableHandle CompileAnew(const Module& module, const ModuleOptions& options,
-                               const std::string& encoded, const std::string& key) {
+                               const std::string& encoded) const {
     constexpr double kNoticeableSeconds = 2;
     const double start = MonotonicSeconds();
     ExecutableHandle executable;
-    try {
-      executable = client_.Compile(module.text, encoded);
-    } catch (const PluginError& error) {
-      ThrowExplained(error, "to compile a program for " + about_.platform, module, options,
-                     [&](const Module& part) {
-                       try {
-                         return client_.Compile(part.text, encoded) != nullptr;
-                       } catch (const PluginError&) {
-                         return false;
-                       }
-                     });
-    }
+    CompileOrExplain(about_.platform, module, options,
+                     [&](const std::string& text) { executable = client_.Compile(text, encoded); });
     if (const double seconds = MonotonicSeconds() - start; seconds > kNoticeableSeconds) {
       LogInfo("XLA compiled a program in {:.0f} s.", seconds);
     }
-    Keep(key, executable.get());
     return executable;
   }
 
-  void Keep(const std::string& key, pjrt::LoadedExecutable* executable) const {
-    try {
-      if (!options_.cache.empty()) cache_.Store(key, client_.Serialize(executable));
-    } catch (const PluginError& error) {
-      LogWarning("the plugin cannot save a compiled program: {}", error.what());
-    }
-  }
-
-  // What compiled code depends on beside its module and options.
-  std::string MachineKey() const {
-    const std::filesystem::path& file = client_.plugin().file();
-    const char* const flags = std::getenv("XLA_FLAGS");
-    return fmt::format("{} {} {} {} {} {} {} {}", file.string(), file_size(file),
-                       last_write_time(file).time_since_epoch().count(), about_.platform_version,
-                       about_.device_kind, count(), flags != nullptr ? flags : "",
-                       ProcessorFeatures());
-  }
-
-  bool FusedAttentionWorks() {
+  bool FusedKernelsWork() {
     if (about_.platform != "cuda" || options_.precision != Precision::kBf16) return false;
     const std::string fault =
-        ProbeFusedAttention([&](const Graph& graph, const TensorMap& inputs, bool fused) {
+        ProbeFusedKernels([&](const Graph& graph, const TensorMap& inputs, bool fused) {
           return CompileWith(graph, {.precision = Precision::kBf16,
-                                     .fused_attention = fused,
+                                     .fused_kernels = fused,
                                      .devices = {local().first, 1}})
               ->Start({&inputs, 1})(0);
         });
-    if (!fault.empty()) LogInfo("Fused attention is not used: {}", fault);
+    if (!fault.empty()) LogInfo("The fused kernels are not used: {}", fault);
     // Every process must write the same programs.
     return std::ranges::all_of(comm::GatherTexts(processes(), fault), &std::string::empty);
   }
@@ -247,13 +202,12 @@ class PluginDevices : public XlaDevices {
   const XlaOptions options_;
   const Client client_;
   const About about_;
-  const CompilerFlags flags_;
-  const CompileCache cache_;
+  Executables executables_;
+  Dumps dumps_;
   std::mutex makers_mutex_;
-  std::map<std::string, ExecutableHandle> makers_;
+  std::map<std::pair<std::string, int>, ExecutableHandle> makers_;
   DeviceVariables variables_;
-  bool fused_attention_ = false;
-  std::atomic<int> dumped_ = 0;
+  bool fused_kernels_ = false;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct XlaOptions {
   int devices = 0;  // In this process; 0 for the plugin's own choice.
   Precision precision = Precision::kF32;
   // If empty, it is used in bf16 on CUDA once it has passed a probe.
-  std::optional<bool> fused_attention = {};
+  std::optional<bool> fused_kernels = {};
   // Folders for compiled programs and for each module's text. Either may be empty.
   std::filesystem::path cache = {}, dump = {};
 };

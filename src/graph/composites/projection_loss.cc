@@ -31,8 +31,11 @@ Values ProjectionLossOp::Decompose(const Values& inputs) const {
   const Value is_label = Equal(Broadcast(inputs[kLabels], logits.dims()), Iota(x, vocab));
   const Value log_z = LogSumExp(logits);
   const double smoothing = options.label_smoothing;
-  return {log_z - (1 - smoothing) * ReduceSum(Select(is_label, logits, 0), {vocab.axis}) -
-          smoothing * ReduceMean(logits, {vocab.axis}) + options.z_loss * log_z * log_z};
+  Value expected = Select(is_label, logits, 0);
+  // One sum, and so one pass over the logits.
+  if (smoothing > 0)
+    expected = expected * (1 - smoothing) + logits * (smoothing / static_cast<double>(vocab.size));
+  return {log_z - ReduceSum(expected, {vocab.axis}) + options.z_loss * log_z * log_z};
 }
 
 Value ProjectionLoss(const Value& x, const Value& weights, const Value& labels, LossOptions options,

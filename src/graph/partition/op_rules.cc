@@ -53,6 +53,8 @@ Spread DataSpread(const Node& node, const Dims& dims, const std::vector<Holding>
   if (routes && CanSplit(dims, axis::kExpertGroup, devices)) {
     return Spread::Split(axis::kExpertGroup);
   }
+  // In one group, the tokens stay and the experts' weights come to them.
+  if (routes && CanSplit(dims, axis::kBatch, devices)) return Spread::Split(axis::kBatch);
   const Holding* largest = nullptr;
   bool follows_zero = false;
   for (const Holding& operand : operands) {

@@ -28,7 +28,7 @@ class Partitioner {
       local_->Output(name, Get(port, BatchSharding(whole_.type(port).dims, mesh_)));
     }
     for (const auto& [name, port] : whole_.assignments()) {
-      const VariableHome home = homes_(name, whole_.type(port));
+      const VariableHome home = HomeOf(name, whole_.type(port), &Graph::OpenSum::when_assigned);
       local_->Assign(home.name, Get(port, home.sharding));
     }
     return std::move(local_);
@@ -39,6 +39,16 @@ class Partitioner {
     Value value;
     Sharding sharding;
   };
+
+  // A sum that ZeRO shards must be reduced at once, or each device would hold all of it.
+  VariableHome HomeOf(const std::string& name, const Type& type, bool Graph::OpenSum::*when) const {
+    VariableHome home = homes_(name, type);
+    const auto open = whole_.open_sums().find(name);
+    if (open != whole_.open_sums().end() && open->second.*when && mesh_.data > 1 &&
+        home.sharding[kDataAxis].kind == Spread::kWhole)
+      home.sharding[kDataAxis] = {Spread::kPartial};
+    return home;
+  }
 
   void AddNode(int index) {
     const Node& node = whole_.node(index);
@@ -81,7 +91,7 @@ class Partitioner {
     const bool is_input = source.kind() == OpKind::kInput;
     const VariableHome home =
         is_input ? VariableHome{source.name, BatchSharding(source.type.dims, mesh_)}
-                 : homes_(source.name, source.type);
+                 : HomeOf(source.name, source.type, &Graph::OpenSum::when_read);
     const Type type{source.type.dtype, LocalDims(source.type.dims, home.sharding, mesh_)};
     anchor_ = is_input ? local_->Input(home.name, type) : local_->Variable(home.name, type);
     made_[{index, 0}] = {anchor_, home.sharding};

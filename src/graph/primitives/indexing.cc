@@ -7,7 +7,6 @@ namespace pentad {
 namespace {
 
 Type GatheredType(const Value& table, const Value& indices) {
-  RequireFloat(table, "the table");
   if (table.dims().empty()) throw Error("the table has no axis to index");
   RequireType(indices, {DType::kI32, indices.dims()}, "the indices");
   return {table.dtype(), Joined(indices.dims(), Without(table.dims(), {table.dims()[0].axis}))};
@@ -25,6 +24,7 @@ Values GatherOp::Gradient(const GradientRequest& request) const {
 }
 
 std::vector<Type> ScatterOp::Infer(const Values& inputs) const {
+  RequireFloat(inputs[0], "the table");
   RequireType(inputs[2], GatheredType(inputs[0], inputs[1]), "the rows");
   return {inputs[0].type()};
 }

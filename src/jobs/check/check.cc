@@ -1,18 +1,21 @@
 #include "jobs/check/check.h"
 
 #include <algorithm>
-
+#include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
+
 #include "base/arithmetic.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/wording.h"
 #include "checkpoint/checkpoint_store.h"
 #include "comm/world.h"
-#include "jobs/check/cost_model.h"
 #include "jobs/check/data_sample.h"
+#include "jobs/check/dry_run.h"
 #include "jobs/check/preflight.h"
 #include "jobs/check/target_table.h"
+#include "jobs/check/venue.h"
 #include "jobs/validation.h"
 #include "models/t5/published.h"
 #include "train/diagnosis.h"
@@ -21,22 +24,34 @@ namespace pentad::jobs {
 namespace {
 
 using Target = Placement::Target;
+using Json = nlohmann::ordered_json;
 
 class Checker {
  public:
-  Checker(PreparedRun& run, const CheckOptions& options,
+  Checker(PreparedRun& run, Venue& venue, const CheckOptions& options,
           const std::function<void(std::string_view)>& print)
       : run_(run),
         workload_(run.workload),
         machine_(run.settings.machine),
         options_(options),
-        print_(print) {
+        print_(print),
+        venue_(venue),
+        placement_(venue.placement) {
     if (run.corpus) TakeSample();
     workload_ = run.workload;
   }
 
-  int Run() {
-    Place();
+  CheckResult Run() {
+    CheckAll();
+    found_["ok"] = found_["faults"].empty();
+    return {static_cast<int>(found_["faults"].size()),
+            found_.dump(-1, ' ', false, Json::error_handler_t::replace)};
+  }
+
+ private:
+  void CheckAll() {
+    found_["target"] = venue_.hardware.name;
+    found_["precision"] = NameOf(placement_.precision);
     const text::SpecialIds& special = run_.settings.vocabulary.special;
     for (const std::string& line : DescribeSample(sample_, special.unknown)) print_(line);
     if (sample_.empty())
@@ -48,28 +63,42 @@ class Checker {
       workload_ = fitted.value_or(workload_);
       work.emplace(workload_, placement_);
     } catch (const InputError& error) {
-      Fault(error.what());
-      return faults_;
+      return Fault(error.what());
     }
-    Say("Model:    {} parameters.", WithCommas(work->parameters));
+    found_["parameters"] = work->parameters;
+    Say("Model:    {} parameters, with products in {}.", WithCommas(work->parameters),
+        NameOf(placement_.precision));
     CheckMesh(*work);
     CheckMemory(*work);
     CheckOps(*work);
     EstimateTime(*work);
-    if (opened_.plugin && faults_ == 0) Compile();
-    if (options_.compare && faults_ == 0) Compare();
-    return faults_;
+    if (!found_["faults"].empty()) return;
+    if (!venue_.lack.empty()) Note("nothing is compiled for the target, since " + venue_.lack);
+    try {
+      if (venue_.absent) {
+        CompileAhead(*work);
+      } else if (venue_.opened.plugin) {
+        Compile();
+      }
+    } catch (const Error& error) {
+      return Fault(error.what());
+    }
+    if (options_.compare) Compare();
   }
 
- private:
   template <typename... Args>
   void Say(fmt::format_string<Args...> format, Args&&... args) const {
     print_(fmt::format(format, std::forward<Args>(args)...));
   }
 
   void Fault(const std::string& text) {
-    ++faults_;
+    found_["faults"].push_back(text);
     print_("FAULT:    " + text);
+  }
+
+  void Note(const std::string& text) {
+    found_["notes"].push_back(text);
+    print_("Note:     " + text);
   }
 
   // Takes the first steps, and makes the workload's shape the largest of them.
@@ -91,74 +120,37 @@ class Checker {
     }
   }
 
-  // The back end is opened only if it is the target. Otherwise the devices are on paper.
-  void Place() {
-    plan::Machine on_paper = machine_;
-    on_paper.devices = 0;
-    on_paper.precision.clear();
-    RefuseFlagsOfOtherBackends(on_paper);
-    if (machine_.backend == "xla") {
-      try {
-        xla::ChoosePlugin(machine_.plugin);
-        has_plugin_ = true;
-      } catch (const InputError& error) {
-        if (options_.target.empty() || options_.compare) throw;
-        Say("Plugin:   nothing is compiled: {}", error.what());
-      }
-    }
-    if (has_plugin_) {
-      opened_ = OpenBackend(run_.settings);
-      placement_ = PlacementOf(machine_, opened_);
-    } else {
-      placement_.devices = std::max(machine_.devices, comm::World().size());
-      placement_.mesh = MeshFor(machine_, placement_.devices);
-      placement_.threads = ThreadsFor(machine_);
-      placement_.memory_bytes = AvailableMemoryBytes();
-    }
-    const Target named = options_.target == "gpu" ? Target::kGpu : Target::kTpu;
-    const bool is_other =
-        !options_.target.empty() && options_.target != "cpu" && named != placement_.target;
-    if (is_other) placement_.target = named;
-    if (options_.target == "cpu" && placement_.target != Target::kCpu &&
-        placement_.target != Target::kXlaCpu) {
-      throw InputError("--target cpu contradicts the plugin, which is for a {}. Give --plugin cpu.",
-                       placement_.name());
-    }
-    if (placement_.target != Target::kCpu || !machine_.precision.empty())
-      placement_.precision = PrecisionFor(machine_, placement_.is_accelerator());
-    hardware_ = TypicalHardware(placement_);
-    if (is_other) {
-      placement_.memory_bytes = hardware_.memory_bytes;
-      placement_.fuses_attention =
-          named == Target::kGpu && placement_.precision == xla::Precision::kBf16;
-    }
-    if (machine_.memory_gib > 0)
-      placement_.memory_bytes = static_cast<int64_t>(machine_.memory_gib * 0x1p30);
-    if (options_.tflops < 0 || options_.bandwidth < 0)
-      throw InputError("--tflops and --bandwidth must be above 0");
-    if (options_.tflops > 0) hardware_.gflops = options_.tflops * 1e3;
-    if (options_.bandwidth > 0) hardware_.far_bandwidth = options_.bandwidth;
-  }
-
-  void CheckMesh(const DeviceWork& work) const {
+  void CheckMesh(const DeviceWork& work) {
     const models::BatchShape& shape = workload_.shape;
+    found_["mesh"] = {{"data", work.mesh.data},
+                      {"model_parallel", work.mesh.model},
+                      {"zero", placement_.mesh.zero}};
+    found_["step"] = {{"rows", shape.rows},
+                      {"source_length", shape.source_length},
+                      {"target_length", shape.target_length},
+                      {"micro_batches", workload_.micro_batches},
+                      {"rematerialize", workload_.model.rematerialize()}};
     Say("Step:     up to {} rows of {} + {} tokens, in {} part(s), on {} data shard(s) by {} model "
         "shard(s).",
         shape.rows, shape.source_length, shape.target_length, workload_.micro_batches,
         work.mesh.data, work.mesh.model);
-    for (const std::string& note : MeshNotes(workload_, placement_))
-      print_("Note:     " + note + ".");
+    for (const std::string& note : MeshNotes(workload_, placement_)) Note(note + ".");
     if (const int64_t parts = work.mesh.data * workload_.micro_batches;
         run_.stream.batch_size % parts != 0) {
-      Say("Note:     a batch of {} does not divide into {} parts, so some are padded with rows of "
-          "no weight. "
+      Note(fmt::format(
+          "a batch of {} does not divide into {} parts, so some are padded with rows of no weight. "
           "A batch of {} would waste nothing.",
-          run_.stream.batch_size, parts, RoundUp(run_.stream.batch_size, parts));
+          run_.stream.batch_size, parts, RoundUp(run_.stream.batch_size, parts)));
     }
   }
 
   void CheckMemory(const DeviceWork& work) {
     const MemoryEstimate memory = EstimateMemory(workload_, placement_, work);
+    found_["memory"] = {{"estimated_bytes", memory.total()},
+                        {"device_bytes", placement_.memory_bytes},
+                        {"weight_bytes", work.weight_bytes},
+                        {"gradient_bytes", work.gradient_bytes},
+                        {"optimizer_bytes", work.optimizer_bytes}};
     Say("Memory:   about {} of each device's {}: weights {}, gradients {}, optimiser {}, "
         "activations {}, validation {}.",
         BytesText(memory.total()), BytesText(placement_.memory_bytes), BytesText(work.weight_bytes),
@@ -174,47 +166,107 @@ class Checker {
     }
     if (const std::string change = DescribeFit(run_.workload, workload_, placement_);
         !change.empty())
-      print_("Note:     " + change);
+      Note(change);
     if (memory.total() > placement_.memory_bytes) Fault(ExplainShortage(workload_, placement_));
   }
 
   void CheckOps(const DeviceWork& work) {
     std::vector<std::string> faults = FaultsOnTarget(*work.accumulate, placement_);
     if (faults.empty()) faults = FaultsOnTarget(*work.apply, placement_);
-    Say("Ops:      {} for {}. That verdict comes from a table of known limits, not from the "
-        "device.",
+    Say("Ops:      {} for {}, by a table of known limits.",
         faults.empty() ? "all pass" : "some fail", placement_.name());
     for (const std::string& fault : faults) Fault(fault);
   }
 
-  void EstimateTime(const DeviceWork& work) const {
-    const StepCost cost =
-        EstimateStep(workload_, placement_, work, hardware_, FillOf(sample_, workload_.shape));
+  void EstimateTime(const DeviceWork& work) {
+    const Hardware& hardware = venue_.hardware;
+    const double fill = FillOf(sample_, workload_.shape);
+    const StepCost cost = EstimateStep(workload_, placement_, work, hardware, fill);
+    found_["step_seconds"] = cost.seconds();
     Say("Time:     an estimate of {:.3g} s a step, with {} at {:.3g} TFLOP/s as each device{}.",
-        cost.compute_seconds + cost.communication_seconds, hardware_.name, hardware_.gflops / 1e3,
+        cost.seconds(), hardware.name, hardware.gflops / 1e3,
         placement_.devices == 1
             ? ""
             : fmt::format(": {:.3g} s computing and {:.3g} s sending {}, if they do not overlap",
                           cost.compute_seconds, cost.communication_seconds,
                           BytesText(cost.bytes_sent)));
+    EstimateRun(cost.seconds());
+    if (const auto faster =
+            FindFasterMesh(run_.workload, placement_, run_.freedom.HarmlessFor(workload_.model),
+                           hardware, fill, cost.seconds())) {
+      found_["faster_mesh"] = {{"model_parallel", faster->mesh.model_parallel},
+                               {"zero", faster->mesh.zero},
+                               {"step_seconds", faster->seconds}};
+      Say("Mesh:     --model-parallel {} --zero {} fits, and would take about {:.3g} s a step.",
+          faster->mesh.model_parallel, faster->mesh.zero, faster->seconds);
+    }
+  }
+
+  void EstimateRun(double step_seconds) {
+    train::RunLimits limits = run_.Limits();
+    // An epoch of no data has no length.
+    if (!run_.corpus && !run_.settings.IsGiven(&run_.settings.run.steps)) limits.steps.reset();
+    if (!limits.steps && !limits.seconds)
+      return Say("Run:      give --steps or --data for the time of the whole run.");
+    const double seconds = std::min(
+        limits.seconds.value_or(INFINITY),
+        limits.steps ? static_cast<double>(std::max<int64_t>(*limits.steps - run_.state.step, 0)) *
+                           step_seconds
+                     : INFINITY);
+    found_["run_seconds"] = seconds;
+    Say("Run:      about {} for {} steps, without compiling, validating and saving.",
+        DurationText(seconds), WithCommas(std::llround(seconds / step_seconds)));
   }
 
   void Compile() {
-    const auto model = workload_.model.Make();
-    const train::Trainer trainer(*model, *workload_.optimizer, *opened_.backend, workload_.trainer);
-    opened_.backend->DeclareVariables(trainer.graphs().optimizer_state(),
-                                      VariableRole::kOptimizerState);
-    Graph accumulate, apply;
-    trainer.graphs().BuildAccumulate(
-        accumulate, MicroBatchShape(workload_, opened_.backend->place().mesh), true);
-    trainer.graphs().BuildApply(apply);
-    try {
-      const int64_t bytes = std::max(opened_.backend->Compile(accumulate, {})->temporary_bytes(),
-                                     opened_.backend->Compile(apply, {})->temporary_bytes());
-      Say("Compiled: for {}{}.", opened_.plugin->about().platform,
-          bytes > 0 ? ", where activations take " + BytesText(bytes) : "");
-    } catch (const Error& error) {
-      Fault(error.what());
+    int64_t bytes = 0;
+    CompileStep(workload_, *venue_.opened.backend,
+                [&](const std::string&, int64_t, const Executable& program) {
+                  bytes = std::max(bytes, program.temporary_bytes());
+                });
+    Say("Compiled: for {}{}.", venue_.opened.plugin->about().platform,
+        bytes > 0 ? ", where activations take " + BytesText(bytes) : "");
+  }
+
+  void CompileAhead(const DeviceWork& work) {
+    std::optional<decode::GeneratorOptions> validation;
+    if (workload_.validates) {
+      validation = run_.settings.Generation();
+      validation->search = {.steering = validation->search.steering};
+    }
+    std::optional<xla::ProgramCost> step;
+    Json programs;
+    DryRun(workload_, validation, venue_.absent, placement_.mesh, [&](const RunProgram& program) {
+      const auto& [cost, variable_bytes, file] = program.written;
+      Json& entry = programs.emplace_back(Json{{"name", program.name},
+                                               {"runs_per_step", program.runs_per_step},
+                                               {"variable_bytes", variable_bytes}});
+      if (!file.empty()) entry["file"] = file.string();
+      if (!cost) return Say("Program:  {}: {}", program.name, file.string());
+      entry.update({{"kernels", cost->kernels},
+                    {"bytes_moved", cost->bytes_moved},
+                    {"temporary_bytes", cost->temporary_bytes}});
+      Say("Program:  {}: {} kernels move {}, and need {} beside the variables.", program.name,
+          WithCommas(cost->kernels), BytesText(cost->bytes_moved),
+          BytesText(cost->temporary_bytes));
+      if (program.runs_per_step == 0) return;
+      const xla::ProgramCost before = step.value_or(xla::ProgramCost());
+      step = {before.kernels + program.runs_per_step * cost->kernels,
+              before.bytes_moved + program.runs_per_step * cost->bytes_moved,
+              std::max(before.temporary_bytes, cost->temporary_bytes)};
+    });
+    found_["programs"] = programs;
+    if (!step) return;
+    const int64_t memory =
+        work.weight_bytes + work.gradient_bytes + work.optimizer_bytes + step->temporary_bytes;
+    found_["compiled"] = {
+        {"kernels", step->kernels}, {"bytes_moved", step->bytes_moved}, {"memory_bytes", memory}};
+    Say("Compiled: for an H100, and not run. A step is {} kernels, moves {}, and needs {} of each device.",
+        WithCommas(step->kernels), BytesText(step->bytes_moved), BytesText(memory));
+    if (memory > placement_.memory_bytes) {
+      Fault(fmt::format(
+          "the compiled step needs {}, but a device has {}. Raise --micro-batches, or give --rematerialize or --zero 3.",
+          BytesText(memory), BytesText(placement_.memory_bytes)));
     }
   }
 
@@ -226,10 +278,11 @@ class Checker {
     judge.machine.backend = machine_.backend == "cpu" ? "reference" : "cpu";
     if (machine_.backend != "xla" && machine_.precision == "f64")
       throw InputError("--compare runs here, so {} needs --backend xla", machine_.precision);
-    if (!opened_.backend) opened_ = OpenBackend(run_.settings);
+    OpenedBackend& opened = venue_.opened;
+    if (!opened.backend) opened = OpenBackend(run_.settings);
     const std::unique_ptr<Backend> other = MakeBackend(judge);
     const auto model = workload_.model.Make();
-    train::Trainer own(*model, *workload_.optimizer, *opened_.backend, workload_.trainer);
+    train::Trainer own(*model, *workload_.optimizer, *opened.backend, workload_.trainer);
     train::Trainer its(*model, *workload_.optimizer, *other, workload_.trainer);
     for (train::Trainer* trainer : {&own, &its}) trainer->Begin(run_.state.weights, {});
     const double tolerance = placement_.precision == xla::Precision::kBf16 ? 0.05 : 1e-3;
@@ -247,12 +300,10 @@ class Checker {
   const plan::Machine& machine_;
   const CheckOptions& options_;
   const std::function<void(std::string_view)>& print_;
+  Venue& venue_;
+  const Placement& placement_;
   const int64_t program_bytes_ = ResidentMemoryBytes();
-  bool has_plugin_ = false;
-  OpenedBackend opened_;
-  Placement placement_;
-  Hardware hardware_;
-  int faults_ = 0;
+  Json found_ = {{"ok", true}, {"faults", Json::array()}, {"notes", Json::array()}};
 };
 
 // A directory that has a checkpoint would be resumed, so its settings count.
@@ -281,8 +332,8 @@ int64_t VocabularySizeWithoutData(const StartingPoint& start) {
 
 }  // namespace
 
-int CheckTraining(const plan::Plan& plan, const CheckOptions& options,
-                  const std::function<void(std::string_view)>& print) {
+CheckResult CheckTraining(const plan::Plan& plan, const CheckOptions& options,
+                          const std::function<void(std::string_view)>& print) {
   StartingPoint start = StartOnPaper(plan);
   if (options.target.empty() || options.target == "cpu") ChooseCpuPrecision(start.settings);
   const plan::Settings settings = start.settings;
@@ -291,13 +342,16 @@ int CheckTraining(const plan::Plan& plan, const CheckOptions& options,
       .vocab_size = VocabularySizeWithoutData(start),
       .source_tokens = static_cast<double>(settings.data.limits.source),
       .target_tokens = static_cast<double>(settings.data.limits.target)};
+  Venue venue(settings, options);
   const auto gflops = [&] {
-    return ExpectedGflops(settings.machine, settings.machine.backend == "xla"
-                                                ? OpenBackend(settings)
-                                                : OpenedBackend{});
+    const bool is_here = venue.opened.plugin ? PlacementOf(settings.machine, venue.opened).target ==
+                                                   venue.placement.target
+                                             : !venue.placement.is_accelerator();
+    return is_here ? ExpectedGflops(settings.machine, venue.opened)
+                   : venue.hardware.gflops * venue.placement.devices;
   };
   PreparedRun run(std::move(start), plan.format, gflops, full_rows);
-  return Checker(run, options, print).Run();
+  return Checker(run, venue, options, print).Run();
 }
 
 }  // namespace pentad::jobs

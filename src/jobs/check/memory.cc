@@ -12,7 +12,7 @@
 namespace pentad::jobs {
 namespace {
 
-// The score matrices and the logits, which the cpu back end's kernels never hold whole.
+// The score matrices and a chunk of the logits, which the cpu back end's kernels never hold whole.
 int64_t BytesOfUnfusedOps(const Graph& graph, bool rematerialize, const Placement& placement) {
   const int64_t product_bytes = placement.precision == xla::Precision::kBf16 ? 2 : 4;
   std::vector<int64_t> scores;
@@ -26,7 +26,8 @@ int64_t BytesOfUnfusedOps(const Graph& graph, bool rematerialize, const Placemen
     const int64_t rows = ElementCount(first) / first.back().size;
     if (kind == OpKind::kAttention && !placement.fuses_attention)
       scores.push_back(rows * second[1].size);
-    if (kind == OpKind::kProjectionLoss) logits = rows * ElementCount(second) / first.back().size;
+    if (kind == OpKind::kProjectionLoss)
+      logits += rows * ElementCount(second) / first.back().size / xla::LossChunks(first, second);
   }
   // Each attention keeps its exponentials and its weights. With rematerialisation one layer's
   // live at a time.
@@ -107,16 +108,10 @@ std::optional<Workload> FitToMemory(Workload workload, const Placement& placemen
 
 std::optional<std::pair<Workload, Placement>> FitByMesh(const Workload& workload,
                                                         Placement placement) {
-  const models::StackShape& shape = workload.model.shape();
-  for (int ways = 1; ways <= placement.devices; ++ways) {
-    if (placement.devices % ways != 0 || shape.num_heads % ways != 0 || shape.mlp_size % ways != 0)
-      continue;
-    for (const int zero : {0, 1, 3}) {
-      if (zero > 0 && ways == placement.devices) break;
-      placement.mesh = {ways, zero};
-      if (const auto fitted = FitToMemory(workload, placement, {true, true}))
-        return std::pair(*fitted, placement);
-    }
+  for (const MeshOptions& mesh : PossibleMeshes(workload, placement.devices)) {
+    placement.mesh = mesh;
+    if (const auto fitted = FitToMemory(workload, placement, {true, true}))
+      return std::pair(*fitted, placement);
   }
   return std::nullopt;
 }

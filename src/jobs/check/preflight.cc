@@ -71,11 +71,10 @@ void LogPlacement(const Workload& workload, const Placement& placement,
   }
   if (!opened.plugin && placement.devices == 1) return;
   const Mesh mesh = opened.backend->place().mesh;
-  constexpr const char* kPrecisions[] = {"f32", "bf16", "f64"};
   LogInfo("Devices: {} of {}, in {}{}{}.", mesh.size(),
           opened.plugin ? "XLA's " + opened.plugin->about().device_kind
                         : fmt::format("{} thread(s)", placement.threads),
-          kPrecisions[static_cast<int>(placement.precision)],
+          NameOf(placement.precision),
           mesh.size() > 1
               ? fmt::format("; {} data shard(s) by {} model shard(s)", mesh.data, mesh.model)
               : "",

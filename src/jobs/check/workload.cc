@@ -32,22 +32,41 @@ DeviceWork::DeviceWork(const Workload& workload, const Placement& placement)
   inference_bytes =
       place(nn::TypesOf(graphs.parameters()), VariableRole::kWeights, {1, mesh.model});
 
-  accumulate = std::make_unique<Graph>();
-  apply = std::make_unique<Graph>();
-  graphs.BuildAccumulate(*accumulate, MicroBatchShape(workload, mesh), workload.micro_batches == 1);
-  graphs.BuildApply(*apply);
-  if (mesh.size() == 1) return;
   const auto homes = [&](const std::string& name, const Type&) {
     return VariableHome{name, shardings[name]};
   };
-  accumulate = Partition(*accumulate, mesh, 0, homes);
-  apply = Partition(*apply, mesh, 0, homes);
+  const auto on_one_device = [&](const auto& build) {
+    auto graph = std::make_unique<Graph>();
+    build(*graph);
+    return mesh.size() == 1 ? std::move(graph) : Partition(*graph, mesh, 0, homes);
+  };
+  const auto micro_batch = [&](int64_t index) {
+    return on_one_device([&](Graph& graph) {
+      graphs.BuildAccumulate(graph, MicroBatchShape(workload, mesh),
+                             graphs.TurnOf(index, workload.micro_batches));
+    });
+  };
+  accumulate = micro_batch(workload.micro_batches - 1);
+  if (workload.micro_batches > 1 && mesh.data > 1) accumulate_earlier = micro_batch(0);
+  apply = on_one_device([&](Graph& graph) { graphs.BuildApply(graph); });
 }
 
 models::BatchShape MicroBatchShape(const Workload& workload, const Mesh& mesh) {
   models::BatchShape shape = workload.shape;
   shape.rows = RoundUp(CeilDiv(shape.rows, workload.micro_batches), mesh.data);
   return shape;
+}
+
+std::vector<MeshOptions> PossibleMeshes(const Workload& workload, int devices) {
+  const models::StackShape& shape = workload.model.shape();
+  std::vector<MeshOptions> meshes;
+  for (int ways = 1; ways <= devices; ++ways) {
+    if (devices % ways != 0 || shape.num_heads % ways != 0 || shape.mlp_size % ways != 0) continue;
+    for (const int zero : {0, 1, 3}) {
+      if (zero == 0 || ways < devices) meshes.push_back({ways, zero});
+    }
+  }
+  return meshes;
 }
 
 std::vector<std::string> MeshNotes(const Workload& workload, const Placement& placement) {

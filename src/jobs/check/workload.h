@@ -43,7 +43,8 @@ struct DeviceWork {
   DeviceWork(const Workload& workload, const Placement& placement);
 
   Mesh mesh;
-  std::unique_ptr<Graph> accumulate, apply;
+  // Of the last micro-batch; of those before it, or null if they send the same; and of the update.
+  std::unique_ptr<Graph> accumulate, accumulate_earlier, apply;
   int64_t parameters = 0;  // Of the whole model.
   int64_t weight_bytes = 0, gradient_bytes = 0, optimizer_bytes = 0;
   // Of the weights, once those that the data shards split are gathered for inference.
@@ -52,6 +53,9 @@ struct DeviceWork {
 
 // The rows of one micro-batch on all the data shards.
 models::BatchShape MicroBatchShape(const Workload& workload, const Mesh& mesh);
+
+// Those that divide the model, from the least sharded to the most.
+std::vector<MeshOptions> PossibleMeshes(const Workload& workload, int devices);
 
 // What the mesh leaves whole because it does not divide.
 std::vector<std::string> MeshNotes(const Workload& workload, const Placement& placement);

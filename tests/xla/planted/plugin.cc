@@ -52,6 +52,8 @@ pjrt::Error* Compile(void* arguments) {
   const pjrt::Program& program =
       static_cast<pjrt::Sized<pjrt::ClientCompile>*>(arguments)->fields.program->fields;
   const std::string text(program.code, program.code_size), plant = Plant();
+  if (plant == "counts" && text.find("top_k") != std::string::npos)
+    std::fputs("compiled a step\n", stderr);
   if (plant == "no-memory") return OwnError(pjrt::kResourceExhausted, "Ran out of memory in hbm");
   if (plant.starts_with("lacks ") && text.find(plant.substr(6)) != std::string::npos) {
     return OwnError(pjrt::kInternal, "Socket closed. The worker may have restarted.");

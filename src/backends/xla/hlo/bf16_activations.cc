@@ -1,7 +1,7 @@
-#include "backends/xla/hlo/ops.h"
-
 #include <set>
 
+#include "backends/xla/hlo/ops.h"
+#include "backends/xla/hlo/rewrites.h"
 #include "graph/axes.h"
 #include "graph/composites/backward.h"
 #include "graph/composites/barrier.h"
@@ -11,8 +11,14 @@
 namespace pentad::xla {
 namespace {
 
-struct Bf16SumOp : ElementwiseOp {
+struct Bf16SumOp : ElementwiseOp, WritesItself {
   Bf16SumOp() : ElementwiseOp(OpKind::kAdd) {}
+
+  HloValues Write(HloWriter& hlo, const HloSite& site) const override {
+    const HloValues terms = {hlo.Convert(site.inputs[0], "bf16"),
+                             hlo.Convert(site.inputs[1], "bf16")};
+    return {hlo.Convert(hlo.Op("add", terms, terms[0].type), "f32")};
+  }
 };
 
 // Applies the op behind a barrier, so that nothing inside it is shared with an earlier time.
@@ -51,17 +57,6 @@ std::unique_ptr<Graph> WithBf16Activations(const Graph& graph) {
                    }
                    return {};
                  }});
-}
-
-bool IsBf16Sum(const Node& node) {
-  return dynamic_cast<const Bf16SumOp*>(node.op.get()) != nullptr;
-}
-
-HloValue WriteBf16Sum(HloWriter& hlo, const HloSite& site) {
-  return hlo.Convert(
-      hlo.Op("add", {hlo.Convert(site.inputs[0], "bf16"), hlo.Convert(site.inputs[1], "bf16")},
-             site.result().With("bf16")),
-      "f32");
 }
 
 }  // namespace pentad::xla

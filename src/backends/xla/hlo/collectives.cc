@@ -70,8 +70,8 @@ HloValue WriteCollective(HloWriter& hlo, const HloSite& site) {
   const Collective& collective = site.node.as<CollectiveOp>().collective;
   const DeviceGroups groups = ReplicaGroupsOf(site);
   const std::string among = TableAttribute("replica_groups", groups);
-  const HloValue& x = site.inputs[0];
-  const HloType result = site.result();
+  const HloValue x = hlo.Narrowest(site.inputs[0]);
+  const HloType result = site.result().With(x.type.element);
   const int split = IndexOf(site.dims(0), collective.split_axis);
   const int concat = IndexOf(site.dims(0), collective.concat_axis);
   const std::string combiner = HloWriter::Combiner(

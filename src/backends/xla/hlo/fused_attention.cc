@@ -1,7 +1,7 @@
-#include "backends/xla/hlo/ops.h"
-
 #include <numbers>
 
+#include "backends/xla/hlo/ops.h"
+#include "backends/xla/hlo/rewrites.h"
 #include "backends/xla/triton/attention.h"
 #include "graph/autodiff.h"
 #include "graph/composites/attention.h"
@@ -17,7 +17,7 @@ using Plain = AttentionOp;
 
 // The kernels' operands: the five of an AttentionSide for the queries and for the keys, the values
 // and, for the gradients, the output's.
-struct FusedAttentionOp : Op {
+struct FusedAttentionOp : Op, WritesItself {
   enum Slot { kQueries = 0, kKeys = 5, kValues = 10, kGradient };
 
   FusedAttentionOp(AttentionOptions options, std::vector<Type> results)
@@ -25,12 +25,40 @@ struct FusedAttentionOp : Op {
 
   std::vector<Type> Infer(const Values& /*inputs*/) const override { return results; }
 
+  HloValues Write(HloWriter& hlo, const HloSite& site) const override {
+    const HloValues& x = site.inputs;
+    const auto side = [&](int first) -> triton::AttentionSide {
+      return {.tokens = hlo.Convert(x[first], "bf16"),
+              .first = x[first + 1],
+              .end = x[first + 2],
+              .bias = x[first + 3] ? hlo.Convert(x[first + 3], "f16") : HloValue(),
+              .dropout = x[first + 4]};
+    };
+    const triton::AttentionArrays arrays{.queries = side(kQueries),
+                                         .keys = side(kKeys),
+                                         .values = hlo.Convert(x[kValues], "bf16"),
+                                         .scale = options.scale,
+                                         .dropout = options.dropout};
+    HloValues made = results.size() == 1
+                         ? HloValues{triton::WriteAttention(hlo, arrays)}
+                         : triton::WriteAttentionGradients(
+                               hlo, arrays, hlo.Convert(x[kGradient], "bf16"), results.size() > 3);
+    for (HloValue& one : made) one = hlo.Convert(one, "f32");
+    return made;
+  }
+
   AttentionOptions options;
   std::vector<Type> results;
 };
 
-struct FusedCachedAttentionOp : CachedAttentionOp {
+struct FusedCachedAttentionOp : CachedAttentionOp, WritesItself {
   using CachedAttentionOp::CachedAttentionOp;
+
+  HloValues Write(HloWriter& hlo, const HloSite& site) const override {
+    HloValues x = site.inputs;
+    for (const int slot : {kQuery, kKeys, kValues}) x[slot] = hlo.Convert(x[slot], "bf16");
+    return {hlo.Convert(triton::WriteCachedAttention(hlo, x, scale), "f32")};
+  }
 };
 
 // ReduceMax for integers that are not negative.
@@ -158,47 +186,10 @@ Values FuseAttention(const Node& node, const Values& inputs) {
                                           : fuser.Forward();
 }
 
-HloValues WriteKernels(HloWriter& hlo, const HloSite& site) {
-  HloValues x = site.inputs;
-  if (site.node.kind() == OpKind::kCachedAttention) {
-    using Cached = CachedAttentionOp;
-    for (const int slot : {Cached::kQuery, Cached::kKeys, Cached::kValues})
-      x[slot] = hlo.Convert(x[slot], "bf16");
-    return {triton::WriteCachedAttention(hlo, x, site.node.as<Cached>().scale)};
-  }
-  const auto side = [&](int first) -> triton::AttentionSide {
-    return {.tokens = hlo.Convert(x[first], "bf16"),
-            .first = x[first + 1],
-            .end = x[first + 2],
-            .bias = x[first + 3] ? hlo.Convert(x[first + 3], "f16") : HloValue(),
-            .dropout = x[first + 4]};
-  };
-  const auto& op = site.node.as<FusedAttentionOp>();
-  const triton::AttentionArrays arrays{.queries = side(op.kQueries),
-                                       .keys = side(op.kKeys),
-                                       .values = hlo.Convert(x[op.kValues], "bf16"),
-                                       .scale = op.options.scale,
-                                       .dropout = op.options.dropout};
-  if (op.results.size() == 1) return {triton::WriteAttention(hlo, arrays)};
-  return triton::WriteAttentionGradients(hlo, arrays, hlo.Convert(x[op.kGradient], "bf16"),
-                                         op.results.size() > 3);
-}
-
 }  // namespace
 
 std::unique_ptr<Graph> WithFusedAttention(const Graph& graph) {
   return Rewrite(graph, {FuseAttention});
-}
-
-bool IsFusedAttention(const Node& node) {
-  return dynamic_cast<const FusedAttentionOp*>(node.op.get()) != nullptr ||
-         dynamic_cast<const FusedCachedAttentionOp*>(node.op.get()) != nullptr;
-}
-
-HloValues WriteFusedAttention(HloWriter& hlo, const HloSite& site) {
-  HloValues results = WriteKernels(hlo, site);
-  for (HloValue& result : results) result = hlo.Convert(result, "f32");
-  return results;
 }
 
 }  // namespace pentad::xla

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/xla/hlo/ops.h"
+#include "backends/xla/hlo/rewrites.h"
 #include "graph/axes.h"
 #include "graph/passes.h"
 #include "graph/primitives/sources.h"
@@ -79,14 +80,16 @@ class ModuleWriter {
   HloValues WriteNode(int index) {
     const Node& node = graph_.node(index);
     hlo_.SetLocation(LocationOf(node, index));
-    const bool takes_copies = options_.for_inference && node.kind() == OpKind::kDot &&
-                              ProductElement(node, options_.precision) == "bf16";
     HloValues inputs;
-    for (const Port input : node.inputs)
-      inputs.push_back(input ? ValueAt(input, takes_copies) : HloValue());
+    for (const Port input : node.inputs) {
+      const bool takes_copy =
+          options_.for_inference &&
+          RoundsInput(node, static_cast<int>(inputs.size()), options_.precision);
+      inputs.push_back(input ? ValueAt(input, takes_copy) : HloValue());
+    }
     const HloSite site{graph_, node, inputs, options_};
-    if (IsFusedAttention(node)) return WriteFusedAttention(hlo_, site);
-    return IsBf16Sum(node) ? HloValues{WriteBf16Sum(hlo_, site)} : WritePrimitive(hlo_, site);
+    const WritesItself* const own = WritesItself::Of(node);
+    return own != nullptr ? own->Write(hlo_, site) : WritePrimitive(hlo_, site);
   }
 
   // With `in_bf16`, a variable may come from its rounded copy.
@@ -134,14 +137,15 @@ class ModuleWriter {
 }  // namespace
 
 Module WriteModule(const Graph& graph, const ModuleOptions& options) {
-  std::unique_ptr<Graph> rewritten;
-  if (options.precision == Precision::kBf16) rewritten = WithBf16Activations(graph);
-  if (options.fused_attention) rewritten = WithFusedAttention(rewritten ? *rewritten : graph);
+  std::unique_ptr<Graph> lean = WithChunkedLoss(*WithLeanCollectives(graph, options.precision));
+  if (options.precision == Precision::kBf16) lean = WithBf16Activations(*lean);
+  if (options.fused_kernels) lean = WithFusedAttention(*lean);
+  if (options.fused_kernels || options.for_tpu) lean = WithGroupedProducts(*lean, options);
+  lean = DecomposeComposites(*lean, [](const Graph&, const Node& node) {
+    return node.kind() == OpKind::kBarrier || WritesItself::Of(node) != nullptr;
+  });
   Module module;
-  module.graph =
-      DecomposeComposites(rewritten ? *rewritten : graph, [](const Graph&, const Node& node) {
-        return node.kind() == OpKind::kBarrier || IsFusedAttention(node);
-      });
+  module.graph = WithSharedPositionBias(*lean, options.for_tpu);
   ModuleWriter(module, options).Write();
   return module;
 }
@@ -152,6 +156,14 @@ std::string WriteMaker(const Module::Slot& slot, bool converts, bool flat_buffer
   if (!converts) return ModuleText(1, {}, hlo, {hlo.Zeros(type)});
   const HloValue exact{"%arg0", type.With(HloType::Of(slot.type).element)};
   return ModuleText(1, {"%arg0: " + exact.type.text()}, hlo, {hlo.Convert(exact, type.element)});
+}
+
+std::string WriteLengthener(const Module::Slot& slot, int64_t rows, bool flat_buffers) {
+  HloWriter hlo;
+  const HloValue before{"%arg0", BufferType(slot, flat_buffers)};
+  const int64_t held = slot.type.dims[0].size, each = before.type.shape[0] / held;
+  return ModuleText(1, {"%arg0: " + before.type.text()}, hlo,
+                    {hlo.Pad(before, 0, (rows - held) * each)});
 }
 
 }  // namespace pentad::xla

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,30 @@ namespace pentad::xla {
 // too. All other arithmetic and state keeps the graph's types.
 enum class Precision { kF32, kBf16, kF64 };
 
+inline const char* NameOf(Precision precision) {
+  constexpr const char* kNames[] = {"f32", "bf16", "f64"};
+  return kNames[static_cast<int>(precision)];
+}
+using pentad::NameOf;
+
 // The element type that a Dot's operands get, as MLIR spells it.
 std::string ProductElement(const Node& dot, Precision precision);
 
+// Whether a product rounds that input to bf16.
+bool RoundsInput(const Node& node, int slot, Precision precision);
+// The collectives that send bf16: of activations, of weights on their way to a product, and of the
+// gradients of matrices.
+std::set<const Node*> SentInBf16(const Graph& graph, Precision precision);
+
+// How many parts a ProjectionLoss takes its tokens in.
+int64_t LossChunks(const Dims& x, const Dims& weights);
+
 struct ModuleOptions {
   Precision precision = Precision::kF32;
-  bool fused_attention = false;
+  // Whether attention and experts run in our own kernels, which need CUDA and bf16.
+  bool fused_kernels = false;
+  // A TPU has a fast product for rows in groups, and is slow to gather and scatter.
+  bool for_tpu = false;
   // Whether weights change so seldom that products may read a copy in their own precision.
   bool for_inference = false;
   DeviceRange devices = {};
@@ -48,5 +67,7 @@ Module WriteModule(const Graph& graph, const ModuleOptions& options);
 
 // A program that gives the buffer for a slot: zeros, or its one argument converted.
 std::string WriteMaker(const Module::Slot& slot, bool converts, bool flat_buffers);
+// A program that adds zeros to the first axis of a slot's buffer, until it has so many `rows`.
+std::string WriteLengthener(const Module::Slot& slot, int64_t rows, bool flat_buffers);
 
 }  // namespace pentad::xla

@@ -1,10 +1,9 @@
 #include <fmt/ranges.h>
 
-#include <numeric>
-
 #include "backends/xla/hlo/ops.h"
 #include "base/error.h"
 #include "graph/axes.h"
+#include "graph/composites/backward.h"
 #include "graph/primitives.h"
 
 namespace pentad::xla {
@@ -16,27 +15,42 @@ std::vector<int64_t> PlacesIn(const Dims& dims, const Axes& axes) {
   return places;
 }
 
-std::vector<int64_t> Counting(size_t first, size_t end) {
-  std::vector<int64_t> numbers(end - first);
-  std::iota(numbers.begin(), numbers.end(), static_cast<int64_t>(first));
-  return numbers;
+HloValue WriteReduce(HloWriter& hlo, const HloSite& site) {
+  const HloValue& x = site.inputs[0];
+  const bool sums = site.node.kind() == OpKind::kReduceSum;
+  const double lowest = -INFINITY;
+  // The largest of integers is only taken of those that are not negative.
+  const HloValue initial =
+      sums || !IsFloat(site.node.types[0].dtype)
+          ? hlo.Zeros({x.type.element, {}})
+          : hlo.Constant(Tensor::FromDoubles(site.node.types[0].dtype, {}, {&lowest, 1}),
+                         x.type.element);
+  return hlo.Op(
+      "reduce", {x, initial}, site.result(),
+      "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), site.node.as<ReduceOp>().axes)),
+      HloWriter::Combiner(sums ? "add" : "maximum", x.type.element));
 }
 
-HloValue WriteReduce(HloWriter& hlo, const HloSite& site, const HloValue& x, const Axes& axes) {
-  const bool sums = site.node.kind() != OpKind::kReduceMax;
-  const double start = sums || !IsFloat(site.node.types[0].dtype) ? 0 : -INFINITY;
-  const HloValue initial =
-      hlo.Constant(Tensor::FromDoubles(site.node.types[0].dtype, {}, {&start, 1}), x.type.element);
-  return hlo.Op("reduce", {x, initial}, site.result(),
-                "dimensions = " + ArrayAttribute(PlacesIn(site.dims(0), axes)),
-                HloWriter::Combiner(sums ? "add" : "maximum", x.type.element));
+// A reduction sums in a tree. The CPU's dot sums in a line, and lost 0.2% of a gradient's norm.
+// Rows are summed first, which for a gradient's squares is work that Adafactor does anyway.
+HloValue WriteInnerProduct(HloWriter& hlo, const HloSite& site) {
+  const Shape shape = ShapeOf(JoinHeads(site.dims(0)));
+  HloValue sums =
+      hlo.Op("multiply", {hlo.Reshape(site.inputs[0], shape), hlo.Reshape(site.inputs[1], shape)},
+             {site.inputs[0].type.element, shape});
+  if (shape.size() > 1) {
+    sums = hlo.Sum(sums, static_cast<int>(shape.size()) - 1);
+    // XLA would join the two stages, and read the matrix once more.
+    sums = hlo.Op("optimization_barrier", {sums}, sums.type);
+  }
+  while (!sums.type.shape.empty())
+    sums = hlo.Sum(sums, static_cast<int>(sums.type.shape.size()) - 1);
+  return sums;
 }
 
 HloValue WriteDot(HloWriter& hlo, const HloSite& site) {
   if (site.dims(0) == site.dims(1) && site.node.types[0].dims.empty()) {
-    // A reduction sums in a tree. The CPU's dot sums in a line, and lost 0.2% of a gradient's norm.
-    return WriteReduce(hlo, site, hlo.Op("multiply", site.inputs, site.inputs[0].type),
-                       AxesOf(site.dims(0)));
+    return WriteInnerProduct(hlo, site);
   }
   const DotAxes axes = site.node.as<DotOp>().Classify(site.dims(0), site.dims(1));
   const auto places = [&](int side, const Dims& dims) {
@@ -59,42 +73,6 @@ HloValue WriteDot(HloWriter& hlo, const HloSite& site) {
           places(1, axes.contracted),
           element == "bf16" ? "#stablehlo<precision DEFAULT>" : "#stablehlo<precision HIGHEST>"));
   return hlo.Convert(product, site.result().element);
-}
-
-// XLA clamps an index that is out of range, where we want zeros.
-HloValue WriteGather(HloWriter& hlo, const HloSite& site) {
-  const HloValue table = hlo.Narrowest(site.inputs[0]), &indices = site.inputs[1];
-  const HloType result = site.result().With(table.type.element);
-  const size_t rank = indices.type.shape.size();
-  Shape slice = table.type.shape;
-  slice[0] = 1;
-  const HloValue rows = hlo.Op(
-      "gather", {table, indices}, result,
-      fmt::format(
-          "dimension_numbers = #stablehlo.gather<offset_dims = {}, collapsed_slice_dims = [0], "
-          "start_index_map = [0], index_vector_dim = {}>, slice_sizes = {}",
-          Counting(rank, result.shape.size()), rank, ArrayAttribute(slice)));
-  const HloValue limit = hlo.Broadcast(
-      hlo.Filled({"ui32", {}}, std::to_string(table.type.shape[0])), indices.type.shape, {});
-  const HloValue in_range = hlo.Compare(hlo.Convert(indices, "ui32"), limit, "LT");
-  return hlo.Op("select",
-                {hlo.Broadcast(in_range, result.shape, Counting(0, rank)), rows, hlo.Zeros(result)},
-                result);
-}
-
-HloValue WriteScatter(HloWriter& hlo, const HloSite& site) {
-  const size_t rank = site.dims(1).size();
-  const bool adds = site.node.as<ScatterOp>().mode == ScatterMode::kAdd;
-  // Sums keep all their digits, but a cache takes rows in its own type.
-  const HloValue table = adds ? site.inputs[0] : hlo.Narrowest(site.inputs[0]);
-  return hlo.Op(
-      "scatter", {table, site.inputs[1], hlo.Convert(site.inputs[2], table.type.element)},
-      table.type,
-      fmt::format(
-          "scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = {}, "
-          "inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = {}>",
-          Counting(rank, site.dims(2).size()), rank),
-      HloWriter::Combiner(adds ? "add" : "", table.type.element));
 }
 
 HloValues WriteBarrier(HloWriter& hlo, const HloSite& site) {
@@ -134,6 +112,20 @@ std::string ProductElement(const Node& dot, Precision precision) {
                                          : "f64";
 }
 
+bool RoundsInput(const Node& node, int slot, Precision precision) {
+  if (precision != Precision::kBf16) return false;
+  switch (ForwardOp(node).kind()) {
+    case OpKind::kDot:
+    case OpKind::kRoutedDot:
+    case OpKind::kRoutedOuter:
+      return slot < 2 && ProductElement(node, precision) == "bf16";
+    case OpKind::kProjectionLoss:
+      return slot < 2;
+    default:
+      return false;
+  }
+}
+
 HloValues WritePrimitive(HloWriter& hlo, const HloSite& site) {
   const Node& node = site.node;
   const HloValues& x = site.inputs;
@@ -158,18 +150,18 @@ HloValues WritePrimitive(HloWriter& hlo, const HloSite& site) {
           hlo.Broadcast(x[0], result.shape, PlacesIn(node.types[0].dims, AxesOf(site.dims(0))))};
     case OpKind::kReduceSum:
     case OpKind::kReduceMax:
-      return {WriteReduce(hlo, site, x[0], node.as<ReduceOp>().axes)};
+      return {WriteReduce(hlo, site)};
     case OpKind::kDot:
       return {WriteDot(hlo, site)};
     case OpKind::kGather:
-      return {hlo.Convert(WriteGather(hlo, site), result.element)};
+      return {hlo.Convert(WriteGather(hlo, hlo.Narrowest(x[0]), x[1]), result.element)};
     case OpKind::kScatter:
       return {hlo.Convert(WriteScatter(hlo, site), result.element)};
     case OpKind::kTopK:
       return hlo.Ops("chlo.top_k", x, {result, site.result(1)},
                      fmt::format("k = {} : i64", result.shape.back()));
     case OpKind::kCollective:
-      return {WriteCollective(hlo, site)};
+      return {hlo.Convert(WriteCollective(hlo, site), result.element)};
     case OpKind::kBarrier:
       return WriteBarrier(hlo, site);
     default:

@@ -91,6 +91,35 @@ HloValue HloWriter::Broadcast(const HloValue& x, const Shape& shape,
             "broadcast_dimensions = " + ArrayAttribute(places));
 }
 
+HloValue HloWriter::Slice(const HloValue& x, int64_t begin, int64_t end) {
+  Shape starts(x.type.shape.size()), limits = x.type.shape;
+  HloType result = x.type;
+  starts[0] = begin;
+  limits[0] = end;
+  result.shape[0] = end - begin;
+  return Op(
+      "slice", {x}, result,
+      fmt::format("start_indices = {}, limit_indices = {}, strides = {}", ArrayAttribute(starts),
+                  ArrayAttribute(limits), ArrayAttribute(Shape(starts.size(), 1))));
+}
+
+HloValue HloWriter::Pad(const HloValue& x, int axis, int64_t zeros) {
+  const Shape none(x.type.shape.size());
+  Shape after = none;
+  HloType result = x.type;
+  result.shape[axis] += after[axis] = zeros;
+  return Op("pad", {x, Zeros({x.type.element, {}})}, result,
+            fmt::format("edge_padding_low = {0}, edge_padding_high = {1}, interior_padding = {0}",
+                        ArrayAttribute(none), ArrayAttribute(after)));
+}
+
+HloValue HloWriter::Sum(const HloValue& x, int axis) {
+  HloType result = x.type;
+  result.shape.erase(result.shape.begin() + axis);
+  return Op("reduce", {x, Zeros({x.type.element, {}})}, result,
+            "dimensions = " + ArrayAttribute({axis}), Combiner("add", x.type.element));
+}
+
 HloValue HloWriter::Compare(const HloValue& a, const HloValue& b, const char* direction) {
   return Op("compare", {a, b}, a.type.With("i1"),
             fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", direction));

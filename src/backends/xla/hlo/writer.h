@@ -55,6 +55,11 @@ class HloWriter {
   HloValue Reshape(const HloValue& x, const Shape& shape);
   // Axis i of x becomes axis places[i].
   HloValue Broadcast(const HloValue& x, const Shape& shape, const std::vector<int64_t>& places);
+  // Along the first axis.
+  HloValue Slice(const HloValue& x, int64_t begin, int64_t end);
+  // Adds `zeros` at the end of an axis.
+  HloValue Pad(const HloValue& x, int axis, int64_t zeros);
+  HloValue Sum(const HloValue& x, int axis);
   // `direction` is EQ, NE, LT or the like.
   HloValue Compare(const HloValue& a, const HloValue& b, const char* direction);
 

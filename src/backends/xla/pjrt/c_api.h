@@ -12,6 +12,8 @@ namespace pentad::xla::pjrt {
 inline constexpr int kMajorVersion = 0;
 // The oldest that has everything below, and the one that this was written against.
 inline constexpr int kOldestMinorVersion = 61, kMinorVersion = 81;
+// From this one on, a saved program can be loaded for other devices than it was compiled for.
+inline constexpr int kMovesProgramsSince = 71;
 
 struct Error;
 struct Event;
@@ -21,6 +23,7 @@ struct DeviceDescription;
 struct Buffer;
 struct Executable;
 struct LoadedExecutable;
+struct Topology;
 
 template <typename Fields>
 struct Sized {
@@ -128,6 +131,7 @@ struct ClientBufferFromHostBuffer {
 
 struct DeviceDescriptionId { static constexpr int kSlot = 23; DeviceDescription* device_description; int id = {}; };
 struct DeviceDescriptionProcessIndex { static constexpr int kSlot = 24; DeviceDescription* device_description; int process_index = {}; };
+struct DeviceDescriptionAttributes { static constexpr int kSlot = 25; DeviceDescription* device_description; size_t num_attributes = {}; const Sized<NamedValue>* attributes = {}; };
 struct DeviceDescriptionKind { static constexpr int kSlot = 26; DeviceDescription* device_description; const char* device_kind = {}; size_t device_kind_size = {}; };
 struct DeviceGetDescription { static constexpr int kSlot = 29; Device* device; DeviceDescription* device_description = {}; };
 struct DeviceMemoryStats {
@@ -138,6 +142,8 @@ struct DeviceMemoryStats {
 };
 
 struct ExecutableDestroy { static constexpr int kSlot = 40; Executable* executable; };
+// With no code in `program`, it only sets the size.
+struct ExecutableOptimizedProgram { static constexpr int kSlot = 48; Executable* executable; Padded<Program>* program; };
 struct ExecutableSerialize {
   static constexpr int kSlot = 49;
   Executable* executable; const char* serialized_bytes = {}; size_t serialized_bytes_size = {};
@@ -159,10 +165,24 @@ struct ExecutableDeserializeAndLoad {
   static constexpr int kSlot = 56;
   Client* client; const char* serialized_executable; size_t serialized_executable_size;
   LoadedExecutable* loaded_executable = {};
+  const char* overridden_serialized_compile_options = {}; size_t overridden_serialized_compile_options_size = {};
 };
 struct ExecutableGetCompiledMemoryStats {
   static constexpr int kSlot = 96;
-  Executable* executable; int64_t other_sizes[4] = {}; int64_t temp_size_in_bytes = {};
+  Executable* executable; int64_t other_sizes[2] = {}; int64_t output_size_in_bytes = {};
+  int64_t alias_size_in_bytes = {}; int64_t temp_size_in_bytes = {};
+};
+
+struct TopologyCreate {
+  static constexpr int kSlot = 82;
+  const char* topology_name; size_t topology_name_size; const Sized<NamedValue>* create_options; size_t num_options;
+  Topology* topology = {};
+};
+struct TopologyDestroy { static constexpr int kSlot = 83; Topology* topology; };
+struct CompileAhead {
+  static constexpr int kSlot = 89;
+  Topology* topology; const Padded<Program>* program; const char* compile_options; size_t compile_options_size;
+  Client* client = {}; Executable* executable = {};
 };
 
 struct BufferDestroy { static constexpr int kSlot = 58; Buffer* buffer; };

@@ -68,27 +68,16 @@ pjrt::ElementType ElementTypeOf(DType dtype) {
   return kTypes[static_cast<int>(dtype)];
 }
 
-// The result points into `options`.
-std::vector<pjrt::Sized<pjrt::NamedValue>> NamedValuesOf(const ClientOptions& options) {
-  std::vector<pjrt::Sized<pjrt::NamedValue>> values;
-  for (const auto& [name, option] : options) {
-    pjrt::NamedValue& value = values.emplace_back().fields;
-    value = {name.data(), name.size(), pjrt::NamedValue::kInt64, {}, 1};
-    if (const auto* list = std::get_if<std::vector<int64_t>>(&option)) {
-      value.type = pjrt::NamedValue::kInt64List;
-      value.integers = list->data();
-      value.value_size = list->size();
-    } else if (const auto* real = std::get_if<float>(&option)) {
-      value.type = pjrt::NamedValue::kFloat;
-      value.real = *real;
-    } else if (const auto* flag = std::get_if<bool>(&option)) {
-      value.type = pjrt::NamedValue::kBool;
-      value.flag = *flag;
-    } else {
-      value.integer = std::get<int64_t>(option);
-    }
-  }
-  return values;
+// A TPU's place in its torus, outermost first: the slice, z, y, x and the core.
+std::vector<int64_t> TorusPlaceOf(const Plugin& plugin, pjrt::DeviceDescription* device) {
+  const auto all = plugin.Call(pjrt::DeviceDescriptionAttributes{device});
+  const auto numbers = [&](std::string_view name) {
+    return NumbersIn({all.attributes, all.num_attributes}, name);
+  };
+  const std::vector<int64_t> chip = numbers("coords"), core = numbers("core_on_chip"),
+                             slice = numbers("slice_index");
+  if (chip.size() != 3) return {};
+  return {slice.empty() ? 0 : slice[0], chip[2], chip[1], chip[0], core.empty() ? 0 : core[0]};
 }
 
 }  // namespace
@@ -116,7 +105,7 @@ const Tensor& Download::Wait() const {
   return tensor_;
 }
 
-Client::Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValueStore* store)
+Client::Client(const Plugin& plugin, const PluginOptions& options, comm::KeyValueStore* store)
     : plugin_(plugin) {
   const auto values = NamedValuesOf(options);
   pjrt::ClientCreate create{};
@@ -131,17 +120,18 @@ Client::Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValu
     pjrt::DeviceDescription* const about =
         plugin.Call(pjrt::DeviceGetDescription{device}).device_description;
     const auto kind = plugin.Call(pjrt::DeviceDescriptionKind{about});
-    devices_.push_back({plugin.Call(pjrt::DeviceDescriptionId{about}).id,
-                        plugin.Call(pjrt::DeviceDescriptionProcessIndex{about}).process_index,
-                        {kind.device_kind, kind.device_kind_size},
-                        device});
+    devices_.push_back(
+        {plugin.Call(pjrt::DeviceDescriptionId{about}).id,
+         plugin.Call(pjrt::DeviceDescriptionProcessIndex{about}).process_index,
+         {kind.device_kind, kind.device_kind_size},
+         device,
+         platform() == "tpu" ? TorusPlaceOf(plugin, about) : std::vector<int64_t>()});
   }
   ids_ = PutInOrder(devices_);
   const int process = plugin.Call(pjrt::ClientProcessIndex{client_.get()}).process_index;
-  for (const PluginDevice& device : devices_) {
-    local_.first += device.process < process ? 1 : 0;
-    local_.count += device.process == process ? 1 : 0;
-  }
+  local_ = {static_cast<int>(std::ranges::find(devices_, process, &PluginDevice::process) -
+                             devices_.begin()),
+            static_cast<int>(std::ranges::count(devices_, process, &PluginDevice::process))};
   if (local_.count == 0) throw PluginError(pjrt::kNotFound, "it found no device");
 }
 
@@ -179,9 +169,7 @@ BufferHandle Client::Upload(const Tensor& tensor, int device) const {
 }
 
 ExecutableHandle Client::Compile(const std::string& module, const std::string& options) const {
-  constexpr std::string_view kFormat = "mlir";
-  const pjrt::Padded<pjrt::Program> program{
-      .fields = {module.data(), module.size(), kFormat.data(), kFormat.size()}};
+  const pjrt::Padded<pjrt::Program> program = ProgramOf(module);
   return {plugin_.Call(pjrt::ClientCompile{client_.get(), &program, options.data(), options.size()})
               .executable,
           {&plugin_}};
@@ -194,11 +182,16 @@ std::string Client::Serialize(pjrt::LoadedExecutable* executable) const {
   return bytes;
 }
 
-ExecutableHandle Client::Deserialize(std::string_view bytes) const {
-  return {
-      plugin_.Call(pjrt::ExecutableDeserializeAndLoad{client_.get(), bytes.data(), bytes.size()})
-          .loaded_executable,
-      {&plugin_}};
+ExecutableHandle Client::Deserialize(std::string_view bytes, const std::string& options) const {
+  return {plugin_
+              .Call(pjrt::ExecutableDeserializeAndLoad{
+                  .client = client_.get(),
+                  .serialized_executable = bytes.data(),
+                  .serialized_executable_size = bytes.size(),
+                  .overridden_serialized_compile_options = options.data(),
+                  .overridden_serialized_compile_options_size = options.size()})
+              .loaded_executable,
+          {&plugin_}};
 }
 
 int64_t Client::TemporaryBytes(pjrt::LoadedExecutable* executable) const {
@@ -223,7 +216,7 @@ std::vector<int> Client::DevicesOf(pjrt::LoadedExecutable* executable) const {
 
 std::vector<Client::Launched> Client::Execute(
     pjrt::LoadedExecutable* executable, const std::vector<std::vector<pjrt::Buffer*>>& arguments,
-    size_t result_count) const {
+    size_t result_count, int launch_id) const {
   const size_t devices = arguments.size();
   std::vector<pjrt::Buffer*> results(devices * result_count);
   std::vector<pjrt::Buffer* const*> argument_lists;
@@ -234,6 +227,7 @@ std::vector<Client::Launched> Client::Execute(
   }
   std::vector<pjrt::Event*> events(devices);
   pjrt::Padded<pjrt::ExecuteOptions> options;
+  options.fields.launch_id = launch_id;
   plugin_.Call(pjrt::LoadedExecutableExecute{.executable = executable,
                                              .options = &options,
                                              .argument_lists = argument_lists.data(),

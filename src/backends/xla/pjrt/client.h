@@ -8,9 +8,6 @@
 
 namespace pentad::xla {
 
-using ClientOptions =
-    std::map<std::string, std::variant<int64_t, std::vector<int64_t>, float, bool>>;
-
 class Client;
 
 // A copy from a device that may still be under way.
@@ -32,7 +29,7 @@ class Download {
 class Client {
  public:
   // `store` is for a job of several processes, and otherwise null.
-  Client(const Plugin& plugin, const ClientOptions& options, comm::KeyValueStore* store);
+  Client(const Plugin& plugin, const PluginOptions& options, comm::KeyValueStore* store);
 
   const Plugin& plugin() const { return plugin_; }
   // Such as "cpu", "cuda" or "tpu".
@@ -56,7 +53,7 @@ class Client {
 
   ExecutableHandle Compile(const std::string& module, const std::string& options) const;
   std::string Serialize(pjrt::LoadedExecutable* executable) const;
-  ExecutableHandle Deserialize(std::string_view bytes) const;
+  ExecutableHandle Deserialize(std::string_view bytes, const std::string& options) const;
   // 0 if the plugin does not say.
   int64_t TemporaryBytes(pjrt::LoadedExecutable* executable) const;
   // The numbers of the devices that an execution takes arguments for, in the order that it does.
@@ -66,10 +63,11 @@ class Client {
     std::vector<BufferHandle> results;
     EventHandle done;
   };
-  // Takes and gives one entry for each of those devices, and does not wait.
+  // Takes and gives one entry for each of those devices, and does not wait. Processes that give
+  // different values of `launch_id`, other than 0, have fallen out of step, which a TPU reports.
   std::vector<Launched> Execute(pjrt::LoadedExecutable* executable,
                                 const std::vector<std::vector<pjrt::Buffer*>>& arguments,
-                                size_t result_count) const;
+                                size_t result_count, int launch_id = 0) const;
 
  private:
   Handle<pjrt::Executable, pjrt::ExecutableDestroy> Unloaded(

@@ -17,14 +17,17 @@ struct PluginDevice {
   int process;
   std::string kind = {};
   pjrt::Device* handle = nullptr;
+  std::vector<int64_t> torus_place = {};  // Outermost first. Only a TPU has one.
 };
 
-// Sorts by process and then by id, both as numbers, and returns each one's host and local index.
+// Sorts by process and then by id, both as numbers, and returns each one's host and local index. In
+// a torus, both the processes and the devices of each follow a path that only steps to neighbours.
 std::vector<DeviceId> PutInOrder(std::vector<PluginDevice>& devices);
 
 using CompilerFlags = std::map<std::string, std::variant<bool, int64_t, std::string>>;
 
 // A CompileOptionsProto that runs replica i on devices[i].
-std::string EncodeCompileOptions(std::span<const PluginDevice> devices, const CompilerFlags& flags);
+std::string EncodeCompileOptions(std::span<const PluginDevice> devices, const CompilerFlags& flags,
+                                 bool tuple_arguments = false);
 
 }  // namespace pentad::xla

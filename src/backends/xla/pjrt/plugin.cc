@@ -27,6 +27,49 @@ Fields CallAboutError(const pjrt::ApiHeader* api, const Fields& fields) {
 
 }  // namespace
 
+std::vector<pjrt::Sized<pjrt::NamedValue>> NamedValuesOf(const PluginOptions& options) {
+  std::vector<pjrt::Sized<pjrt::NamedValue>> values;
+  for (const auto& [name, option] : options) {
+    pjrt::NamedValue& value = values.emplace_back().fields;
+    value = {name.data(), name.size(), pjrt::NamedValue::kInt64, {}, 1};
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&option)) {
+      value.type = pjrt::NamedValue::kInt64List;
+      value.integers = list->data();
+      value.value_size = list->size();
+    } else if (const auto* real = std::get_if<float>(&option)) {
+      value.type = pjrt::NamedValue::kFloat;
+      value.real = *real;
+    } else if (const auto* flag = std::get_if<bool>(&option)) {
+      value.type = pjrt::NamedValue::kBool;
+      value.flag = *flag;
+    } else if (const auto* text = std::get_if<std::string>(&option)) {
+      value.type = pjrt::NamedValue::kString;
+      value.string = text->data();
+      value.value_size = text->size();
+    } else {
+      value.integer = std::get<int64_t>(option);
+    }
+  }
+  return values;
+}
+
+pjrt::Padded<pjrt::Program> ProgramOf(const std::string& module) {
+  constexpr std::string_view kFormat = "mlir";
+  return {.fields = {module.data(), module.size(), kFormat.data(), kFormat.size()}};
+}
+
+std::vector<int64_t> NumbersIn(std::span<const pjrt::Sized<pjrt::NamedValue>> values,
+                               std::string_view name) {
+  for (const auto& entry : values) {
+    const pjrt::NamedValue& value = entry.fields;
+    if (std::string_view(value.name, value.name_size) != name) continue;
+    if (value.type == pjrt::NamedValue::kInt64) return {value.integer};
+    if (value.type == pjrt::NamedValue::kInt64List)
+      return {value.integers, value.integers + value.value_size};
+  }
+  return {};
+}
+
 const Plugin& Plugin::Load(const std::filesystem::path& file) {
   static std::mutex mutex;
   static auto& loaded = *new std::map<std::filesystem::path, std::unique_ptr<Plugin>>;
@@ -68,14 +111,9 @@ std::string Plugin::api_version() const {
 
 std::string Plugin::stablehlo_version() const {
   const auto all = Call(pjrt::PluginAttributes{});
-  for (const auto& attribute : std::span(all.attributes, all.num_attributes)) {
-    const pjrt::NamedValue& value = attribute.fields;
-    if (std::string_view(value.name, value.name_size) == "stablehlo_current_version" &&
-        value.type == pjrt::NamedValue::kInt64List) {
-      return fmt::format("{}", fmt::join(std::span(value.integers, value.value_size), "."));
-    }
-  }
-  return "unknown";
+  const std::vector<int64_t> version =
+      NumbersIn({all.attributes, all.num_attributes}, "stablehlo_current_version");
+  return version.empty() ? "unknown" : fmt::format("{}", fmt::join(version, "."));
 }
 
 pjrt::Error* Plugin::Invoke(int slot, void* arguments) const {

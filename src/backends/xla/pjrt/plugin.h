@@ -1,8 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "backends/xla/pjrt/c_api.h"
 #include "base/error.h"
@@ -18,6 +22,17 @@ class PluginError : public Error {
   pjrt::ErrorCode code;
 };
 
+using PluginOptions =
+    std::map<std::string, std::variant<int64_t, std::vector<int64_t>, float, bool, std::string>>;
+
+// The results of these two point into their arguments.
+std::vector<pjrt::Sized<pjrt::NamedValue>> NamedValuesOf(const PluginOptions& options);
+pjrt::Padded<pjrt::Program> ProgramOf(const std::string& module);
+
+// The integer or the list of that name. Empty if there is none.
+std::vector<int64_t> NumbersIn(std::span<const pjrt::Sized<pjrt::NamedValue>> values,
+                               std::string_view name);
+
 // A PJRT plugin. It stays loaded for the life of the process, since XLA cannot be unloaded.
 class Plugin {
  public:
@@ -25,6 +40,7 @@ class Plugin {
   static const Plugin& Load(const std::filesystem::path& file);
 
   const std::filesystem::path& file() const { return file_; }
+  int minor_version() const { return api_->version.fields.minor_version; }
   // Such as "0.81".
   std::string api_version() const;
   // Of the StableHLO that it reads, if it says.

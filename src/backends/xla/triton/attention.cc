@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -22,9 +21,6 @@ struct Blocking {
 constexpr Blocking kForward = {.own = 128, .other = 64, .warps = 4, .stages = 3},
                    kQueryGradient = {.own = 64, .other = 64, .warps = 4, .stages = 3},
                    kKeyGradient = kQueryGradient;
-
-// Tensor cores take no smaller side.
-int64_t TileSide(int64_t size) { return std::max<int64_t>(std::bit_ceil<uint64_t>(size), 16); }
 
 Tile Mixed(Tile x) {
   x = (x ^ (x >> 16)) * kMixMultiplier1;
@@ -255,15 +251,8 @@ HloValues WriteKeyAndValueGradients(HloWriter& hlo, const AttentionArrays& array
 HloValue SumsOfDiagonals(HloWriter& hlo, const HloValue& table) {
   const int64_t heads = table.type.shape[0], rows = table.type.shape[1],
                 width = table.type.shape[2];
-  const HloValue zero = hlo.Zeros({"f32", {}});
-  const HloValue padded =
-      hlo.Op("pad", {hlo.Reshape(table, {heads, rows * width}), zero},
-             {"f32", {heads, rows * (width + 1)}},
-             fmt::format("edge_padding_low = {0}, edge_padding_high = {1}, interior_padding = {0}",
-                         ArrayAttribute({0, 0}), ArrayAttribute({0, rows})));
-  const HloValue sums = hlo.Op("reduce", {hlo.Reshape(padded, {heads, rows, width + 1}), zero},
-                               {"f32", {heads, width + 1}}, "dimensions = " + ArrayAttribute({1}),
-                               HloWriter::Combiner("add", "f32"));
+  const HloValue padded = hlo.Pad(hlo.Reshape(table, {heads, rows * width}), 1, rows);
+  const HloValue sums = hlo.Sum(hlo.Reshape(padded, {heads, rows, width + 1}), 1);
   return hlo.Op(
       "slice", {sums}, {"f32", {heads, width}},
       fmt::format("start_indices = {}, limit_indices = {}, strides = {}", ArrayAttribute({0, 0}),

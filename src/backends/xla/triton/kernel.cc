@@ -101,6 +101,8 @@ std::string RowMajorLayouts(const std::vector<HloType>& types) {
 
 std::string Tile::type() const { return shape.empty() ? element : HloType{element, shape}.text(); }
 
+int64_t TileSide(int64_t size) { return std::max<int64_t>(std::bit_ceil<uint64_t>(size), 16); }
+
 Tile operator+(const Operand& a, const Operand& b) {
   return Binary("arith.addi", "arith.addf", a, b);
 }

@@ -26,6 +26,9 @@ struct Tile {
 };
 using Tiles = std::vector<Tile>;
 
+// The least side that holds `size`, and that tensor cores take.
+int64_t TileSide(int64_t size);
+
 // A tile or a plain number. Scalars and sides of size 1 are broadcast.
 struct Operand {
   Operand(Tile tile) : tile(std::move(tile)) {}  // NOLINT(google-explicit-constructor)

@@ -1,4 +1,4 @@
-#include "backends/xla/attention_probe.h"
+#include "backends/xla/kernel_probe.h"
 
 #include <cmath>
 
@@ -7,6 +7,7 @@
 #include "graph/autodiff.h"
 #include "graph/composites/attention.h"
 #include "graph/composites/cached_attention.h"
+#include "graph/composites/routed_dot.h"
 #include "graph/primitives.h"
 
 namespace pentad::xla {
@@ -44,11 +45,9 @@ class Probe {
                                   {.scale = 0.125, .dropout = dropout});
     graph.Output("self-attention", self);
     graph.Output("cross-attention", cross);
-    const Values gradients = Gradients(SumAll(self * Reals("self's weights", self.dims())) +
-                                           SumAll(cross * Reals("cross's weights", cross.dims())),
-                                       x);
-    for (size_t i = 0; i < x.size(); ++i)
-      graph.Output("gradient of the " + x[i].layer(), gradients[i]);
+    AddGradients(SumAll(self * Reals("self's weights", self.dims())) +
+                     SumAll(cross * Reals("cross's weights", cross.dims())),
+                 x);
 
     const Dims cache = {{"entry", 100}, heads, features}, rows = {batch, {"token", 1}};
     const CacheView view{Input("entries", {DType::kI32, Joined(rows, {{"span", 50}})},
@@ -57,12 +56,30 @@ class Probe {
     graph.Output("attention over a cache",
                  CachedAttention(Reals("row", Joined(rows, {heads, features})),
                                  Reals("keys", cache), Reals("values", cache), view, x[3], 0.125));
+    AddExperts(sources);
   }
 
   Graph graph;
   TensorMap inputs;
 
  private:
+  // One expert has no token, and some tokens have no expert.
+  void AddExperts(const Dims& tokens) {
+    const Dim narrow{"embed", 72}, wide{"mlp", 136};
+    const Values x = {Reals("experts' input", Joined(tokens, {narrow})),
+                      Reals("experts' weights", {{"expert", 4}, narrow, wide})};
+    const Value y = RoutedDot(
+        x[0], x[1], Input("experts", {DType::kI32, tokens}, [](int i) { return i * i % 7 - 1; }));
+    graph.Output("product with experts", y);
+    AddGradients(SumAll(y * Reals("experts' outputs' weights", y.dims())), x);
+  }
+
+  void AddGradients(const Value& loss, const Values& x) {
+    const Values gradients = Gradients(loss, x);
+    for (size_t i = 0; i < x.size(); ++i)
+      graph.Output("gradient of the " + x[i].layer(), gradients[i]);
+  }
+
   Value Input(const std::string& name, const Type& type,
               const std::function<double(int)>& element) {
     std::vector<double> elements(ElementCount(type.dims));
@@ -89,7 +106,7 @@ class Probe {
 
 }  // namespace
 
-std::string ProbeFusedAttention(const ProbeRunner& run) {
+std::string ProbeFusedKernels(const ProbeRunner& run) {
   // Some ten roundings to bf16's eight bits.
   constexpr double kTolerance = 0.04;
   const Probe probe;

@@ -3,8 +3,8 @@
 
 #include "backends/catalogue.h"
 #include "backends/reference/reference_backend.h"
-#include "backends/xla/attention_probe.h"
 #include "backends/xla/hlo/module.h"
+#include "backends/xla/kernel_probe.h"
 #include "base/files.h"
 #include "base/wording.h"
 #include "support/files.h"
@@ -13,10 +13,11 @@
 namespace pentad::xla {
 namespace {
 
-TensorMap Interpreted(const Graph& graph, const TensorMap& inputs) {
-  const Module module =
-      WriteModule(graph, {.precision = Precision::kBf16, .fused_attention = true});
-  EXPECT_THAT(module.text, ::testing::HasSubstr("__gpu$xla.gpu.triton"));
+TensorMap Interpreted(const Graph& graph, const TensorMap& inputs, bool for_tpu = false) {
+  const Module module = WriteModule(
+      graph, {.precision = Precision::kBf16, .fused_kernels = !for_tpu, .for_tpu = for_tpu});
+  EXPECT_THAT(module.text,
+              ::testing::HasSubstr(for_tpu ? "chlo.ragged_dot" : "__gpu$xla.gpu.triton"));
   const testing::TempDir folder;
   folder.Write("module.mlir", module.text);
   for (size_t i = 0; i < module.arguments.size(); ++i) {
@@ -39,13 +40,13 @@ TensorMap Interpreted(const Graph& graph, const TensorMap& inputs) {
   return outputs;
 }
 
-TEST(FusedAttention, PassesTheCatalogue) {
+TEST(FusedKernels, PassesTheCatalogue) {
   int cases = 0;
   for (const testing::OpCase& op_case : testing::Catalogue()) {
     // The kernels leave groups, caps and windows to the compiler.
     const std::string& title = op_case.name;
-    if (title.find("Attention") == std::string::npos || title.starts_with("Grouped") ||
-        title.ends_with("Window"))
+    if ((title.find("Attention") == std::string::npos && title != "RoutedDot") ||
+        title.starts_with("Grouped") || title.ends_with("Window"))
       continue;
     ++cases;
     testing::CaseBuilder b(DType::kF32);
@@ -58,11 +59,22 @@ TEST(FusedAttention, PassesTheCatalogue) {
           << op_case.name << ": " << name;
     }
   }
-  EXPECT_GE(cases, 8);
+  EXPECT_GE(cases, 9);
 }
 
-TEST(FusedAttention, PassesItsProbe) {
-  EXPECT_EQ(ProbeFusedAttention([](const Graph& graph, const TensorMap& inputs, bool fused) {
+// No CPU's compiler takes them.
+TEST(RaggedProducts, GiveTheReferencesResults) {
+  testing::CaseBuilder b(DType::kF32);
+  BuildCase(*std::ranges::find(testing::Catalogue(), "RoutedDot", &testing::OpCase::name), b);
+  const TensorMap actual = Interpreted(b.graph, b.inputs, true);
+  for (const auto& [name, tensor] : RunOnce(*MakeReferenceBackend(), b)) {
+    if (name == "objective") continue;
+    EXPECT_LT(testing::Distance(actual.at(name), tensor), 0.01 * testing::NormOf(tensor)) << name;
+  }
+}
+
+TEST(FusedKernels, PassesItsProbe) {
+  EXPECT_EQ(ProbeFusedKernels([](const Graph& graph, const TensorMap& inputs, bool fused) {
               return fused
                          ? Interpreted(graph, inputs)
                          : testing::Cloned(MakeReferenceBackend()->Compile(graph, {})->Run(inputs));
