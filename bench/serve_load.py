@@ -102,30 +102,47 @@ def text_of(reply: bytes) -> str:
     return "".join(part["choices"][0]["text"] for part in parts)
 
 
+# A request's fields, and infer's flags for the same search.
+SEARCHES: list[tuple[dict[str, Any], list[str]]] = [
+    ({}, []),
+    ({"temperature": 0}, ["--beam", "1"]),
+    ({"no_repeat_ngram": 3}, ["--no-repeat-ngram", "3"]),
+    ({"temperature": 0, "repetition_penalty": 1.2}, ["--beam", "1", "--repetition-penalty", "1.2"]),
+    ({"temperature": 0.7, "top_k": 40}, ["--temperature", "0.7", "--top-k", "40"]),
+]
+
+
 def throughput(options: argparse.Namespace, flags: list[str], lines: list[str]) -> None:
-    expected, offline_seconds = infer(options.pentad, flags, lines)
+    searches = SEARCHES if options.mixed else SEARCHES[:1]
+    expected, offline_seconds = [""] * len(lines), 0.0
+    for first, (_, own_flags) in enumerate(searches):
+        share = slice(first, None, len(searches))
+        expected[share], seconds = infer(options.pentad, [*flags, *own_flags], lines[share])
+        offline_seconds += seconds
+    asked = [searches[index % len(searches)][0] for index in range(len(lines))]
     print(f"infer: {len(lines) / offline_seconds:.1f} lines/s")
     with serving(options.pentad, flags) as server, ThreadPoolExecutor(options.clients) as clients:
         own = threading.local()
 
-        def complete(line: str) -> tuple[str, float]:
+        def complete(line: str, fields: dict[str, Any]) -> tuple[str, float]:
             own.connection = getattr(own, "connection", None) or server.connect()
             start = time.monotonic()
-            body = encoded(prompt=line, stream=options.stream, truncate=True)
+            body = encoded(prompt=line, stream=options.stream, truncate=True, **fields)
             own.connection.request("POST", "/v1/completions", body)
             return text_of(own.connection.getresponse().read()), time.monotonic() - start
 
         start = time.monotonic()
-        replies = list(clients.map(complete, lines))
+        replies = list(clients.map(complete, lines, asked))
         seconds = time.monotonic() - start
-    equal = sum(text == wanted for (text, _), wanted in zip(replies, expected, strict=True))
+    exact = [index for index, fields in enumerate(asked) if not fields.get("temperature")]
+    equal = sum(replies[index][0] == expected[index] for index in exact)
     print(
         f"serve, {options.clients} clients: {len(lines) / seconds:.1f} lines/s, "
         f"{offline_seconds / seconds:.0%} of infer; "
         f"median wait {statistics.median(wait for _, wait in replies):.2f} s; "
-        f"{equal} of {len(lines)} replies equal"
+        f"{equal} of {len(exact)} replies that are not samples equal"
     )
-    if equal < len(lines):
+    if equal < len(exact):
         raise SystemExit(1)
 
 
@@ -271,6 +288,7 @@ def main() -> None:
     parser.add_argument("--input", type=Path, help="one input on each line; not for trickle")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--stream", action="store_true", help="for throughput")
+    parser.add_argument("--mixed", action="store_true", help="five searches, for throughput")
     parser.add_argument("--minutes", type=float, default=10, help="of overload and trickle")
     options = parser.parse_intermixed_args()
     if (options.input is None) != (options.mode == "trickle"):

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 golden=$root/tests/golden
 seconds=$1
 shift
-if (($# == 0)); then set -- gin table parquet xlsx tfrecord safetensors torch t5x tokenizer; fi
+if (($# == 0)); then set -- gin table document parquet xlsx tfrecord safetensors torch t5x tokenizer; fi
 
 # Takes a first line and a file.
 labelled_seed() { { echo "$1" && cat "$2"; } >"corpus/seed-$(echo "$1-${2##*/}" | tr / _)"; }
@@ -17,6 +17,7 @@ plant_seeds() {
   case $1 in
     gin) cp "$golden"/gin/*.gin "$root"/tests/fuzz/seeds/*.gin corpus ;;
     table) for file in "$root"/tests/{fuzz/seeds/pairs.*,cases/*.{json,jsonl,csv,xlf}}; do labelled_seed "${file##*.}" "$file"; done ;;
+    document) for file in "$root"/tests/{fuzz/seeds/document.*,cases/*.xlf}; do labelled_seed "${file##*.}" "$file"; done ;;
     parquet) cp "$golden"/parquet/{types,nested,chat}*.parquet corpus ;;
     xlsx) cp "$root"/tests/fuzz/seeds/workbook.txt corpus ;;
     tfrecord) cp "$golden"/tfds/toy/small/1.0.0/*.tfrecord-* corpus ;;

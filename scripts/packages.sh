@@ -12,11 +12,12 @@ debian_packages() {
       echo g++ cmake ninja-build ccache pkg-config libdnnl-dev libhwy-dev libsentencepiece-dev \
         libcli11-dev libfmt-dev libmsgpack-cxx-dev nlohmann-json3-dev libutf8proc-dev libarchive-dev \
         zlib1g-dev libzstd-dev libbrotli-dev libsnappy-dev liblz4-dev libexpat1-dev \
-        libisal-dev libprotozero-dev libimath-dev \
+        libisal-dev libprotozero-dev libimath-dev libgumbo-dev libmd4c-dev \
         libcurl4-openssl-dev libssl-dev libboost-dev libopenmpi-dev openmpi-bin
       ;;
-    test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 ;;
-    browser) echo chromium ;;
+    test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 chromium ;;
+    # Programs that judge our documents.
+    judges) echo cmark ffmpeg gettext libxml2-utils ;;
     lint) echo clang-tidy ;;
     # What libarchive needs when it is linked statically.
     static) echo libacl1-dev nettle-dev liblzma-dev libbz2-dev libxml2-dev ;;
@@ -31,7 +32,7 @@ debian_packages() {
 
 homebrew_packages() {
   case $1 in
-    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy lz4 isa-l protozero imath openssl@3 boost open-mpi ;;
+    build) echo cmake ninja ccache pkgconf onednn highway sentencepiece cli11 fmt msgpack-cxx nlohmann-json utf8proc libarchive zstd brotli snappy lz4 isa-l protozero imath gumbo-parser md4c openssl@3 boost open-mpi ;;
     test) echo googletest google-benchmark ;;
     lint | fuzz) echo llvm ;;
     python) echo python ;;

@@ -49,8 +49,9 @@ pentad_library(text USES base
 pentad_library(graph USES tensor)
 pentad_library(io USES text PRIVATE PkgConfig::libarchive ZLIB::ZLIB EXPAT::EXPAT Iconv::Iconv
                                     nlohmann_json::nlohmann_json)
-pentad_library(datasets USES io PRIVATE nlohmann_json::nlohmann_json)
-pentad_library(documents USES text PRIVATE PkgConfig::utf8proc)
+pentad_library(documents USES io PRIVATE PkgConfig::utf8proc PkgConfig::gumbo PkgConfig::md4c
+                                         nlohmann_json::nlohmann_json)
+pentad_library(datasets USES documents PRIVATE nlohmann_json::nlohmann_json)
 pentad_library(metrics USES text PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(pentad_metrics PRIVATE PENTAD_VERSION="${PROJECT_VERSION}")
 pentad_library(data USES datasets tensor metrics)

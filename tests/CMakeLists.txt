@@ -95,6 +95,10 @@ if(pjrt_header_folder)
   set_tests_properties(jax PROPERTIES ENVIRONMENT "PENTAD=$<TARGET_FILE:pentad>;JAX_PLATFORMS=cpu")
 endif()
 
+add_test(NAME clients COMMAND ${PROJECT_SOURCE_DIR}/.venv-clients/bin/python -m pytest -q -rs -p no:cacheprovider clients
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(clients PROPERTIES ENVIRONMENT "PENTAD=$<TARGET_FILE:pentad>")
+
 # Alone, it runs on four of XLA's devices.
 pentad_test(mesh jobs settings)
 if(PENTAD_WITH_MPI)

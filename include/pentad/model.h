@@ -29,6 +29,23 @@ struct Encoding {
   std::vector<float> values;
 };
 
+// What Model::Translate did.
+struct TranslationReport {
+  // A segment with a reason to review it.
+  struct Doubt {
+    std::string file;
+    int64_t line = 0;
+    std::string source, translation;
+    std::vector<std::string> flags;
+  };
+
+  int64_t files = 0, files_done_before = 0;
+  int64_t translated = 0, reused = 0;  // Segments.
+  std::vector<Doubt> review;           // The worst first.
+  // Why files of a folder could not be translated. The others were.
+  std::vector<std::string> failures;
+};
+
 // Called often during long work, on the caller's thread. What it throws ends the work.
 using Interruption = std::function<void()>;
 
@@ -47,6 +64,10 @@ class PENTAD_API Model {
   std::vector<Generation> Generate(const std::vector<std::string>& inputs,
                                    const Settings& search = {},
                                    const Interruption& interruption = {});
+  // As `pentad translate`, from a document or a folder to another. The settings are that command's
+  // flags for the search and the languages, and glossary, reuse, format, encoding and the columns.
+  TranslationReport Translate(const std::string& input, const std::string& output,
+                              const Settings& settings = {}, const Interruption& interruption = {});
   // For each pair, log p(target | input), the end token included.
   std::vector<double> Score(const std::vector<std::string>& inputs,
                             const std::vector<std::string>& targets,

@@ -12,6 +12,7 @@
 #include "decode/translator.h"
 #include "eval/scorer.h"
 #include "jobs/loaded_model.h"
+#include "jobs/translate/translate.h"
 
 namespace pentad {
 namespace {
@@ -78,16 +79,19 @@ struct Model::State {
 
   explicit State(jobs::LoadedModel model) : loaded(std::move(model)) {}
 
+  plan::Settings SettingsWith(const Settings& search) const {
+    plan::Settings settings = api::PlanOf(search, api::Accepted::kSearch).over(loaded.settings);
+    settings.RequireEffects(kInferring);
+    settings.RefuseChangesToModel(loaded.settings);
+    return settings;
+  }
+
   // Compiled programs are kept for as long as the settings stay the same.
   Decoding& DecodingFor(const Settings& search) {
     std::vector<std::vector<std::string>> key;
     for (const Setting& setting : search) key.emplace_back(setting.words).push_back(setting.name);
     if (decoding && key == decoding_key) return *decoding;
-    const plan::Settings settings =
-        api::PlanOf(search, api::Accepted::kSearch).over(loaded.settings);
-    settings.RequireEffects(kInferring);
-    settings.RefuseChangesToModel(loaded.settings);
-    decoding.emplace(loaded, settings, [this] { interruption(); });
+    decoding.emplace(loaded, SettingsWith(search), [this] { interruption(); });
     decoding_key = key;
     return *decoding;
   }
@@ -164,6 +168,29 @@ std::vector<Generation> Model::Generate(const std::vector<std::string>& inputs,
     }
     limits.Log(decoding.options.limits);
     return results;
+  });
+}
+
+TranslationReport Model::Translate(const std::string& input, const std::string& output,
+                                   const Settings& settings, const Interruption& interruption) {
+  const std::lock_guard lock(state_->mutex);
+  return api::AtBoundary([&] {
+    if (output.empty() || output == "-") throw InputError("the output must be a file or a folder");
+    jobs::TranslateOptions options{.input = input, .output = output};
+    const plan::Settings chosen =
+        state_->SettingsWith(api::WithoutTranslateOptions(settings, options));
+    // Its caches would be overwritten.
+    state_->decoding.reset();
+    jobs::DocumentTranslator translator(state_->loaded, chosen, options,
+                                        OnThisThread(interruption));
+    jobs::TranslateReport report = jobs::TranslateFiles(translator, options, {});
+    TranslationReport result{
+        report.files, report.files_done_before,  report.translated, report.reused,
+        {},           std::move(report.failures)};
+    for (const auto& doubt : report.doubts)
+      result.review.push_back(
+          {doubt.file, doubt.line, doubt.source, doubt.translation, doubt.flags});
+    return result;
   });
 }
 

@@ -84,6 +84,25 @@ settings::Request RequestOf(const Settings& given, Accepted accepted) {
   return request;
 }
 
+Settings WithoutTranslateOptions(const Settings& given, jobs::TranslateOptions& options) {
+  const std::map<std::string, std::string*> texts = {{"format", &options.format},
+                                                     {"encoding", &options.encoding},
+                                                     {"source_column", &options.source_column},
+                                                     {"target_column", &options.target_column}};
+  Settings rest;
+  for (const Setting& setting : given) {
+    if (const auto text = texts.find(WithUnderscores(setting.name)); text != texts.end()) {
+      *text->second = TextOf(setting);
+    } else if (setting.name == "glossary" || setting.name == "reuse") {
+      (setting.name == "reuse" ? options.reuse : options.glossary)
+          .assign(setting.words.begin(), setting.words.end());
+    } else {
+      rest.push_back(setting);
+    }
+  }
+  return rest;
+}
+
 plan::Plan PlanOf(const Settings& given, Accepted accepted) {
   plan::Plan plan = settings::ReadPlan(RequestOf(given, accepted), JobOf(accepted));
   if (!comm::World().is_leader()) SilenceLog();

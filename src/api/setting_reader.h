@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jobs/plans.h"
 #include "pentad/settings.h"
 #include "settings/request.h"
 
@@ -13,5 +14,8 @@ settings::Request RequestOf(const Settings& given, Accepted accepted);
 
 // It joins the other processes, if the settings say where they are.
 plan::Plan PlanOf(const Settings& given, Accepted accepted);
+
+// Moves those that only documents have into `options`, and returns the rest.
+Settings WithoutTranslateOptions(const Settings& given, jobs::TranslateOptions& options);
 
 }  // namespace pentad::api

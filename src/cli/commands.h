@@ -7,6 +7,7 @@ namespace pentad::cli {
 
 void AddTrain(const Command& root);
 void AddInfer(const Command& root);
+void AddTranslate(const Command& root);
 void AddEval(const Command& root);
 void AddDistill(const Command& root);
 void AddServe(const Command& root);
@@ -22,6 +23,7 @@ void AddSettings(const Command& root);
 inline void AddCommands(const Command& root) {
   AddTrain(root);
   AddInfer(root);
+  AddTranslate(root);
   AddEval(root);
   AddDistill(root);
   AddServe(root);

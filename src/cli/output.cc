@@ -8,6 +8,8 @@
 
 namespace pentad::cli {
 
+void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
 void PrintLine(std::string_view line) {
   std::fwrite(line.data(), 1, line.size(), stdout);
   std::fputc('\n', stdout);

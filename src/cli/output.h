@@ -7,6 +7,7 @@
 // Results, which go to standard output.
 namespace pentad::cli {
 
+void Print(std::string_view text);
 void PrintLine(std::string_view line);
 inline void PrintLine(const jobs::JsonLine& json) { PrintLine(json.ToString()); }
 

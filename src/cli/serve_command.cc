@@ -19,6 +19,7 @@ namespace {
 struct ServeFlags {
   settings::Request request;
   std::string name;
+  text::Languages translates;
   std::vector<std::string> adapters;
   serve::ServerOptions server;
 };
@@ -57,6 +58,15 @@ void DeclareServe(const Command& command, ServeFlags& flags) {
            "A LoRA adapter that clients may ask for as a model; may be repeated")
       .OneAtATime();
   command.AddCallback(
+      "--translates",
+      [&flags](const Command::Words& words) {
+        const size_t colon = words[0].find(':');
+        if (colon == 0 || colon >= words[0].size() - 1 || words[0].empty())
+          throw InputError("--translates is '{}'. Give two languages, such as es:en.", words[0]);
+        flags.translates = {words[0].substr(0, colon), words[0].substr(colon + 1)};
+      },
+      "FROM:TO", "The languages for /translate, such as es:en, if the model does not know them");
+  command.AddCallback(
       "--api-key",
       [&server](const Command::Words& words) {
         server.api_key = NonEmptyKey(words[0], "--api-key");
@@ -87,7 +97,8 @@ int RunServe(const ServeFlags& flags) {
   if (flags.request.Flags().machine.process_count > 1) {
     throw InputError("a server runs in one process. Leave out --process_count.");
   }
-  jobs::ServePlan plan{settings::ReadPlan(flags.request, kServing), flags.name, server, {}};
+  jobs::ServePlan plan{
+      settings::ReadPlan(flags.request, kServing), flags.name, server, {}, flags.translates};
   if (plan.name.empty()) plan.name = plan.asked.model.location;
   for (const std::string& adapter : flags.adapters) {
     std::error_code absent;
@@ -109,7 +120,7 @@ int RunServe(const ServeFlags& flags) {
 }  // namespace
 
 void AddServe(const Command& root) {
-  AddCommand(root, "serve", "Serve a model over HTTP, with OpenAI's API and a page to try it",
+  AddCommand(root, "serve", "Serve a model over HTTP, with OpenAI's and LibreTranslate's APIs",
              "serve --model model --port 8000", DeclareServe, RunServe);
 }
 

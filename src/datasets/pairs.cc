@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "datasets/document_pairs.h"
 #include "io/record_stream.h"
 #include "text/unicode.h"
 
@@ -34,20 +35,19 @@ bool IsEmptySide(const Record& record, const std::vector<std::string>& fields) {
 }
 
 // Returns whether the row is kept.
-bool CleanRow(io::Row& row, const Sides& sides, bool earlier_rules, io::RecordStream& rows) {
-  io::ReadingReport& report = rows.report();
+bool CleanRow(io::Row& row, const Sides& sides, bool earlier_rules, const std::string& file,
+              io::ReadingReport& report) {
   if (row.lacks_field) {
-    report.CountDropped("skipped for lack of the source's or the target's field", rows.name(),
-                        row.line);
+    report.CountDropped("skipped for lack of the source's or the target's field", file, row.line);
     return false;
   }
   CleanTexts(row.record, earlier_rules);
   const bool no_inputs = IsEmptySide(row.record, sides.inputs);
   const bool no_target = IsEmptySide(row.record, sides.targets);
   if (no_target && (no_inputs || sides.inputs.empty())) {
-    report.Count("skipped as empty", rows.name(), row.line);
+    report.Count("skipped as empty", file, row.line);
   } else if (no_inputs || no_target) {
-    report.CountDropped("skipped for lack of a source or a target", rows.name(), row.line);
+    report.CountDropped("skipped for lack of a source or a target", file, row.line);
   }
   return !no_inputs && !no_target;
 }
@@ -76,29 +76,40 @@ std::string TableFiles::Settings() const {
 
 io::ReadingLog ForEachRow(const TableFiles& files,
                           const std::function<void(Record&, const io::RowPlace&)>& visit) {
-  io::RecordStream rows(files.paths, files.options, files.columns);
   bool found_any = false;
-  for (io::Row row; rows.Next(row);) {
+  const auto take = [&](io::Row& row, const std::string& file, io::ReadingReport& report) {
     if (!row.fault.empty() && !(row.lacks_field && files.clean)) throw InputError("{}", row.fault);
-    if (files.clean && !CleanRow(row, *files.clean, files.options.earlier_rules, rows)) continue;
-    if (files.withheld_target && io::FieldText(row.record, kTargetField) == files.withheld_target) {
-      rows.report().CountDropped("skipped for a withheld label", rows.name(), row.line);
-      continue;
-    }
+    if (files.clean && !CleanRow(row, *files.clean, files.options.earlier_rules, file, report))
+      return;
+    if (files.withheld_target && io::FieldText(row.record, kTargetField) == files.withheld_target)
+      return report.CountDropped("skipped for a withheld label", file, row.line);
     found_any = true;
-    visit(row.record, {rows.name(), row.line});
+    visit(row.record, {file, row.line});
+  };
+  io::ReadingReport report;
+  if (const auto pairs = ReadDocumentPairs(files.paths, files.options, files.columns, report)) {
+    for (const DocumentPair& pair : *pairs) {
+      io::Row row{pair.line,
+                  {{files.columns[0].field, std::vector{pair.source}},
+                   {files.columns[1].field, std::vector{pair.target}}}};
+      take(row, pair.file, report);
+    }
+  } else {
+    io::RecordStream rows(files.paths, files.options, files.columns);
+    for (io::Row row; rows.Next(row);) take(row, rows.name(), rows.report());
+    report = rows.report();
   }
-  rows.report().LogCounts();
+  report.LogCounts();
   if (!found_any && files.clean) {
     throw InputError("found no pairs in {}. Each row needs both a source and a target.",
                      io::NameOfFiles(files.paths));
   }
   if (!found_any) throw InputError("found no records in {}.", io::NameOfFiles(files.paths));
   if (!files.allow_dropped_rows) {
-    rows.report().RefuseManyDropped(
+    report.RefuseManyDropped(
         "Check the columns and mend those rows, or give --allow-dropped-rows to do without them.");
   }
-  return rows.report().log();
+  return report.log();
 }
 
 RecordOrigin Rows(const TableFiles& files) {

@@ -70,13 +70,6 @@ std::vector<int64_t> BeamSearch::Advance(const Candidates& candidates) {
   return {};
 }
 
-double BeamSearch::Penalty(int64_t length) const {
-  const auto tokens = static_cast<double>(std::max<int64_t>(length - forced_, 1));
-  return options_.method == Method::kTransformersBeam
-             ? std::pow(tokens, options_.length_penalty.value_or(1))
-             : std::pow((5 + tokens) / 6, options_.length_penalty.value_or(0.6));
-}
-
 // T5X goes on while the best live hypothesis could win at any length, the others while it would
 // win at this one.
 bool BeamSearch::IsSettled() const {

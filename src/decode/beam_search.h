@@ -20,7 +20,7 @@ class BeamSearch final : public Search {
 
   // Best first. Of two that tie, the earlier candidate wins.
   std::vector<Extension> BestExtensions(const Candidates& candidates, size_t most) const;
-  double Penalty(int64_t length) const;
+  double Penalty(int64_t length) const { return options_.LengthPenalty(length - forced_); }
   bool IsSettled() const;
 
   SearchOptions options_;

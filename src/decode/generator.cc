@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "decode/term_search.h"
 
 namespace pentad::decode {
 namespace {
@@ -31,7 +32,8 @@ namespace {
 // shape of their batch.
 std::optional<Drafter> DrafterFor(const models::Model& model, const Backend& backend,
                                   const GeneratorOptions& options) {
-  if (!options.drafts || options.search.beam > 1 || backend.compiles_slowly()) return std::nullopt;
+  const bool has_only_beams = options.search.beam > 1 && !options.widest_beam;
+  if (!options.drafts || has_only_beams || backend.compiles_slowly()) return std::nullopt;
   return Drafter(model, backend);
 }
 
@@ -51,7 +53,7 @@ Generator::Generator(const models::Model& model, Backend& backend,
     : options_(options),
       drafter_(DrafterFor(model, backend, options)),
       shape_{.slots = options.batch_size,
-             .beam = options.search.beam,
+             .beam = std::max(options.search.beam, options.widest_beam.value_or(1)),
              .source_length = options.limits.source,
              .target_length = options.limits.target,
              .joined = !model.has_encoder(),
@@ -128,7 +130,10 @@ std::vector<Generator::Finished> Generator::Step() {
   for (const Active& input : active_) {
     if (!input.search->done()) continue;
     finished.push_back({input.ticket, input.search->results()});
-    for (Hypothesis& one : finished.back().hypotheses) one.ended &= !input.steerer.WasCut(one);
+    for (Hypothesis& one : finished.back().hypotheses) {
+      if (input.odds) one.odds = input.odds->OddsOf(one);
+      one.ended &= !input.steerer.WasCut(one);
+    }
   }
   DropActiveIf([](const Active& input) { return input.search->done(); });
   return finished;
@@ -152,8 +157,12 @@ void Generator::Cancel(Ticket ticket) {
 }
 
 void Generator::RequireWithinLimits(const Request& request) const {
-  if (request.search && !request.search->SharesBatchWith(options_.search))
-    throw Error("a request's search needs another generator");
+  const SearchOptions& search = request.search ? *request.search : options_.search;
+  if (search.beam > shape_.beam)
+    throw Error("a request has a beam of {}, but there is room for {}", search.beam, shape_.beam);
+  if (!request.terms.empty() &&
+      (search.beam < 2 || search.method == SearchOptions::Method::kSample))
+    throw Error("a request with terms needs a beam of at least 2");
   const int64_t length = std::ssize(request.inputs);
   if ((length < 1 && !shape_.joined) || length > shape_.source_length || request.max_length < 1 ||
       request.max_length > shape_.target_length) {
@@ -178,19 +187,25 @@ void Generator::Admit() {
       entry = (shape_.joined ? target_entries_ : source_entries_).Take();
     const SearchOptions& search = request.search ? *request.search : options_.search;
     request.start.insert(request.start.end(), request.prefix.begin(), request.prefix.end());
-    Active& input = active_.emplace_back(
-        Active{.ticket = waiting_.front().ticket,
-               .first_token = request.decoder_start.value_or(options_.special.decoder_start),
-               .adapter = request.adapter,
-               .tokens = std::ssize(entries),
-               .max_length = request.max_length,
-               .samples = search.method == SearchOptions::Method::kSample,
-               .inputs = request.inputs,
-               .search = MakeSearch(search, request.max_length, request.id, options_.special,
-                                    std::ssize(request.prefix)),
-               .steerer = Steerer(search, options_.special, request.start, request.max_length),
-               .source_entries = {},
-               .histories = {{}}});
+    Active& input = active_.emplace_back(Active{
+        .ticket = waiting_.front().ticket,
+        .first_token = request.decoder_start.value_or(options_.special.decoder_start),
+        .adapter = request.adapter,
+        .tokens = std::ssize(entries),
+        .max_length = request.max_length,
+        .samples = search.method == SearchOptions::Method::kSample,
+        .has_beam = search.beam > 1,
+        .has_enough_candidates = search.CanUseCandidatesOf(options_.search),
+        .inputs = request.inputs,
+        .search = request.terms.empty()
+                      ? MakeSearch(search, request.max_length, request.id, options_.special,
+                                   std::ssize(request.prefix))
+                      : std::make_unique<TermSearch>(search, request.max_length, options_.special,
+                                                     std::move(request.terms)),
+        .steerer = Steerer(search, options_.special, request.start, request.max_length),
+        .source_entries = {},
+        .histories = {{}}});
+    if (request.alternatives) input.odds.emplace(*request.alternatives, options_.special.end);
     active_tokens_ += input.tokens;
     (shape_.joined ? input.histories[0] : input.source_entries) = entries;
     if (shape_.joined) {
@@ -205,16 +220,24 @@ void Generator::Admit() {
 }
 
 void Generator::Advance() {
-  if (drafter_) draft_room_ = drafter_->StartStep(std::ssize(active_));
-  std::vector<Active*> inputs;
+  draft_room_ = drafter_ && std::ranges::none_of(active_, &Active::has_beam)
+                    ? drafter_->StartStep(std::ssize(active_))
+                    : 0;
+  std::vector<Active*> ranked, whole;
   for (Active& input : active_) {
     for (std::vector<int32_t>& history : input.histories) history.push_back(target_entries_.Take());
     if (draft_room_ > 0) Draft(input, draft_room_);
-    inputs.push_back(&input);
+    (input.needs_all_ids() ? whole : ranked).push_back(&input);
   }
-  inputs =
-      shape_.spare_steps > 0 ? AdvanceInChain() : Advance(inputs, CachedDecoder::Result::kUsual);
-  if (!inputs.empty()) Advance(inputs, CachedDecoder::Result::kAllTokens);
+  // If any needs every token, one pass over the weights serves all. But where the model leaves
+  // tokens out, doing that afterwards would round the others' scores differently.
+  if (whole.empty() && shape_.spare_steps > 0) {
+    ranked = AdvanceInChain();
+  } else if (!ranked.empty() && (whole.empty() || !options_.search.ExcludedTokens().empty())) {
+    ranked = Advance(ranked, CachedDecoder::Result::kUsual);
+  }
+  whole.insert(whole.end(), ranked.begin(), ranked.end());
+  if (!whole.empty()) Advance(whole, CachedDecoder::Result::kAllTokens);
 }
 
 void Generator::ResizeHistory(Active& input, size_t size) {
@@ -235,9 +258,9 @@ void Generator::Draft(Active& input, int64_t most) {
                ? input.steerer.Steer(given, {{output}}, steered_)
                : Candidates{};
   };
-  input.draft = drafter_.value().Draft(input.inputs, written,
-                                       std::min(most, input.max_length - 1 - std::ssize(written)),
-                                       options_.special.end, input.samples ? nullptr : approximate);
+  input.draft = drafter_.value().Draft(
+      input.inputs, written, std::min(most, input.max_length - 1 - std::ssize(written)),
+      options_.special.end, input.samples || input.needs_all_ids() ? nullptr : approximate);
   ResizeHistory(input, entries + input.draft.size());
 }
 
@@ -273,7 +296,9 @@ bool Generator::TakeRows(Active& input, const Candidates& rows) {
     const Candidates own = rows.Rows(right, live.size());
     parents.reset();
     if (!input.steerer.CanSteer(own, live)) break;
+    if (input.odds) input.odds->Before(*input.search, own);
     parents = input.search->Advance(input.steerer.Steer(own, live, steered_));
+    if (input.odds) input.odds->After(*input.search, own);
     if (live.empty()) break;
     if (drafter_ && draft_room_ > 0) drafter_->Learn(input.inputs, live[0].tokens);
     if (right == draft.size() || live[0].tokens.back() != draft[right]) break;

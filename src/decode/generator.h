@@ -11,6 +11,7 @@
 #include "decode/cached_decoder.h"
 #include "decode/drafter.h"
 #include "decode/entry_pool.h"
+#include "decode/odds_recorder.h"
 #include "decode/steering.h"
 #include "decode/text_options.h"
 
@@ -29,6 +30,8 @@ struct GeneratorOptions {
   TextOptions text = {};
   // See Drafter. It changes the speed and never the outputs.
   bool drafts = true;
+  // If requests bring searches of their own, the widest beam among them.
+  std::optional<int64_t> widest_beam = {};
 };
 
 struct Request {
@@ -36,13 +39,17 @@ struct Request {
   int64_t max_length;           // Within the target limit.
   int64_t id = 0;               // Inputs with different ids are sampled independently.
   int32_t adapter = 0;          // From 1, for a model with adapters to choose among.
-  // In place of the generator's own, with which it must share a batch.
+  // In place of the generator's own.
   std::optional<SearchOptions> search = {};
   // Every output starts with these two. The first is the model's own, such as the code of a
   // language, and counts in the length penalty as it does in transformers.
   std::vector<int32_t> start = {}, prefix = {};
   // In place of the generator's own. mBART-25 is told its language so.
   std::optional<int32_t> decoder_start = {};
+  // As TermSearch's.
+  std::vector<TokenLists> terms = {};
+  // If it is set, results have odds, each with so many of the likeliest tokens.
+  std::optional<int64_t> alternatives = {};
 };
 
 // Turns token sequences into token sequences. As soon as some inputs finish, waiting ones join. It
@@ -83,7 +90,7 @@ class Generator {
     Ticket ticket;
     int32_t first_token, adapter;
     int64_t tokens, max_length;  // Of the input, and of an output.
-    bool samples;
+    bool samples, has_beam, has_enough_candidates;
     std::vector<int32_t> inputs;
     std::unique_ptr<Search> search;
     Steerer steerer;
@@ -92,7 +99,9 @@ class Generator {
     std::vector<std::vector<int32_t>> histories;
     // During a step. The history then has an entry for each of these too.
     std::vector<int32_t> draft = {};
+    std::optional<OddsRecorder> odds = {};
 
+    bool needs_all_ids() const { return !has_enough_candidates || odds || search->needs_all_ids(); }
     CachedDecoder::Row RowAfter(const std::vector<int32_t>& output,
                                 std::span<const int32_t> history) const {
       return {source_entries, output.empty() ? first_token : output.back(), history, adapter};

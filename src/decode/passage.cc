@@ -28,6 +28,7 @@ struct Passage::Candidate {
   int misplaced = 0;
   bool is_cut = false;
   std::set<std::string> flags = {};
+  std::vector<TokenOdds> odds = {};
 
   // One whose spans the model placed itself comes first.
   bool operator<(const Candidate& other) const {
@@ -48,7 +49,8 @@ Translation Passage::Join(std::span<const std::vector<Hypothesis>> results) cons
                one.is_cut && one.tokens == most_tokens_ ? one.text : one.text + masked_.end),
            .score = one.score,
            .tokens = one.tokens,
-           .hit_length_limit = one.is_cut});
+           .hit_length_limit = one.is_cut,
+           .odds = one.odds});
     }
   } else if (!results.empty()) {
     translation = JoinWhole(results[0]);
@@ -63,14 +65,15 @@ Translation Passage::JoinWhole(const std::vector<Hypothesis>& hypotheses) const 
   const GeneratorOptions& options = maker_->options_;
   const TokenLists& labels = options.search.steering.labels;
   Translation translation{.outputs = {}};
-  for (const auto& [tokens, score, ended] : hypotheses) {
+  for (const auto& [tokens, score, ended, odds] : hypotheses) {
     const size_t label = std::ranges::find(labels, tokens) - labels.begin();
     translation.outputs.push_back({.text = label < labels.size()
                                                ? options.text.labels[label]
                                                : maker_->vocabulary_.Decode(tokens),
                                    .score = score,
                                    .tokens = std::ssize(tokens) + (ended ? 1 : 0),
-                                   .hit_length_limit = !ended});
+                                   .hit_length_limit = !ended,
+                                   .odds = odds});
   }
   if (labels.empty()) {
     const std::u32string made = text::DecodeUtf8(translation.best().text),
@@ -101,7 +104,8 @@ Passage::Candidate Passage::CandidateOf(const Part& part, const Hypothesis& hypo
                       .score = hypothesis.score,
                       .tokens = std::ssize(hypothesis.tokens) + (hypothesis.ended ? 1 : 0),
                       .misplaced = misplaced,
-                      .is_cut = !hypothesis.ended};
+                      .is_cut = !hypothesis.ended,
+                      .odds = hypothesis.odds};
   if (kept != made) candidate.flags.insert("repeats");
   if (documents::HasOddLength(kept, given)) candidate.flags.insert("length");
   if (misplaced > 0) {
@@ -146,6 +150,8 @@ std::vector<Passage::Candidate> Passage::JoinSentences(
         both.misplaced += next.misplaced;
         both.is_cut |= next.is_cut;
         both.flags.merge(next.flags);
+        std::copy_n(next.odds.begin(), std::min(next.tokens, std::ssize(next.odds)),
+                    std::back_inserter(both.odds));
         longer.push_back(std::move(both));
       }
     }

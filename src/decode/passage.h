@@ -21,6 +21,14 @@ class Passage {
   // As Translation's.
   const std::string& refusal() const { return refusal_; }
 
+  // Says which terms the translation of each sentence must contain.
+  void RequireTerms(
+      const std::function<std::vector<std::u32string>(documents::Text sentence)>& terms_for);
+  // Drops those of a request's hypotheses that lack a term. If none is left, it gives a request
+  // whose search finds some. Most sentences need no such search, and are better without.
+  std::optional<Request> KeepThoseWithTerms(size_t request,
+                                            std::vector<Hypothesis>& hypotheses) const;
+
   // Takes the hypotheses of each request.
   Translation Join(std::span<const std::vector<Hypothesis>> results) const;
   // What the best output is sure to start with. Takes the results of the first requests, and the
@@ -41,7 +49,8 @@ class Passage {
   std::vector<Candidate> JoinSentences(std::span<const std::vector<Hypothesis>> results) const;
 
   const PassageMaker* maker_;
-  documents::MaskedText masked_;  // If the input was split.
+  documents::MaskedText masked_;                    // If the input was split.
+  std::vector<std::vector<std::u32string>> terms_;  // Of each sentence, if any were required.
   std::string input_, refusal_;
   int64_t source_tokens_cut_ = 0;
   std::optional<int64_t> most_tokens_;
@@ -62,6 +71,8 @@ class PassageMaker {
 
   // `input` has been through any template. `most_tokens` is for the whole output.
   Passage Make(const std::string& input, int64_t id, std::optional<int64_t> most_tokens = {}) const;
+  // Whether the text would reach the model as it is, and could come from it.
+  bool Knows(documents::Text text) const;
   // For an input that is already tokens.
   Passage Make(Request request) const;
 
@@ -80,6 +91,12 @@ class PassageMaker {
   std::vector<int32_t> start_, prefix_;
   std::bitset<128> lacks_ascii_;
 };
+
+// Whether the text has each term as often as it is listed. A term may be part of a compound, where
+// its first letter may have the other case.
+bool HasTerms(documents::Text text, std::span<const std::u32string> terms);
+// The beam that a search for terms gets, since its banks share it.
+inline int64_t BeamForTerms(int64_t beam) { return beam + (beam + 1) / 2; }
 
 // The length of a start such as "translate English to German: "; 0 if there is none.
 size_t TranslationPromptLength(std::string_view input);

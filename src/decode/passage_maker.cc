@@ -161,6 +161,11 @@ Passage PassageMaker::Make(Request request) const {
   return passage;
 }
 
+bool PassageMaker::Knows(documents::Text text) const {
+  return std::ranges::none_of(
+      text, [this](char32_t character) { return character != ' ' && Lacks(character); });
+}
+
 void PassageMaker::AddSentences(std::string_view prompt, std::string_view text,
                                 std::string_view after, int64_t id, Passage& passage) const {
   passage.masked_ = documents::MaskText(text::DecodeUtf8(text),

@@ -1,11 +1,19 @@
 #include "decode/search.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "decode/beam_search.h"
 #include "decode/sampling.h"
 
 namespace pentad::decode {
+
+double SearchOptions::LengthPenalty(int64_t length) const {
+  const auto tokens = static_cast<double>(std::max<int64_t>(length, 1));
+  return method == Method::kTransformersBeam
+             ? std::pow(tokens, length_penalty.value_or(1))
+             : std::pow((5 + tokens) / 6, length_penalty.value_or(0.6));
+}
 
 int64_t SearchOptions::CandidatesNeeded() const {
   // Sampling keeps whatever ties with the k-th token, so it looks a little further.
@@ -27,6 +35,7 @@ int64_t SearchOptions::CandidatesToSteer() const {
   const bool bans_vary = bans > std::ranges::count_if(steering.banned, is_single);
   const bool needs_all = CandidatesNeeded() == 0 || bans > kMostBans ||
                          steering.no_repeat_ngram == 1 || steering.repetition_penalty != 1 ||
+                         steering.presence_penalty != 0 || steering.frequency_penalty != 0 ||
                          !steering.labels.empty() || (steering.renormalizes && bans_vary);
   return needs_all ? 0 : CandidatesNeeded() + bans;
 }
@@ -36,6 +45,11 @@ std::vector<int32_t> SearchOptions::ExcludedTokens() const {
   if (!steering.renormalizes || CandidatesToSteer() == 0) return tokens;
   for (const std::vector<int32_t>& run : steering.banned) tokens.push_back(run[0]);
   return tokens;
+}
+
+bool SearchOptions::CanUseCandidatesOf(const SearchOptions& other) const {
+  const int64_t own = CandidatesToSteer(), given = other.CandidatesToSteer();
+  return given == 0 || (own > 0 && own <= given && ExcludedTokens() == other.ExcludedTokens());
 }
 
 void Search::AddResult(Hypothesis hypothesis, int64_t most) {

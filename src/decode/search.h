@@ -10,12 +10,23 @@
 
 namespace pentad::decode {
 
+// What the model thought of a token in its place, before any steering or temperature.
+struct TokenOdds {
+  int32_t token;
+  float log_probability;
+  std::vector<std::pair<int32_t, float>> likeliest = {};
+
+  bool operator==(const TokenOdds&) const = default;
+};
+
 struct Hypothesis {
   std::vector<int32_t> tokens;  // Without the end token.
   // The log-probability. A beam search divides it by the length penalty once it is over.
   double score = 0;
   // False if the length limit cut it off.
   bool ended = false;
+  // With the end token, if the request asked for them.
+  std::vector<TokenOdds> odds = {};
 
   bool operator==(const Hypothesis&) const = default;
 };
@@ -42,6 +53,8 @@ struct Steering {
   bool renormalizes = false;
   // Each of these counts as the end token.
   std::vector<int32_t> other_ends = {};
+  // As OpenAI's: a token that has been written loses the first once, and the second for each time.
+  double presence_penalty = 0, frequency_penalty = 0;
 };
 
 struct SearchOptions {
@@ -64,6 +77,8 @@ struct SearchOptions {
   bool stops_early = false;
   Steering steering = {};
 
+  // What the log-probability of so many tokens is divided by.
+  double LengthPenalty(int64_t length) const;
   // How many of the likeliest next tokens a search must see; 0 for all.
   int64_t CandidatesNeeded() const;
   // How many the model must give, so that enough are left after the steering. Under a ban on
@@ -71,11 +86,8 @@ struct SearchOptions {
   int64_t CandidatesToSteer() const;
   // The tokens that the model must leave out of its probabilities when it gives only the likeliest.
   std::vector<int32_t> ExcludedTokens() const;
-  // Whether the same caches and programs serve both.
-  bool SharesBatchWith(const SearchOptions& other) const {
-    return beam == other.beam && CandidatesToSteer() == other.CandidatesToSteer() &&
-           ExcludedTokens() == other.ExcludedTokens();
-  }
+  // Whether the candidates that the model gives for `other` are enough for this search.
+  bool CanUseCandidatesOf(const SearchOptions& other) const;
 };
 
 // The next tokens for each live hypothesis of one search.
@@ -87,6 +99,8 @@ struct Candidates {
   std::span<const float> log_probabilities;
   // With all ids: for each hypothesis, what turns those back into logits.
   std::span<const float> log_sums = {};
+  // Where the candidates were picked from all ids: the log-probabilities of those.
+  std::span<const float> of_all_ids = {};
 
   Candidates Rows(size_t first, size_t count) const {
     return {per_row, tokens.empty() ? tokens : tokens.subspan(first * per_row, count * per_row),
@@ -104,6 +118,9 @@ class Search {
   const std::vector<Hypothesis>& live() const { return live_; }
   // Best first.
   const std::vector<Hypothesis>& results() const { return results_; }
+
+  // Whether the next step must see more than the likeliest tokens.
+  virtual bool needs_all_ids() const { return false; }
 
   // Returns, for each hypothesis that is live afterwards, the one that it extends.
   virtual std::vector<int64_t> Advance(const Candidates& candidates) = 0;

@@ -2,11 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace pentad::decode {
 namespace {
 
-// Best first; of two that tie, the lower id. Places that no finite score fills are left alone.
+bool EndsWith(std::span<const int32_t> tokens, std::span<const int32_t> end) {
+  return end.size() <= tokens.size() && std::ranges::equal(tokens.last(end.size()), end);
+}
+
+}  // namespace
+
 void Rank(std::span<const float> all, std::span<int32_t> tokens, std::span<float> scores) {
   for (size_t id = 0; id < all.size(); ++id) {
     if (all[id] <= scores.back()) continue;
@@ -19,12 +25,6 @@ void Rank(std::span<const float> all, std::span<int32_t> tokens, std::span<float
     tokens[place] = static_cast<int32_t>(id);
   }
 }
-
-bool EndsWith(std::span<const int32_t> tokens, std::span<const int32_t> end) {
-  return end.size() <= tokens.size() && std::ranges::equal(tokens.last(end.size()), end);
-}
-
-}  // namespace
 
 bool Steerer::CanSteer(const Candidates& given, const std::vector<Hypothesis>& live) const {
   if (given.tokens.empty() || options_.steering.no_repeat_ngram == 0) return true;
@@ -80,7 +80,11 @@ Candidates Steerer::Steer(const Candidates& given, const std::vector<Hypothesis>
       scores[needed > 0 ? 0 : special_.end] = kLastResort;
     }
   }
-  return {width, room.tokens, room.scores};
+  return {width,
+          room.tokens,
+          room.scores,
+          {},
+          given.tokens.empty() ? given.log_probabilities : std::span<const float>()};
 }
 
 std::vector<int32_t> Steerer::BannedAfter(const std::vector<int32_t>& tokens) const {
@@ -118,6 +122,12 @@ void Steerer::ScoreAll(const Candidates& row, const std::vector<int32_t>& tokens
     };
     penalize(special_.decoder_start);
     std::ranges::for_each(tokens, penalize);
+  }
+  if (steering.presence_penalty != 0 || steering.frequency_penalty != 0) {
+    for (const int32_t token : tokens)
+      scores[token] -= static_cast<float>(steering.frequency_penalty);
+    for (const int32_t token : std::set(tokens.begin(), tokens.end()))
+      scores[token] -= static_cast<float>(steering.presence_penalty);
   }
   for (const int32_t token : BannedAfter(tokens)) {
     if (token < row.per_row) scores[token] = -INFINITY;

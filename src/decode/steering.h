@@ -4,6 +4,9 @@
 
 namespace pentad::decode {
 
+// Best first; of two that tie, the lower id. Places that no finite score fills are left alone.
+void Rank(std::span<const float> all, std::span<int32_t> tokens, std::span<float> scores);
+
 // Applies a search's Steering, and a forced prefix, to the candidates that the model gives.
 class Steerer {
  public:

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/example.h"
+#include "decode/search.h"
 
 namespace pentad::decode {
 
@@ -16,6 +17,7 @@ struct Translation {
     double score = 0;
     int64_t tokens = 0;  // With the end tokens.
     bool hit_length_limit = false;
+    std::vector<TokenOdds> odds = {};  // Of the tokens as the model wrote them, if asked for.
   };
 
   // Best first, and never empty.

@@ -9,7 +9,7 @@ namespace {
 // For each hypothesis: its score, whether it ended, its length and its tokens.
 Findings FindingsOf(const std::vector<Hypothesis>& hypotheses) {
   Findings numbers;
-  for (const auto& [tokens, score, ended] : hypotheses) {
+  for (const auto& [tokens, score, ended, odds] : hypotheses) {
     numbers.insert(numbers.end(), {score, ended ? 1.0 : 0.0, static_cast<double>(tokens.size())});
     numbers.insert(numbers.end(), tokens.begin(), tokens.end());
   }
@@ -48,29 +48,52 @@ std::vector<Translation> Translator::Generate(std::span<const Request> requests)
   return Translate(passages);
 }
 
-std::vector<Translation> Translator::Translate(std::span<const Passage> passages) {
-  std::vector<const Request*> requests;
+std::vector<std::vector<Hypothesis>> Translator::Decode(std::span<const Request> requests) {
   Fingerprint fingerprint(backend_.processes());
-  for (const Passage& passage : passages) {
-    for (const Request& request : passage.requests)
-      fingerprint.Add(requests.emplace_back(&request)->inputs);
-  }
+  for (const Request& request : requests) fingerprint.Add(request.inputs);
   fingerprint.RequireSame("the inputs to decode");
   const auto generate = [&](Backend&, int replica, const std::vector<int64_t>& items) {
     std::vector<Request> share;
-    for (const int64_t item : items) share.push_back(*requests[item]);
+    for (const int64_t item : items) share.push_back(requests[item]);
     std::vector<Findings> found;
     for (const auto& hypotheses : generators_[replica]->Generate(share))
       found.push_back(FindingsOf(hypotheses));
     return found;
   };
-  const std::vector<Findings> found = ShareOut(backend_, std::ssize(requests), generate);
-  std::vector<Translation> translations;
-  auto next = found.begin();
+  std::vector<std::vector<Hypothesis>> results;
+  for (const Findings& found : ShareOut(backend_, std::ssize(requests), generate))
+    results.push_back(HypothesesIn(found));
+  return results;
+}
+
+std::vector<Translation> Translator::Translate(std::span<const Passage> passages) {
+  std::vector<Request> requests;
+  for (const Passage& passage : passages)
+    requests.insert(requests.end(), passage.requests.begin(), passage.requests.end());
+  std::vector<std::vector<Hypothesis>> results = Decode(requests);
+
+  requests.clear();
+  std::vector<size_t> places;
+  size_t place = 0;
   for (const Passage& passage : passages) {
-    std::vector<std::vector<Hypothesis>> results(passage.requests.size());
-    for (std::vector<Hypothesis>& result : results) result = HypothesesIn(*next++);
-    translations.push_back(passage.Join(results));
+    for (size_t index = 0; index < passage.requests.size(); ++index, ++place) {
+      std::optional<Request> again = passage.KeepThoseWithTerms(index, results[place]);
+      if (!again) continue;
+      requests.push_back(std::move(*again));
+      places.push_back(place);
+    }
+  }
+  if (!requests.empty()) {
+    for (size_t i = 0; std::vector<Hypothesis> & result : Decode(requests))
+      results[places[i++]] = std::move(result);
+  }
+
+  std::vector<Translation> translations;
+  place = 0;
+  for (const Passage& passage : passages) {
+    translations.push_back(
+        passage.Join(std::span(results).subspan(place, passage.requests.size())));
+    place += passage.requests.size();
   }
   return translations;
 }

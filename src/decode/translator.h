@@ -20,6 +20,8 @@ class Translator {
   std::vector<Translation> Generate(std::span<const Request> requests);
 
  private:
+  std::vector<std::vector<Hypothesis>> Decode(std::span<const Request> requests);
+
   PassageMaker passages_;
   Backend& backend_;
   std::vector<std::unique_ptr<Generator>> generators_;  // One for each replica.

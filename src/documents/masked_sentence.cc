@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "documents/marks.h"
 #include "documents/span_patterns.h"
 #include "text/unicode.h"
 
@@ -114,12 +115,15 @@ void MaskedSentence::AddHole(Text text, const Span& span, bool is_quoted, bool h
             .kind = span.kind,
             .place = masked_.size()};
   if (IsWordSpan(span.kind)) {
-    do {
+    if (const std::optional<Mark> mark = MarkOf(hole.original[0]);
+        mark && mark->kind == Span::kNumber)
+      hole.stand_in = text::DecodeUtf8(std::to_string(mark->index));
+    while (hole.stand_in.empty() || Capitals(text).find(hole.stand_in) != Text::npos) {
       // Two digits make a plural in every language, and no year or ordinal.
       hole.stand_in = text::DecodeUtf8(span.kind == Span::kNumber || !has_codes
                                            ? std::to_string(37 + 6 * next_number_++)
                                            : 'X' + std::to_string(next_code_++));
-    } while (Capitals(text).find(hole.stand_in) != Text::npos);
+    }
     hole.leans_right = masked_.empty();
     hole.has_space = true;
     if (IsOfWord(before)) masked_ += ' ';
@@ -286,7 +290,8 @@ MaskedText MaskText(Text text, const Lacks& lacks) {
     }
     if (one.text().empty()) continue;
     masked.parts.push_back(
-        {std::u32string(text.substr(done, sentence.begin - done)), std::move(one)});
+        {std::u32string(text.substr(done, sentence.begin - done)), std::move(one),
+         std::u32string(text.substr(sentence.begin, sentence.end - sentence.begin))});
     done = sentence.end;
   }
   masked.end = text.substr(done);

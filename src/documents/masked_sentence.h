@@ -65,6 +65,7 @@ struct MaskedText {
   struct Part {
     std::u32string gap;  // It comes before the sentence.
     MaskedSentence sentence;
+    std::u32string original;
   };
 
   std::vector<Part> parts;

@@ -1,6 +1,7 @@
 #include "documents/span_patterns.h"
 
 #include <algorithm>
+#include "documents/marks.h"
 #include "text/unicode.h"
 
 namespace pentad::documents {
@@ -35,15 +36,19 @@ size_t PrintfLength(Text rest) {
   size_t end = At(rest, 1) == '(' ? Skip(rest, 2, IsOfName) + 1 : 1;
   if (end > 1 && At(rest, end - 1) != ')') return 0;
   end = Skip(rest, end, [](char32_t c) { return IsDigit(c) || IsAmong(c, U"$#+-.*"); });
-  end = Skip(rest, end, [](char32_t c) { return IsAmong(c, U"hlz"); });
-  if (IsAmong(At(rest, end), U"sdiufFeEgGxXcpr@S")) return end + 1;
+  end = Skip(rest, end, [](char32_t c) { return IsAmong(c, U"hlzjtL"); });
+  // gettext's name for one of <inttypes.h>.
+  if (rest.substr(std::min(end, rest.size())).starts_with(U"<PRI"))
+    return LengthThrough(rest, U">", end);
+  if (IsAmong(At(rest, end), U"sdiuofFeEgGxXcpmr@S")) return end + 1;
   return IsDigit(At(rest, 1)) ? Skip(rest, 1, IsDigit) : 0;
 }
 
 // Without the punctuation of the sentence around it.
 size_t RunLength(Text rest) {
   Text run = rest.substr(0, Skip(rest, 0, [](char32_t c) {
-                           return !text::IsSpace(c) && !IsAmong(c, U"<>\"`“”„«»、，。！？）」");
+                           return !text::IsSpace(c) && !IsMark(c) &&
+                                  !IsAmong(c, U"<>\"`“”„«»、，。！？）」");
                          }));
   int unopened = 0;
   for (const char32_t c : run) unopened += IsAmong(c, U")]") ? 1 : IsAmong(c, U"([") ? -1 : 0;
@@ -82,7 +87,14 @@ size_t PlaceholderLength(Text rest) {
     return braces > 0 ? braces + 1 : 0;
   }
   if (first == '%') return PrintfLength(rest.substr(0, kLongestName));
-  if (first == '$' && IsAsciiLetter(At(rest, 1))) return Skip(rest, 1, IsOfName);
+  if (rest.starts_with(U"$t(")) return LengthThrough(rest.substr(0, kLongestName), U")", 3);
+  if (first == '$' && IsAsciiLetter(At(rest, 1))) {
+    const size_t end = Skip(rest, 1, IsOfName);
+    // Chrome's are $NAME$.
+    return At(rest, end) == '$' && !IsOfName(At(rest, end + 1)) && At(rest, end + 1) != '{'
+               ? end + 1
+               : end;
+  }
   if (first == '[' && At(rest, 1) == '[')
     return LengthThrough(rest.substr(0, kLongestName), U"]]", 2);
   if (first == '`') {

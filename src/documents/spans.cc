@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "documents/marks.h"
 #include "documents/span_patterns.h"
 #include "text/unicode.h"
 
@@ -55,7 +56,9 @@ class SpanFinder {
   bool AddSpanAt(size_t place) {
     const Text rest = text_.substr(place);
     const char32_t first = rest[0], before = At(text_, place - 1);
-    if (const size_t length = BreakLength(rest)) {
+    if (const std::optional<Mark> mark = MarkOf(first)) {
+      AddMark(place, *mark);
+    } else if (const size_t length = BreakLength(rest)) {
       Add({place, place + length, Span::kBreak});
     } else if (const size_t bullet = starts_line_ ? BulletLength(rest) : 0) {
       Add({place, place + bullet, Span::kSilent});
@@ -78,6 +81,14 @@ class SpanFinder {
       return false;
     }
     return true;
+  }
+
+  void AddMark(size_t place, const Mark& mark) {
+    const Span span{place, place + 1, mark.kind};
+    const std::u32string name(1, Mark{Span::kOpening, mark.index}.character());
+    if (mark.kind == Span::kOpening) return Open(name, span);
+    if (mark.kind == Span::kClosing) return Close(name, span);
+    Add(span);
   }
 
   void AddLacking(size_t place) {
@@ -110,6 +121,10 @@ class SpanFinder {
     if (whole[1] == '!' || name == U"img") return Add({tag.begin, tag.end, Span::kSilent});
     if (whole.ends_with(U"/>")) return Add({tag.begin, tag.end, KindOfLoneTag(tag)});
     if (whole[1] == '/') return Close(name, tag);
+    Open(std::move(name), tag);
+  }
+
+  void Open(std::u32string name, const Span& tag) {
     constexpr size_t kDeepest = 64;
     if (open_.size() == kDeepest) open_.erase(open_.begin());
     open_.push_back({std::move(name), spans_.size()});

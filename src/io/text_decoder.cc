@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/unicode.h"
 
 namespace pentad::io {
 namespace {
@@ -119,6 +120,33 @@ std::string TextDecoder::Complaint() const {
       "this line is not text in {:.40}. If the file has another encoding, name it, as in "
       "--encoding windows-1252; otherwise mend the line.",
       encoding_);
+}
+
+std::string Encoded(std::string_view text, const std::string& encoding,
+                    const std::function<std::string(char32_t)>& instead) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(
+      iconv_open(encoding.c_str(), "UTF-8"), iconv_close);
+  std::string bytes;
+  // Null ends any state of shifting.
+  const auto convert = [&](std::string_view* rest) {
+    std::array<char, 1 << 14> buffer;
+    char *in = rest != nullptr ? const_cast<char*>(rest->data()) : nullptr, *out = buffer.data();
+    size_t in_left = rest != nullptr ? rest->size() : 0, out_left = buffer.size();
+    const bool is_stuck = iconv(converter.get(), rest != nullptr ? &in : nullptr, &in_left, &out,
+                                &out_left) == static_cast<size_t>(-1) &&
+                          errno != E2BIG;
+    bytes.append(buffer.data(), out);
+    if (rest != nullptr) *rest = {in, in_left};
+    return !is_stuck;
+  };
+  while (!text.empty()) {
+    if (convert(&text)) continue;
+    const std::string other = instead(text::TakeCharacter(text));
+    std::string_view rest = other;
+    convert(&rest);
+  }
+  convert(nullptr);
+  return bytes;
 }
 
 }  // namespace pentad::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,6 +18,10 @@ class TextDecoder {
   // if it has stopped at bytes that are no character in this encoding.
   [[nodiscard]] bool AppendBlock(std::string_view block, std::string& text);
 
+  // Known once the first bytes have been taken.
+  const std::string& encoding() const { return encoding_; }
+  bool is_marked() const { return marked_; }
+
   // Why a line is refused whose bytes do not fit the encoding, and what to do.
   std::string Complaint() const;
 
@@ -31,5 +36,9 @@ class TextDecoder {
   // Bytes that make no whole character, mark or declaration yet.
   std::string pending_;
 };
+
+// The other way. `instead` gives what to write for a character that the encoding lacks, or throws.
+std::string Encoded(std::string_view text, const std::string& encoding,
+                    const std::function<std::string(char32_t)>& instead);
 
 }  // namespace pentad::io

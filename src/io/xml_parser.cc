@@ -2,6 +2,7 @@
 
 #include <expat.h>
 
+#include <algorithm>
 #include <new>
 
 #include "base/error.h"
@@ -23,8 +24,12 @@ std::string XmlParser::Attributes::Get(std::string_view name, std::string_view o
 }
 
 // The lines are UTF-8 by now, since their reader has heeded the declaration.
-XmlParser::XmlParser(LineReader& lines, Handler& handler)
-    : lines_(lines), handler_(handler), expat_(XML_ParserCreate("UTF-8"), XML_ParserFree) {
+XmlParser::XmlParser(LineReader& lines, Handler& handler) : XmlParser("", handler) {
+  lines_ = &lines;
+}
+
+XmlParser::XmlParser(std::string name, Handler& handler)
+    : name_(std::move(name)), handler_(handler), expat_(XML_ParserCreate("UTF-8"), XML_ParserFree) {
   if (!expat_) throw std::bad_alloc();
   XML_SetUserData(expat_.get(), this);
   SetCallbacks();
@@ -82,7 +87,7 @@ bool XmlParser::ParseMore() {
   // Expat scans an unfinished tag again with each stretch, so short ones would be slow.
   std::string stretch;
   for (std::string piece; !ended_ && stretch.size() < kMebibyte;) {
-    ended_ = !lines_.NextPiece(piece);
+    ended_ = !lines_->NextPiece(piece);
     if (ended_) break;
     // Nothing may come before the declaration.
     if (!started_ && text::IsBlank(piece)) {
@@ -94,13 +99,7 @@ bool XmlParser::ParseMore() {
   }
   if (!started_) return false;
   bytes_since_event_ += stretch.size();
-  if (XML_Parse(expat_.get(), stretch.data(), static_cast<int>(stretch.size()), ended_) !=
-      XML_STATUS_OK) {
-    if (failure_) std::rethrow_exception(failure_);
-    Refuse(fmt::format("this is not valid XML: {}, at column {}. Mend it or export it again.",
-                       XML_ErrorString(XML_GetErrorCode(expat_.get())),
-                       XML_GetCurrentColumnNumber(expat_.get()) + 1));
-  }
+  Parse(stretch, ended_);
   if (bytes_since_event_ > kMostXmlTagBytes) {
     Refuse(fmt::format("this tag or comment is longer than the limit of {} MiB.",
                        kMostXmlTagBytes / kMebibyte));
@@ -108,12 +107,34 @@ bool XmlParser::ParseMore() {
   return true;
 }
 
+void XmlParser::Parse(std::string_view stretch, bool is_last) {
+  if (XML_Parse(expat_.get(), stretch.data(), static_cast<int>(stretch.size()), is_last) !=
+      XML_STATUS_OK) {
+    if (failure_) std::rethrow_exception(failure_);
+    Refuse(fmt::format("this is not valid XML: {}, at column {}. Mend it or export it again.",
+                       XML_ErrorString(XML_GetErrorCode(expat_.get())),
+                       XML_GetCurrentColumnNumber(expat_.get()) + 1));
+  }
+}
+
+void XmlParser::ParseWhole(std::string_view text) {
+  // Nothing may come before the declaration.
+  skipped_bytes_ = std::min(text.find_first_not_of(" \t\r\n"), text.size());
+  blank_lines_above_ = std::ranges::count(text.substr(0, skipped_bytes_), '\n');
+  Parse(text.substr(skipped_bytes_), true);
+}
+
+std::pair<size_t, size_t> XmlParser::bytes_of_event() const {
+  const size_t begin = skipped_bytes_ + XML_GetCurrentByteIndex(expat_.get());
+  return {begin, begin + XML_GetCurrentByteCount(expat_.get())};
+}
+
 int64_t XmlParser::line() const {
   return blank_lines_above_ + static_cast<int64_t>(XML_GetCurrentLineNumber(expat_.get()));
 }
 
 void XmlParser::Refuse(const std::string& what) const {
-  throw InputError("{}:{}: {}", lines_.name(), line(), what);
+  throw InputError("{}:{}: {}", lines_ != nullptr ? lines_->name() : name_, line(), what);
 }
 
 }  // namespace pentad::io

@@ -37,27 +37,35 @@ class XmlParser {
   };
 
   XmlParser(LineReader& lines, Handler& handler);
+  // For a text that is given whole.
+  XmlParser(std::string name, Handler& handler);
   XmlParser(const XmlParser&) = delete;
   XmlParser& operator=(const XmlParser&) = delete;
 
   // Gives the handler the next stretch of the file. False if there was none.
   bool ParseMore();
 
+  void ParseWhole(std::string_view text);
+  // During that, where the tag in hand begins and ends.
+  std::pair<size_t, size_t> bytes_of_event() const;
+
   int64_t line() const;
   [[noreturn]] void Refuse(const std::string& what) const;
 
  private:
   void SetCallbacks();
+  void Parse(std::string_view stretch, bool is_last);
   // Exceptions cannot pass through Expat.
   template <typename Action>
   static void Call(void* parser, const Action& action);
 
-  LineReader& lines_;
+  LineReader* lines_ = nullptr;
+  std::string name_;
   Handler& handler_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> expat_;
   std::vector<std::string> open_;
   int64_t blank_lines_above_ = 0;
-  size_t bytes_since_event_ = 0;
+  size_t bytes_since_event_ = 0, skipped_bytes_ = 0;
   bool started_ = false;
   bool ended_ = false;
   std::exception_ptr failure_;

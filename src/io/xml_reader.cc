@@ -26,13 +26,17 @@ bool SameWrittenLanguage(std::string_view a, std::string_view b) {
 
 // What XLIFF says of a unit's translation.
 struct UnitMarks {
-  bool is_new = false, is_fuzzy = false, is_approved = false, has_empty_sentence = false;
+  bool is_new = false, is_fuzzy = false, is_machines = false, is_approved = false,
+       has_empty_sentence = false;
   int source_sentences = 0, target_sentences = 0;
 
   void Take(const XmlParser::Attributes& attributes) {
     const std::string state = attributes.Get("state");
     is_new |= IsOneOf(state, {"new", "needs-translation", "initial"});
     is_fuzzy |= attributes.Get("state-qualifier") == "fuzzy-match";
+    is_machines |=
+        (attributes.Get("state-qualifier") == "mt-suggestion" && state.starts_with("needs-")) ||
+        (attributes.Get("subState") == "pentad:needs-review" && state == "translated");
     is_approved |= attributes.Get("approved") == "yes" ||
                    IsOneOf(state, {"translated", "signed-off", "final"});
   }
@@ -44,6 +48,7 @@ struct UnitMarks {
     if (is_new && unit.contains("source") && target == FieldText(unit, "source"))
       return "skipped as an untranslated copy";
     if (is_fuzzy && !is_approved) return "skipped as a fuzzy match that nobody has reviewed";
+    if (is_machines) return "skipped as a machine's translation that nobody has reviewed";
     const bool is_partial =
         has_empty_sentence || (target_sentences > 0 && target_sentences < source_sentences);
     return is_partial ? "skipped as partly translated" : "";

@@ -1,10 +1,32 @@
 #include "jobs/infer.h"
 
 #include "base/random.h"
+#include "base/wording.h"
 #include "comm/world.h"
+#include "datasets/document_pairs.h"
+#include "documents/document_file.h"
 #include "io/file_patterns.h"
 
 namespace pentad::jobs {
+namespace {
+
+// Line by line, their markup, keys and times would be translated too.
+void RefuseDocuments(const io::Paths& files, const plan::Data& data) {
+  if (!data.reading.format.empty() || !data.source_column.empty()) return;
+  for (const std::filesystem::path& file : files) {
+    const documents::DocumentFormat* const format = documents::FormatOf(file);
+    if (format == nullptr || format->name == std::string_view("text") ||
+        (format->name == std::string_view("json") &&
+         !datasets::HoldsMessages(file, data.reading.encoding)))
+      continue;
+    throw InputError(
+        "{} is {}, which infer would damage. Use: pentad translate {} --model MODEL --output FILE\n"
+        "To take each line as an input all the same, give --format lines.",
+        file.string(), format->title, QuotedForShell(file.string()));
+  }
+}
+
+}  // namespace
 
 ResumableOutput::Settings SettingsOfResults(const LoadedModel& loaded) {
   const plan::Settings& own = loaded.settings;
@@ -43,7 +65,7 @@ void Infer(const InferPlan& plan, const std::function<void(std::string_view)>& p
   }
   if (options.input.empty()) options.input = {"-"};
   // A missing file is reported before a large model is loaded.
-  if (comm::World().is_leader()) io::ExpandInputs(options.input);
+  if (comm::World().is_leader()) RefuseDocuments(io::ExpandInputs(options.input), plan.asked.data);
   InferRows(LoadedModel(plan, {.with_fingerprint = options.has_output_file()}), options, print);
 }
 

@@ -52,6 +52,38 @@ struct InferPlan : plan::Plan, InferOptions {};
 // gets whole lines as they are ready. Only the leader reads and writes.
 void Infer(const InferPlan& plan, const std::function<void(std::string_view)>& print);
 
+struct TranslateOptions {
+  // A document or a folder of them, and likewise. With no output, the one document is printed.
+  std::filesystem::path input = {}, output = {};
+  std::string format = {}, encoding = {};
+  // Files of pairs, and their columns.
+  io::Paths glossary = {}, reuse = {};
+  std::string source_column = {}, target_column = {};
+};
+
+struct TranslatePlan : plan::Plan, TranslateOptions {};
+
+struct TranslateReport {
+  // A segment with a reason to review it.
+  struct Doubt {
+    std::string file;
+    int64_t line;
+    std::string source, translation;
+    std::vector<std::string> flags;
+    double score;  // For each token.
+  };
+
+  int64_t files = 0, files_done_before = 0;
+  int64_t translated = 0, reused = 0;  // Segments.
+  std::vector<Doubt> doubts;           // The worst first.
+  // Why files of a folder could not be translated. The others were.
+  std::vector<std::string> failures;
+};
+
+// It runs in one process.
+TranslateReport Translate(const TranslatePlan& plan,
+                          const std::function<void(std::string_view)>& print);
+
 struct ServePlan : plan::Plan {
   struct Adapter {
     std::string name, location;
@@ -60,6 +92,8 @@ struct ServePlan : plan::Plan {
   std::string name;
   serve::ServerOptions server;
   std::vector<Adapter> adapters;
+  // Those of a translator that does not know them.
+  text::Languages translates = {};
 };
 
 // Serves the model until a signal asks it to stop, and returns that signal. `ready` gets the

@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "jobs/loaded_model.h"
 #include "jobs/plans.h"
+#include "jobs/served_languages.h"
 #include "serve/server.h"
 
 namespace pentad::jobs {
@@ -38,6 +39,7 @@ int Serve(const ServePlan& plan, const std::function<void(const std::string& url
                                loaded.settings.Generation(),
                                InputMakerOf(loaded.settings)};
   served.truncates_prompts = loaded.settings.data.truncate;
+  served.languages = LanguagesOf(loaded, plan.translates);
   for (size_t i = 0; const auto& [name, location] : plan.adapters) {
     if (std::ranges::count(served.Names(), name) > 0)
       throw InputError("two models are called '{}'. Give each --adapter a name of its own.", name);

@@ -51,6 +51,20 @@ void BindModel(const py::module_& module) {
       .def_readonly("hit_length_limit", &Generation::hit_length_limit)
       .def_readonly("flags", &Generation::flags)
       .def_readonly("probabilities", &Generation::probabilities);
+  using Doubt = TranslationReport::Doubt;
+  py::class_<Doubt>(module, "Doubt")
+      .def_readonly("file", &Doubt::file)
+      .def_readonly("line", &Doubt::line)
+      .def_readonly("source", &Doubt::source)
+      .def_readonly("translation", &Doubt::translation)
+      .def_readonly("flags", &Doubt::flags);
+  py::class_<TranslationReport>(module, "TranslationReport")
+      .def_readonly("files", &TranslationReport::files)
+      .def_readonly("files_done_before", &TranslationReport::files_done_before)
+      .def_readonly("translated", &TranslationReport::translated)
+      .def_readonly("reused", &TranslationReport::reused)
+      .def_readonly("review", &TranslationReport::review)
+      .def_readonly("failures", &TranslationReport::failures);
   py::class_<Encoding>(module, "Encoding")
       .def_readonly("width", &Encoding::width)
       .def("values", [](const Encoding& encoding) { return BytesOf(encoding.values); });
@@ -63,6 +77,13 @@ void BindModel(const py::module_& module) {
           "generate",
           [](Model& model, const Texts& inputs, const Flags& flags) {
             return model.Generate(inputs, SettingsOf(flags), SignalWatch());
+          },
+          WithoutGil())
+      .def(
+          "translate",
+          [](Model& model, const std::string& input, const std::string& output,
+             const Flags& flags) {
+            return model.Translate(input, output, SettingsOf(flags), SignalWatch());
           },
           WithoutGil())
       .def(

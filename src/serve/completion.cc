@@ -19,6 +19,10 @@ decode::GeneratorOptions OptionsFor(const Order& order, const ServedModel& serve
   options.search = order.search;
   options.text.truncates = order.truncate;
   options.text.prefix = order.prefix.value_or(options.text.prefix);
+  if (order.direction) {
+    options.text.by_sentence = true;
+    options.text.raw = false;
+  }
   return options;
 }
 
@@ -27,13 +31,14 @@ decode::GeneratorOptions OptionsFor(const Order& order, const ServedModel& serve
 Completion::Completion(Order order, const ServedModel& served, Engine& engine,
                        std::function<void()> on_news)
     : order_(std::move(order)),
-      vocabulary_(served.VocabularyOf(order_.adapter)),
+      vocabulary_(order_.direction && order_.direction->vocabulary
+                      ? *order_.direction->vocabulary
+                      : served.VocabularyOf(order_.adapter)),
       passages_(vocabulary_, OptionsFor(order_, served)),
       most_requests_(engine.limits().sequences),
       choices_(order_.prompts.size() * order_.outputs),
       unfinished_(choices_.size()) {
-  Engine::Work work = {.search = passages_.options().search,
-                       .watched = order_.stream || !order_.stops.empty(),
+  Engine::Work work = {.watched = order_.stream || !order_.stops.empty(),
                        .on_news = std::move(on_news)};
   for (size_t prompt = 0; prompt < order_.prompts.size(); ++prompt) {
     AddDrafts(prompt, served, work);
@@ -50,21 +55,55 @@ Completion::Completion(Order order, const ServedModel& served, Engine& engine,
   accepted_at_ = MonotonicSeconds();
 }
 
-void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Work& work) {
+void Completion::RefuseLength(size_t prompt, int64_t excess) const {
+  const int64_t limit = passages_.options().limits.source;
+  throw Refusal(
+      Refusal::kTooManyTokens,
+      fmt::format(
+          "Input {} has {} tokens, and this server's limit is {} (--max-source-length). Shorten it{}.",
+          prompt + 1, limit + excess, limit,
+          order_.token_prompts.empty() && !order_.direction ? ", or send \"truncate\": true" : ""));
+}
+
+decode::Passage Completion::PassageOfText(size_t prompt, const ServedModel& served) const {
   const InputMaker& input_for =
       order_.adapter > 0 ? served.adapters[order_.adapter - 1].input_for : served.input_for;
-  const decode::Passage passage =
-      passages_.Make(input_for(order_.prompts[prompt], prompt), 0, order_.max_tokens);
-  if (!passage.refusal().empty() && passage.source_tokens_cut() == 0)
-    throw Refusal(Refusal::kInvalid, fmt::format("Input {}: {}", prompt + 1, passage.refusal()));
-  if (!passage.refusal().empty()) {
-    const int64_t limit = passages_.options().limits.source;
+  const std::string input = input_for(order_.prompts[prompt], prompt);
+  decode::Passage passage = passages_.Make(
+      order_.direction ? order_.direction->prompt + input : input, 0, order_.max_tokens);
+  if (passage.refusal().empty()) return passage;
+  if (passage.source_tokens_cut() > 0) RefuseLength(prompt, passage.source_tokens_cut());
+  throw Refusal(Refusal::kInvalid, fmt::format("Input {}: {}", prompt + 1, passage.refusal()));
+}
+
+decode::Passage Completion::PassageOfTokens(size_t prompt) const {
+  const Order::Tokens& tokens = order_.token_prompts[prompt];
+  const decode::GeneratorOptions& options = passages_.options();
+  decode::Request request{.inputs = tokens.input,
+                          .max_length = options.limits.target,
+                          .decoder_start = options.special.decoder_start};
+  const int64_t excess =
+      tokens.is_framed ? std::ssize(request.inputs) - options.limits.source
+                       : data::FrameSource(request.inputs, options.limits.source, vocabulary_);
+  if (excess > 0) RefuseLength(prompt, excess);
+  const int64_t given =
+      tokens.output.empty() ? 0 : std::ssize(passages_.start()) + std::ssize(tokens.output);
+  if (given >= options.limits.target)
     throw Refusal(
         Refusal::kTooManyTokens,
-        fmt::format(
-            "Input {} has {} tokens, and this server's limit is {} (--max-source-length). Shorten it, or send \"truncate\": true.",
-            prompt + 1, limit + passage.source_tokens_cut(), limit));
-  }
+        fmt::format("Output {} has {} tokens, and this server's limit is {} (--max-length).",
+                    prompt + 1, given + 1, options.limits.target));
+  if (const std::optional<int64_t> most =
+          order_.max_tokens ? order_.max_tokens : options.text.most_tokens)
+    request.max_length = std::min(request.max_length, given + *most);
+  decode::Passage passage = passages_.Make(std::move(request));
+  if (given > 0) passage.requests[0].prefix = tokens.output;
+  return passage;
+}
+
+void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Work& work) {
+  const decode::Passage passage =
+      order_.token_prompts.empty() ? PassageOfText(prompt, served) : PassageOfTokens(prompt);
   for (const decode::Request& request : passage.requests)
     prompt_tokens_ += std::ssize(request.inputs);
   for (size_t output = 0; output < static_cast<size_t>(order_.outputs);
@@ -75,6 +114,8 @@ void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Wor
     for (decode::Request request : passage.requests) {
       request.id = static_cast<int64_t>(id + request.id);
       request.adapter = order_.adapter;
+      request.search = passages_.options().search;
+      request.alternatives = order_.alternatives;
       work.requests.emplace(work.requests.size(), std::move(request));
       draft.results.emplace_back(1);
       draft.is_finished.push_back(false);
@@ -94,6 +135,10 @@ void Completion::Advance() {
   std::set<const Draft*> changed;
   for (auto& [sequence, progress] : job_->TakeNews()) {
     Draft& draft = std::ranges::upper_bound(drafts_, sequence, {}, &Draft::first_sequence)[-1];
+    // The code of a language, which a model may start with, is no part of its text.
+    for (decode::Hypothesis& one : progress.hypotheses)
+      one.odds.erase(one.odds.begin(), one.odds.begin() + std::min(std::ssize(passages_.start()),
+                                                                   std::ssize(one.odds)));
     draft.results[sequence - draft.first_sequence] = std::move(progress.hypotheses);
     draft.is_finished[sequence - draft.first_sequence] = progress.finished;
     changed.insert(&draft);
@@ -127,7 +172,7 @@ void Completion::Extend(const Draft& draft) {
   if (!FindStop(SettledPart(text, {}), order_.stops)) {
     choices_[draft.first_choice].text =
         EchoOf(draft.first_choice).append(SettledPart(text, order_.stops));
-  } else if (ChoicesPerDraft() == 1) {
+  } else if (ChoicesPerDraft() == 1 && !order_.alternatives) {
     for (size_t i = 0; i < draft.results.size(); ++i) job_->Cancel(draft.first_sequence + i);
     Finish(draft, {.outputs = {{text}}});
   }
@@ -147,6 +192,8 @@ void Completion::Finish(const Draft& draft, const decode::Translation& translati
     made.hit_length_limit = !stop && output.hit_length_limit;
     if (!stop) made.score = output.score;
     made.tokens = stop ? TokensThrough(draft, rank, text) : output.tokens;
+    made.odds.assign(output.odds.begin(),
+                     output.odds.begin() + std::min(made.tokens, std::ssize(output.odds)));
     made.input_tokens_cut = draft.passage.source_tokens_cut();
     if (rank == 0 && !stop) made.flags = translation.flags;
     made.probabilities = translation.probabilities;

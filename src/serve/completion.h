@@ -25,6 +25,7 @@ struct Choice {
   int64_t tokens = 0;           // With the end token.
   int64_t input_tokens_cut = 0;
   // As a Translation's.
+  std::vector<decode::TokenOdds> odds;
   std::vector<std::string> flags;
   std::vector<std::pair<std::string, double>> probabilities;
 };
@@ -40,6 +41,7 @@ class Completion {
   bool done() const { return unfinished_ == 0; }
 
   const Order& order() const { return order_; }
+  const text::Vocabulary& vocabulary() const { return vocabulary_; }
   // Those of the first prompt, then those of the second, and so on.
   const std::vector<Choice>& choices() const { return choices_; }
   int64_t prompt_tokens() const { return prompt_tokens_; }
@@ -59,6 +61,9 @@ class Completion {
   size_t ChoicesPerDraft() const {
     return passages_.options().search.beam > 1 ? order_.outputs : 1;
   }
+  [[noreturn]] void RefuseLength(size_t prompt, int64_t excess) const;
+  decode::Passage PassageOfText(size_t prompt, const ServedModel& served) const;
+  decode::Passage PassageOfTokens(size_t prompt) const;
   void AddDrafts(size_t prompt, const ServedModel& served, Engine::Work& work);
   std::string EchoOf(size_t choice) const;
   void Extend(const Draft& draft);

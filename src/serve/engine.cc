@@ -71,12 +71,10 @@ void Engine::Job::Cancel(size_t sequence) {
   mailbox_->news.erase(sequence);
 }
 
-Engine::Engine(const ServedModel& served, const Limits& limits)
-    : served_(served),
-      limits_(limits),
-      last_search_(decode::PassageMaker(served.vocabulary, served.decoding).options().search) {
+Engine::Engine(const ServedModel& served, const Limits& limits) : served_(served), limits_(limits) {
+  MakeGenerator();
   const decode::Request probe = {{served.vocabulary.special().end}, 1};
-  GeneratorFor(last_search_).Generate({&probe, 1});
+  generator_->Generate({&probe, 1});
 }
 
 void Engine::Run(const std::function<bool()>& asked_to_stop) {
@@ -116,9 +114,8 @@ Engine::Counts Engine::counts() const {
 std::vector<Claim> Engine::Claims() const {
   std::vector<Claim> claims;
   for (const std::shared_ptr<Mailbox>& job : jobs_) {
-    claims.push_back({.search = job->work.search,
-                      .waiting = std::ssize(job->work.requests),
-                      .started = std::ssize(job->running)});
+    claims.push_back(
+        {.waiting = std::ssize(job->work.requests), .started = std::ssize(job->running)});
   }
   return claims;
 }
@@ -150,11 +147,10 @@ void Engine::DropWithdrawn() {
 // The generator is given only what it has room for, since it starts inputs in the order they came.
 void Engine::StartSequences() {
   std::set<std::shared_ptr<Mailbox>> served;
-  for (const size_t place : InputsToStart(Claims(), last_search_, served_.decoding.batch_size)) {
+  for (const size_t place : InputsToStart(Claims(), served_.decoding.batch_size)) {
     const std::shared_ptr<Mailbox>& job = *served.insert(jobs_[place]).first;
     auto next = job->work.requests.extract(job->work.requests.begin());
     job->running.insert(next.key());
-    next.mapped().search = job->work.search;
     started_.emplace(generator_->Add(std::move(next.mapped())), Started{job, next.key()});
   }
   std::stable_partition(jobs_.begin(), jobs_.end(),
@@ -179,13 +175,10 @@ void Engine::Publish(std::vector<decode::Generator::Finished> finished) {
 }
 
 void Engine::Step(std::unique_lock<std::mutex>& lock) {
-  const std::shared_ptr<Mailbox> first =
-      started_.empty() ? jobs_[NextTurn(Claims(), last_search_)] : nullptr;
   try {
-    if (first) {
-      last_search_ = first->work.search;
+    if (!generator_) {
       lock.unlock();
-      GeneratorFor(last_search_);
+      MakeGenerator();
       lock.lock();
     }
     StartSequences();
@@ -200,24 +193,24 @@ void Engine::Step(std::unique_lock<std::mutex>& lock) {
     if (!lock.owns_lock()) lock.lock();
     started_.clear();
     for (const std::shared_ptr<Mailbox>& job : jobs_) {
-      if (had_generator ? !job->running.empty() : job == first) job->Fail(error.what());
+      if (had_generator ? !job->running.empty() : job->unfinished() > 0) job->Fail(error.what());
     }
   }
 }
 
-decode::Generator& Engine::GeneratorFor(const decode::SearchOptions& search) {
-  if (!generator_ || !search.SharesBatchWith(generator_->options().search)) {
-    generator_.reset();
-    decode::GeneratorOptions options = served_.decoding;
-    options.search = search;
-    options.special = served_.vocabulary.special();
-    for (const ServedAdapter& adapter : served_.adapters) {
-      options.limits.source = std::max(options.limits.source, adapter.decoding.limits.source);
-      options.limits.target = std::max(options.limits.target, adapter.decoding.limits.target);
-    }
-    generator_ = std::make_unique<decode::Generator>(served_.model, served_.backend, options);
+void Engine::MakeGenerator() {
+  decode::GeneratorOptions options =
+      decode::PassageMaker(served_.vocabulary, served_.decoding).options();
+  // A model with labels has a hypothesis for each.
+  int64_t widest = std::max(options.search.beam, std::ssize(options.text.labels));
+  for (const ServedAdapter& adapter : served_.adapters) {
+    const decode::GeneratorOptions& own = adapter.decoding;
+    options.limits.source = std::max(options.limits.source, own.limits.source);
+    options.limits.target = std::max(options.limits.target, own.limits.target);
+    widest = std::max({widest, own.search.beam, std::ssize(own.text.labels)});
   }
-  return *generator_;
+  options.widest_beam = widest;
+  generator_ = std::make_unique<decode::Generator>(served_.model, served_.backend, options);
 }
 
 }  // namespace pentad::serve

@@ -16,15 +16,11 @@ namespace pentad::serve {
 
 // Continuous batching. Any thread may submit work, and the one in Run decodes it. That thread only
 // leaves news for the others to collect, so none of them can hold it up.
-//
-// A back end has room for one generator. So jobs whose searches can share a batch do, and others
-// take turns.
 class Engine {
   struct Mailbox;
 
  public:
   struct Work {
-    decode::SearchOptions search;
     // The sequences to decode, under numbers of the caller's choice.
     std::map<size_t, decode::Request> requests = {};
     // Whether there is news of a sequence before it finishes.
@@ -97,7 +93,7 @@ class Engine {
   void Publish(std::vector<decode::Generator::Finished> finished);
 
   void Step(std::unique_lock<std::mutex>& lock);
-  decode::Generator& GeneratorFor(const decode::SearchOptions& search);
+  void MakeGenerator();
 
   const ServedModel& served_;
   const Limits limits_;
@@ -109,7 +105,6 @@ class Engine {
   bool stopping_ = false;
 
   // Only the thread in Run uses these.
-  decode::SearchOptions last_search_;
   std::unique_ptr<decode::Generator> generator_;
   std::map<decode::Generator::Ticket, Started> started_;
 };

@@ -8,10 +8,6 @@ namespace {
 // This part of the batch is kept for requests that have nothing in it, so that they start at once.
 constexpr int64_t kSlotsPerSpareSlot = 16;
 
-bool WaitsForAnotherSearch(const Claim& claim, const decode::SearchOptions& search) {
-  return claim.waiting > 0 && !claim.search.SharesBatchWith(search);
-}
-
 }  // namespace
 
 int64_t QueueSeenBy(int64_t inputs, std::span<const Claim> claims) {
@@ -20,35 +16,20 @@ int64_t QueueSeenBy(int64_t inputs, std::span<const Claim> claims) {
   return total;
 }
 
-size_t NextTurn(std::span<const Claim> claims, const decode::SearchOptions& last) {
-  auto next = std::ranges::find_if(
-      claims, [&](const Claim& claim) { return WaitsForAnotherSearch(claim, last); });
-  if (next == claims.end()) {
-    next = std::ranges::find_if(claims, [](const Claim& claim) { return claim.waiting > 0; });
-  }
-  return next - claims.begin();
-}
-
-std::vector<size_t> InputsToStart(std::span<const Claim> claims,
-                                  const decode::SearchOptions& search, int64_t slots) {
+std::vector<size_t> InputsToStart(std::span<const Claim> claims, int64_t slots) {
   // On a processor a step takes as long as its rows, so a fuller batch would slow the others.
   const bool is_shared = std::ranges::count_if(claims, [](const Claim& claim) {
                            return claim.waiting + claim.started > 0;
                          }) > 1;
   const int64_t most_each = is_shared ? (slots + 1) / 2 : slots;
   int64_t free = slots, waiting = 0, newcomers = 0;
-  bool has_rival = false;
   std::vector<int64_t> left;
   for (const Claim& claim : claims) {
-    const bool is_rival = WaitsForAnotherSearch(claim, search);
-    has_rival |= is_rival;
     free -= claim.started;
-    left.push_back(is_rival ? 0 : std::clamp<int64_t>(most_each - claim.started, 0, claim.waiting));
+    left.push_back(std::clamp<int64_t>(most_each - claim.started, 0, claim.waiting));
     waiting += left.back();
     if (left.back() > 0 && claim.started == 0) ++newcomers;
   }
-  // The batch drains, so that the turn ends.
-  if (has_rival && free < slots) return {};
 
   std::vector<size_t> chosen;
   const auto go_round = [&](int64_t slots_to_leave, bool newcomers_only) {

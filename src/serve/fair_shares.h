@@ -4,14 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "decode/search.h"
-
 // How requests share the queue and the batch, so that a small one never waits for a large one.
 namespace pentad::serve {
 
 // A request's unfinished inputs. In a list of claims, those served longest ago come first.
 struct Claim {
-  decode::SearchOptions search = {};
   int64_t waiting = 0, started = 0;
 };
 
@@ -19,11 +16,7 @@ struct Claim {
 // request, so what a larger one has beyond its size does not count.
 int64_t QueueSeenBy(int64_t inputs, std::span<const Claim> claims);
 
-// For an empty batch, the claim whose search comes after `last`. One must have inputs waiting.
-size_t NextTurn(std::span<const Claim> claims, const decode::SearchOptions& last);
-
-// For each input that should now join a batch of that search and size, the place of its claim.
-std::vector<size_t> InputsToStart(std::span<const Claim> claims,
-                                  const decode::SearchOptions& search, int64_t slots);
+// For each input that should now join a batch of that size, the place of its claim.
+std::vector<size_t> InputsToStart(std::span<const Claim> claims, int64_t slots);
 
 }  // namespace pentad::serve

@@ -2,119 +2,18 @@
 
 #include <algorithm>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <random>
 #include <utility>
 
 #include <fmt/ranges.h>
-#include "base/wording.h"
-#include "serve/refusal.h"
+#include "io/chat.h"
+#include "io/column_names.h"
+#include "serve/fields.h"
 
 namespace pentad::serve {
 namespace {
 
-constexpr int64_t kMostOutputs = 128, kMostStops = 16;
 constexpr int64_t kLargestInteger = std::numeric_limits<int64_t>::max();
-
-// The fields of a JSON object, in which null means absent. A client's values are never copied or
-// printed, since both recurse as deep as the client cares to nest.
-class Fields {
- public:
-  explicit Fields(const nlohmann::json& object) : object_(object) {}
-
-  [[noreturn]] static void Fail(const std::string& name, std::string_view rule,
-                                Refusal::Kind kind = Refusal::kInvalid) {
-    throw Refusal(kind, fmt::format("'{}' {}.", name, rule), name);
-  }
-
-  const nlohmann::json* Find(const std::string& name) {
-    known_.push_back(name);
-    const auto found = object_.find(name);
-    return found == object_.end() || found->is_null() ? nullptr : &*found;
-  }
-
-  bool Flag(const std::string& name, bool fallback = false) {
-    const nlohmann::json* value = Find(name);
-    if (value && !value->is_boolean()) Fail(name, "must be true or false");
-    return value ? value->get<bool>() : fallback;
-  }
-
-  std::optional<std::string> Text(const std::string& name) {
-    const nlohmann::json* value = Find(name);
-    if (!value) return std::nullopt;
-    if (!value->is_string()) Fail(name, "must be a string");
-    return value->get<std::string>();
-  }
-
-  // One string counts as a list.
-  std::vector<std::string> Texts(const std::string& name) {
-    const nlohmann::json* value = Find(name);
-    if (!value) return {};
-    if (value->is_string()) return {value->get<std::string>()};
-    if (!value->is_array() || !std::all_of(value->begin(), value->end(),
-                                           [](const auto& item) { return item.is_string(); })) {
-      Fail(name, "must be a string or a list of strings");
-    }
-    return value->get<std::vector<std::string>>();
-  }
-
-  std::optional<int64_t> Integer(const std::string& name, int64_t least, int64_t most) {
-    const nlohmann::json* value = Find(name);
-    if (!value) return std::nullopt;
-    const bool fits = value->is_number_unsigned()
-                          ? std::cmp_less_equal(value->get<uint64_t>(), most)
-                          : value->is_number_integer();
-    if (!fits || value->get<int64_t>() < least) {
-      Fail(name, fmt::format("must be a whole number from {} to {}", least, most));
-    }
-    return value->get<int64_t>();
-  }
-
-  std::optional<double> Number(const std::string& name, double least, double most) {
-    const nlohmann::json* value = Find(name);
-    if (!value) return std::nullopt;
-    if (!value->is_number() || value->get<double>() < least || value->get<double>() > most) {
-      Fail(name, fmt::format("must be a number from {} to {}", least, most));
-    }
-    return value->get<double>();
-  }
-
-  // For a field that we lack, which some clients always send with the value that does nothing.
-  void AllowOnly(const std::string& name, const nlohmann::json& neutral) {
-    const nlohmann::json* value = Find(name);
-    if (value && *value != neutral) {
-      Fail(name, "is not supported; leave it out", Refusal::kUnsupported);
-    }
-  }
-
-  void RefuseOthers() const {
-    constexpr size_t kLongestName = 64;
-    for (auto field = object_.begin(); field != object_.end(); ++field) {
-      if (field->is_null() || std::ranges::count(known_, field.key()) > 0) continue;
-      const std::string name = field.key().substr(0, kLongestName);
-      throw Refusal(Refusal::kUnsupported,
-                    fmt::format("There is no field '{}'.{}", name, DidYouMean(name, known_)), name);
-    }
-  }
-
- private:
-  const nlohmann::json& object_;
-  std::vector<std::string> known_;
-};
-
-nlohmann::json ParseBody(std::string_view body) {
-  nlohmann::json object;
-  try {
-    object = nlohmann::json::parse(body);
-  } catch (const nlohmann::json::parse_error& error) {
-    throw Refusal(Refusal::kInvalid,
-                  fmt::format("The body is not valid JSON in UTF-8, at byte {}.", error.byte));
-  } catch (const nlohmann::json::out_of_range&) {
-    throw Refusal(Refusal::kInvalid, "The body has a number that is too large.");
-  }
-  if (!object.is_object()) throw Refusal(Refusal::kInvalid, "The body must be a JSON object.");
-  return object;
-}
 
 void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
   using Method = decode::SearchOptions::Method;
@@ -143,6 +42,8 @@ void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
   steering.min_length =
       fields.Integer("min_length", 0, served.DecodingOf(order.adapter).limits.target)
           .value_or(steering.min_length);
+  steering.presence_penalty = fields.Number("presence_penalty", -2, 2).value_or(0);
+  steering.frequency_penalty = fields.Number("frequency_penalty", -2, 2).value_or(0);
   order.prefix = fields.Text("prefix");
   if (search.method == Method::kSample) search.beam = 1;
   if (search.beam > 1 && order.outputs > search.beam) {
@@ -151,24 +52,24 @@ void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
   }
 }
 
+void ReadLengthLimit(Fields& fields, const std::string& name, int64_t least,
+                     const ServedModel& served, Order& order) {
+  const std::optional<int64_t> limit = fields.Integer(name, least, kLargestInteger);
+  const int64_t most = MostTokens(served.DecodingOf(order.adapter));
+  if (limit > most) {
+    Fields::Fail(name, fmt::format("is over this server's limit of {} (--max-length)", most),
+                 Refusal::kTooManyTokens);
+  }
+  if (limit) order.max_tokens = limit;
+}
+
+// All but the prompts, which must be in the field of that name.
 Order ReadSharedFields(Fields& fields, const std::string& prompts_field,
                        const ServedModel& served) {
   Order order;
   if (const auto name = fields.Text("model")) order.adapter = RequireModel(*name, served);
   if (!fields.Find(prompts_field)) Fields::Fail(prompts_field, "is required");
-  order.prompts = fields.Texts(prompts_field);
   order.outputs = fields.Integer("n", 1, kMostOutputs).value_or(1);
-  const decode::GeneratorOptions& decoding = served.DecodingOf(order.adapter);
-  // A limit that came with the model ends its outputs, and is no reason to refuse a request.
-  const bool is_models_own = decoding.text.most_tokens && decoding.text.limits_each_sentence;
-  const int64_t most_tokens =
-      std::max(decoding.limits.target, is_models_own ? data::kLongestText : 0);
-  order.max_tokens = fields.Integer("max_tokens", 1, kLargestInteger);
-  if (order.max_tokens > most_tokens) {
-    Fields::Fail("max_tokens",
-                 fmt::format("is over this server's limit of {} (--max-length)", most_tokens),
-                 Refusal::kTooManyTokens);
-  }
   order.stops = fields.Texts("stop");
   if (std::ssize(order.stops) > kMostStops || std::ranges::count(order.stops, "") > 0) {
     Fields::Fail("stop", fmt::format("takes up to {} strings, none of them empty", kMostStops));
@@ -177,27 +78,141 @@ Order ReadSharedFields(Fields& fields, const std::string& prompts_field,
   return order;
 }
 
-}  // namespace
-
-Order ReadCompletionsOrder(std::string_view body, const ServedModel& served) {
-  const nlohmann::json object = ParseBody(body);
-  Fields fields(object);
-  Order order = ReadSharedFields(fields, "prompt", served);
-  if (order.prompts.empty()) Fields::Fail("prompt", "is an empty list");
+void ReadOpenAiFields(Fields& fields, const ServedModel& served, Order& order) {
   order.truncate = fields.Flag("truncate", served.truncates_prompts);
-  order.echo = fields.Flag("echo");
   order.stream = fields.Flag("stream");
   if (const nlohmann::json* options = fields.Find("stream_options")) {
     if (!options->is_object()) Fields::Fail("stream_options", "must be an object");
     order.stream_usage = Fields(*options).Flag("include_usage");
   }
   fields.Text("user");
-  fields.AllowOnly("best_of", order.outputs);
-  fields.AllowOnly("frequency_penalty", 0);
-  fields.AllowOnly("presence_penalty", 0);
   fields.AllowOnly("logit_bias", nlohmann::json::object());
-  fields.AllowOnly("logprobs", false);
+}
+
+// A list of ids is one prompt.
+std::vector<std::vector<int32_t>> TokenPromptsIn(const nlohmann::json& prompt,
+                                                 int32_t vocabulary_size) {
+  std::vector<std::vector<int32_t>> prompts;
+  const auto add = [&](const nlohmann::json& ids) {
+    const auto is_id = [&](const nlohmann::json& id) {
+      return id.is_number_unsigned() && std::cmp_less(id.get<uint64_t>(), vocabulary_size);
+    };
+    if (!ids.is_array() || ids.empty() || !std::all_of(ids.begin(), ids.end(), is_id))
+      Fields::Fail("prompt",
+                   fmt::format("must be text, or token ids from 0 to {}", vocabulary_size - 1));
+    prompts.push_back(ids.get<std::vector<int32_t>>());
+  };
+  if (!prompt[0].is_array()) add(prompt);
+  if (prompt[0].is_array()) std::for_each(prompt.begin(), prompt.end(), add);
+  return prompts;
+}
+
+void ReadPrompts(Fields& fields, const text::Vocabulary& vocabulary, Order& order) {
+  const nlohmann::json& prompt = *fields.Find("prompt");
+  if (prompt.is_array() && prompt.empty()) Fields::Fail("prompt", "is an empty list");
+  const int32_t end = vocabulary.special().end;
+  const auto refuse_to_score = [&] {
+    Fields::Fail(
+        "prompt",
+        fmt::format(
+            "cannot be scored, since the model gives probabilities only for outputs. Send token ids: the input, the end token ({}), and then the output to score",
+            end));
+  };
+  const bool scores = order.echo && order.alternatives;
+  if (!prompt.is_array() || prompt[0].is_string()) {
+    if (scores) refuse_to_score();
+    order.prompts = fields.Texts("prompt");
+    return;
+  }
+  for (const std::vector<int32_t>& ids : TokenPromptsIn(prompt, vocabulary.size())) {
+    auto last = std::ranges::find(ids, end);
+    if (last == ids.end() && scores) refuse_to_score();
+    const bool is_framed = last != ids.end();
+    const std::vector<int32_t>& after = vocabulary.frame().after_source;
+    if (is_framed) last = std::mismatch(last + 1, ids.end(), after.begin(), after.end()).first;
+    if (last != ids.end() && (!order.echo || order.prefix))
+      Fields::Fail("prompt", "has tokens after the end token, which needs 'echo' and no 'prefix'");
+    order.token_prompts.push_back({{ids.begin(), last}, {last, ids.end()}, is_framed});
+    order.prompts.push_back(vocabulary.Decode(ids));
+  }
+}
+
+std::string ContentOf(const nlohmann::json* content) {
+  if (content != nullptr && content->is_string()) return content->get<std::string>();
+  if (content == nullptr || !content->is_array())
+    Fields::Fail("messages", "must each have a 'content' that is text or a list of parts");
+  std::string text;
+  for (const nlohmann::json& part : *content) {
+    if (!part.is_object() || !part.contains("text") || !part["text"].is_string() ||
+        Fields(part).Text("type") != "text")
+      Fields::Fail("messages", "may have only parts of the type 'text'", Refusal::kUnsupported);
+    io::AppendToInstruction(part["text"].get_ref<const std::string&>(), text);
+  }
+  return text;
+}
+
+std::string PromptOf(const nlohmann::json& messages) {
+  if (!messages.is_array() || messages.empty())
+    Fields::Fail("messages", "must be a list of messages");
+  std::vector<io::Turn> turns;
+  for (const nlohmann::json& message : messages) {
+    if (!message.is_object()) Fields::Fail("messages", "must be a list of objects");
+    Fields fields(message);
+    const std::string role = fields.Text("role").value_or("");
+    if (!io::IsOneOf(role, {"system", "developer", "user", "assistant", "tool"}))
+      Fields::Fail("messages",
+                   "must each have the role system, developer, user, assistant or tool");
+    fields.AllowOnly("tool_calls", nlohmann::json::array());
+    turns.push_back({role == "developer" ? "system" : role, ContentOf(fields.Find("content"))});
+  }
+  if (turns.back().role == "assistant")
+    Fields::Fail("messages",
+                 "ends with the assistant's turn. Give the start of a reply as 'prefix'");
+  return io::RenderTurns(turns);
+}
+
+}  // namespace
+
+int64_t MostTokens(const decode::GeneratorOptions& decoding) {
+  // A limit that came with the model ends its outputs, and is no reason to refuse a request.
+  const bool is_models_own = decoding.text.most_tokens && decoding.text.limits_each_sentence;
+  return std::max(decoding.limits.target, is_models_own ? data::kLongestText : 0);
+}
+
+Order ReadCompletionsOrder(std::string_view body, const ServedModel& served) {
+  const nlohmann::json object = ParseBody(body);
+  Fields fields(object);
+  Order order = ReadSharedFields(fields, "prompt", served);
+  ReadOpenAiFields(fields, served, order);
+  order.echo = fields.Flag("echo");
+  if (const nlohmann::json* asked = fields.Find("logprobs"); asked != nullptr && *asked != false)
+    order.alternatives = fields.Integer("logprobs", 0, kMostAlternatives);
+  ReadPrompts(fields, served.VocabularyOf(order.adapter), order);
+  const bool has_outputs_to_score =
+      !order.token_prompts.empty() &&
+      std::ranges::none_of(order.token_prompts,
+                           [](const Order::Tokens& one) { return one.output.empty(); });
+  ReadLengthLimit(fields, "max_tokens", has_outputs_to_score ? 0 : 1, served, order);
+  fields.AllowOnly("best_of", order.outputs);
   fields.AllowOnly("suffix", "");
+  fields.RefuseOthers();
+  return order;
+}
+
+Order ReadChatOrder(std::string_view body, const ServedModel& served) {
+  const nlohmann::json object = ParseBody(body);
+  Fields fields(object);
+  Order order = ReadSharedFields(fields, "messages", served);
+  ReadOpenAiFields(fields, served, order);
+  order.prompts = {PromptOf(*fields.Find("messages"))};
+  for (const char* name : {"max_tokens", "max_completion_tokens"})
+    ReadLengthLimit(fields, name, 1, served, order);
+  const std::optional<int64_t> alternatives = fields.Integer("top_logprobs", 0, kMostAlternatives);
+  if (fields.Flag("logprobs") || alternatives > 0) order.alternatives = alternatives.value_or(0);
+  fields.AllowOnly("tools", nlohmann::json::array());
+  fields.AllowOnly("tool_choice", "none");
+  fields.AllowOnly("response_format", {{"type", "text"}});
+  fields.AllowOnly("store", false);
   fields.RefuseOthers();
   return order;
 }
@@ -206,6 +221,8 @@ Order ReadGenerateOrder(std::string_view body, const ServedModel& served) {
   const nlohmann::json object = ParseBody(body);
   Fields fields(object);
   Order order = ReadSharedFields(fields, "inputs", served);
+  order.prompts = fields.Texts("inputs");
+  ReadLengthLimit(fields, "max_tokens", 1, served, order);
   order.truncate = fields.Flag("truncate", served.DecodingOf(order.adapter).text.truncates);
   fields.RefuseOthers();
   return order;

@@ -10,9 +10,23 @@
 
 namespace pentad::serve {
 
+inline constexpr int64_t kMostOutputs = 128, kMostStops = 16, kMostAlternatives = 20;
+
 // What a client asks for.
 struct Order {
+  struct Tokens {
+    std::vector<int32_t> input;
+    std::vector<int32_t> output;  // What the model is made to write first.
+    bool is_framed;               // Whether the input has its end token.
+  };
+
   std::vector<std::string> prompts;
+  // If the prompts came as ids, one for each.
+  std::vector<Tokens> token_prompts;
+  // If it is set, the prompts are texts to translate so.
+  std::optional<Direction> direction;
+  // As decode::Request's.
+  std::optional<int64_t> alternatives;
   int32_t adapter = 0;  // From 1; 0 is the model alone.
   int64_t outputs = 1;  // For each prompt.
   std::optional<int64_t> max_tokens;
@@ -26,8 +40,12 @@ struct Order {
   bool echo = false, stream = false, stream_usage = false;
 };
 
+// The most that `max_tokens` may be.
+int64_t MostTokens(const decode::GeneratorOptions& decoding);
+
 // Each reads a JSON body, and throws a Refusal for a field that it could not honour.
 Order ReadCompletionsOrder(std::string_view body, const ServedModel& served);
+Order ReadChatOrder(std::string_view body, const ServedModel& served);
 Order ReadGenerateOrder(std::string_view body, const ServedModel& served);
 
 // Throws a Refusal unless it is the name of the model or of an adapter. Returns the adapter's

@@ -35,12 +35,22 @@ input { width: 7rem; margin-left: .3rem; }
 select { max-width: 14rem; margin-left: .3rem; }
 button { min-width: 7rem; border-color: var(--accent); background: var(--accent);
   color: var(--on-accent); font-weight: 600; cursor: pointer; }
+.controls:has(#source) { margin: 0 0 1rem; }
+#labels { margin-top: 1rem; border-spacing: 0 .2rem; }
+#labels th { padding-right: 1rem; text-align: start; font-weight: 400; overflow-wrap: anywhere; }
+#labels td { padding-right: .75rem; text-align: end; font-variant-numeric: tabular-nums; }
+progress { width: min(14rem, 35vw); accent-color: var(--accent); }
 #status { min-height: 1.5em; }
 #status.bad { color: var(--bad); }
+a { color: var(--accent); }
 footer { border-top: 1px solid var(--line); padding-top: 1rem; }
 </style>
 <header><h1>Pentad</h1><span id="model"></span></header>
 <form id="form">
+  <div class="controls" id="languages" hidden>
+    <label>From <select id="source"></select></label>
+    <label>To <select id="target"></select></label>
+  </div>
   <div class="panes">
     <div><label for="input">Input</label>
       <textarea id="input" dir="auto" autofocus
@@ -50,17 +60,18 @@ footer { border-top: 1px solid var(--line); padding-top: 1rem; }
   <div class="controls">
     <button id="run">Run</button>
     <label id="adapter-label" hidden>Adapter <select id="adapter"></select></label>
-    <label>Temperature <input id="temperature" type="number" min="0" step="any" placeholder="default"></label>
-    <label>Most tokens <input id="tokens" type="number" min="1" placeholder="default"></label>
+    <label class="search">Temperature <input id="temperature" type="number" min="0" step="any" placeholder="default"></label>
+    <label class="search">Most tokens <input id="tokens" type="number" min="1" placeholder="default"></label>
     <label id="key-label" hidden>API key <input id="key" type="password" autocomplete="off"></label>
   </div>
 </form>
+<table id="labels" aria-label="Probabilities" hidden></table>
 <p id="status" role="status"></p>
-<footer>For programs: <code>POST /v1/completions</code> as in OpenAI's API, or
-<code>POST /generate</code> with <code>{"inputs": [...]}</code>.</footer>
+<footer>For programs: OpenAI's <code>/v1/chat/completions</code> and LibreTranslate's
+<code>/translate</code>. <a href="openapi.json">openapi.json</a> describes every path.</footer>
 <script>
 const $ = id => document.getElementById(id);
-let running = null;
+let running = null, languages = [];
 
 function say(text, bad = false) {
   $('status').textContent = text;
@@ -72,7 +83,8 @@ async function call(path, options = {}) {
   if ($('key').value) headers.Authorization = 'Bearer ' + $('key').value;
   const response = await fetch(path, {...options, headers});
   if (response.ok) return response;
-  if (response.status !== 401) throw new Error((await response.json()).error.message);
+  const {error} = await response.json();
+  if (response.status !== 401) throw new Error(error.message ?? error);
   $('key-label').hidden = false;
   throw new Error($('key').value ? 'That API key is wrong.' : 'This server needs an API key.');
 }
@@ -82,11 +94,54 @@ async function showModel() {
     const [model, ...adapters] = (await (await call('v1/models')).json()).data;
     $('model').textContent = model.id;
     $('adapter').replaceChildren(new Option('none', ''), ...adapters.map(({id}) => new Option(id, id)));
-    $('adapter-label').hidden = adapters.length === 0;
+    showControls();
     if (!running) say('');
   } catch (error) {
     say(error.message, true);
   }
+}
+
+function showTargets() {
+  const {targets} = languages.find(({code}) => code === $('source').value);
+  const chosen = $('target').value;
+  $('target').replaceChildren(
+      ...languages.filter(({code}) => targets.includes(code)).map(({code, name}) => new Option(name, code)),
+      new Option('No language: run the text as typed', ''));
+  if (targets.includes(chosen)) $('target').value = chosen;
+  showControls();
+}
+
+// A translation uses the server's own search and no adapter.
+function showControls() {
+  for (const label of document.querySelectorAll('.search')) label.hidden = $('target').value !== '';
+  $('adapter-label').hidden = $('adapter').length < 2 || $('target').value !== '';
+}
+
+async function showLanguages() {
+  languages = (await (await fetch('languages')).json()).sort((a, b) => a.name.localeCompare(b.name));
+  const sources = languages.filter(({targets}) => targets.length > 0);
+  if (sources.length === 0) return;
+  $('source').replaceChildren(...sources.map(({code, name}) => new Option(name, code, false, code === 'en')));
+  $('languages').hidden = false;
+  showTargets();
+}
+
+function showProbabilities(probabilities = {}) {
+  $('labels').replaceChildren();
+  for (const [label, probability] of Object.entries(probabilities).sort((a, b) => b[1] - a[1])) {
+    const row = $('labels').insertRow();
+    row.appendChild(document.createElement('th')).textContent = label;
+    row.insertCell().textContent = `${(100 * probability).toFixed(1)}%`;
+    row.insertCell().appendChild(document.createElement('progress')).value = probability;
+  }
+  $('labels').hidden = $('labels').rows.length === 0;
+}
+
+async function translate(signal) {
+  const body = JSON.stringify({q: $('input').value, source: $('source').value, target: $('target').value});
+  const start = performance.now();
+  $('output').textContent = (await (await call('translate', {method: 'POST', body, signal})).json()).translatedText;
+  say(`Translated in ${((performance.now() - start) / 1000).toFixed(2)} s.`);
 }
 
 async function* eventsOf(response) {
@@ -114,6 +169,7 @@ async function run(signal) {
     if (event.error) throw new Error(event.error.message);
     for (const choice of event.choices) {
       $('output').textContent += choice.text;
+      showProbabilities(choice.probabilities);
       if (choice.input_tokens_cut) notes.push(`The input's last ${choice.input_tokens_cut} tokens were cut.`);
       if (choice.finish_reason === 'length') notes.push('The output reached its length limit.');
     }
@@ -131,9 +187,10 @@ $('form').onsubmit = async event => {
   running = new AbortController();
   $('run').textContent = 'Stop';
   $('output').textContent = '';
+  showProbabilities();
   say('Working…');
   try {
-    await run(running.signal);
+    await ($('target').value ? translate : run)(running.signal);
   } catch (error) {
     running.signal.aborted ? say('Stopped.') : say(error.message, true);
   }
@@ -146,7 +203,10 @@ $('input').onkeydown = event => {
   if (!running) $('form').requestSubmit();
 };
 $('key').onchange = showModel;
+$('source').onchange = showTargets;
+$('target').onchange = showControls;
 showModel();
+showLanguages();
 </script>
 </html>
 )page";

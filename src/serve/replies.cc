@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/system.h"
+#include "serve/logprobs.h"
 
 namespace pentad::serve {
 namespace {
@@ -28,21 +29,35 @@ void AddFindings(const Choice& choice, Json& object) {
     object["probabilities"][label] = probability;
 }
 
-Json ChoiceObject(const Choice& choice, size_t index, size_t bytes_sent) {
-  Json object = {{"index", index},
-                 {"text", choice.text.substr(std::min(bytes_sent, choice.text.size()))},
-                 {"logprobs", nullptr},
-                 {"finish_reason", nullptr}};
-  if (choice.finished) {
-    object["finish_reason"] = choice.hit_length_limit ? "length" : "stop";
-    AddFindings(choice, object);
+Json ChoiceObject(const Completion& completion, size_t index, CompletionReply::Api api,
+                  std::optional<size_t> bytes_sent) {
+  const Choice& choice = completion.choices()[index];
+  const bool is_chat = api == CompletionReply::kChat;
+  const std::string text = choice.text.substr(std::min(bytes_sent.value_or(0), choice.text.size()));
+  Json object = {{"index", index}};
+  if (is_chat) {
+    Json& message = object[bytes_sent ? "delta" : "message"];
+    if (!bytes_sent) message["role"] = "assistant";
+    message["content"] = text;
+  } else {
+    object["text"] = text;
   }
+  object["logprobs"] = nullptr;
+  object["finish_reason"] = nullptr;
+  if (!choice.finished) return object;
+  if (completion.order().alternatives)
+    object["logprobs"] =
+        is_chat ? ChatLogprobs(completion, index) : CompletionLogprobs(completion, index);
+  object["finish_reason"] = choice.hit_length_limit ? "length" : "stop";
+  AddFindings(choice, object);
   return object;
 }
 
-Json CompletionObject(const std::string& id, int64_t created, const std::string& model) {
+Json CompletionObject(const std::string& id, int64_t created, const std::string& model,
+                      CompletionReply::Api api, bool is_chunk) {
+  const char* const chat = is_chunk ? "chat.completion.chunk" : "chat.completion";
   return {{"id", id},
-          {"object", "text_completion"},
+          {"object", api == CompletionReply::kChat ? chat : "text_completion"},
           {"created", created},
           {"model", model},
           {"choices", Json::array()}};
@@ -107,18 +122,19 @@ std::string GenerateReply(const Completion& completion) {
 
 std::string ServerSentEvent(const std::string& data) { return "data: " + data + "\n\n"; }
 
-CompletionReply::CompletionReply(const Completion& completion, std::string model)
+CompletionReply::CompletionReply(const Completion& completion, std::string model, Api api)
     : completion_(completion),
+      api_(api),
       model_(std::move(model)),
-      id_(NewCompletionId()),
+      id_((api == kChat ? "chat" : "") + NewCompletionId()),
       created_(static_cast<int64_t>(UnixSeconds())),
       sent_(completion.choices().size()) {}
 
 std::string CompletionReply::Whole() const {
-  Json reply = CompletionObject(id_, created_, model_);
+  Json reply = CompletionObject(id_, created_, model_, api_, false);
   for (size_t index = 0; index < completion_.choices().size(); ++index) {
-    const Choice& choice = completion_.choices()[index];
-    if (choice.exists) reply["choices"].push_back(ChoiceObject(choice, index, 0));
+    if (completion_.choices()[index].exists)
+      reply["choices"].push_back(ChoiceObject(completion_, index, api_, std::nullopt));
   }
   reply["usage"] = UsageObject(completion_);
   return Dump(reply);
@@ -131,14 +147,23 @@ std::string CompletionReply::NextEvents() {
     Sent& sent = sent_[index];
     if (!choice.exists || sent.finished) continue;
     if (!choice.finished && choice.text.size() <= sent.bytes) continue;
-    Json chunk = CompletionObject(id_, created_, model_);
-    chunk["choices"].push_back(ChoiceObject(choice, index, sent.bytes));
+    // OpenAI's client expects the choices of a chat to open in order, each with an empty event.
+    for (; api_ == kChat && opened_ <= index; ++opened_) {
+      Json opening = CompletionObject(id_, created_, model_, api_, true);
+      opening["choices"].push_back({{"index", opened_},
+                                    {"delta", {{"role", "assistant"}, {"content", ""}}},
+                                    {"logprobs", nullptr},
+                                    {"finish_reason", nullptr}});
+      events += ServerSentEvent(Dump(opening));
+    }
+    Json chunk = CompletionObject(id_, created_, model_, api_, true);
+    chunk["choices"].push_back(ChoiceObject(completion_, index, api_, sent.bytes));
     events += ServerSentEvent(Dump(chunk));
     sent = {choice.text.size(), choice.finished};
   }
   if (!completion_.done()) return events;
   if (completion_.order().stream_usage) {
-    Json chunk = CompletionObject(id_, created_, model_);
+    Json chunk = CompletionObject(id_, created_, model_, api_, true);
     chunk["usage"] = UsageObject(completion_);
     events += ServerSentEvent(Dump(chunk));
   }

@@ -22,8 +22,10 @@ std::string ServerSentEvent(const std::string& data);
 // OpenAI's completion object, whole or as a stream.
 class CompletionReply {
  public:
+  enum Api { kText, kChat };
+
   // The completion must outlive it.
-  CompletionReply(const Completion& completion, std::string model);
+  CompletionReply(const Completion& completion, std::string model, Api api);
 
   // Once the completion is done.
   std::string Whole() const;
@@ -37,9 +39,11 @@ class CompletionReply {
   };
 
   const Completion& completion_;
+  Api api_;
   std::string model_, id_;
   int64_t created_;
   std::vector<Sent> sent_;
+  size_t opened_ = 0;
 };
 
 }  // namespace pentad::serve

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include <memory>
 #include <vector>
 #include "decode/generator.h"
 #include "text/vocabulary.h"
@@ -20,6 +21,19 @@ struct ServedAdapter {
   const text::Vocabulary* vocabulary;
 };
 
+// How the model is told to translate between two languages.
+struct Direction {
+  std::shared_ptr<const text::Vocabulary> vocabulary = {};  // If it is not the model's own.
+  std::string prompt = {};
+};
+
+struct ServedLanguages : text::LanguageRange {
+  // For a source and a target of the range. It may throw InputError.
+  std::function<Direction(const text::Languages&)> direction = [](const text::Languages&) {
+    return Direction();
+  };
+};
+
 // All but the back end may be used from any thread.
 struct ServedModel {
   std::string name;
@@ -33,6 +47,7 @@ struct ServedModel {
   std::vector<ServedAdapter> adapters = {};
   // Whether a completion's long prompt is cut unasked. Its reply has no usual way to say so.
   bool truncates_prompts = false;
+  ServedLanguages languages = {};
 
   const decode::GeneratorOptions& DecodingOf(int32_t adapter) const {
     return adapter > 0 ? adapters[adapter - 1].decoding : decoding;

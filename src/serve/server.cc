@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "serve/completion.h"
+#include "serve/libretranslate.h"
+#include "serve/openapi.h"
 #include "serve/order.h"
 #include "serve/page.h"
 #include "serve/refusal.h"
@@ -35,10 +37,17 @@ bool PathMatches(std::string_view path, std::string_view pattern) {
 }  // namespace
 
 const Server::Endpoint Server::kEndpoints[] = {
+    {.path = "/v1/chat/completions", .post = &Server::Chat},
     {.path = "/v1/completions", .post = &Server::Complete},
     {.path = "/v1/models", .get = &Server::Models},
     {.path = "/v1/models/*", .get = &Server::OneModel},
     {.path = "/generate", .post = &Server::Generate},
+    {.path = "/translate", .is_libretranslate = true, .post = &Server::Translate},
+    {.path = "/languages",
+     .needs_key = false,
+     .is_libretranslate = true,
+     .get = &Server::Languages},
+    {.path = "/openapi.json", .get = &Server::OpenApi},
     {.path = "/metrics", .get = &Server::Metrics},
     {.path = "/health", .needs_key = false, .get = &Server::Health},
     {.path = "/", .needs_key = false, .get = &Server::Page},
@@ -53,31 +62,44 @@ Server::Server(const ServedModel& served, const ServerOptions& options)
       http_({.host = options.host, .port = options.port, .max_body_bytes = options.max_body_bytes},
             *this) {}
 
+std::string Server::Endpoint::Methods() const {
+  return post ? "POST" : is_libretranslate ? "GET, HEAD, POST" : "GET, HEAD";
+}
+
+const Server::Endpoint* Server::EndpointFor(const HttpRequest& request) {
+  const Endpoint* const endpoint = std::ranges::find_if(
+      kEndpoints, [&](const Endpoint& known) { return PathMatches(request.path, known.path); });
+  return endpoint != std::end(kEndpoints) ? endpoint : nullptr;
+}
+
 std::variant<HttpResponse, BodyHandler> Server::Route(const HttpRequest& request) {
   access_.RequireNoForeignPage(request);
   if (request.method == "OPTIONS" && !request.origin.empty()) return access_.Preflight(request);
-  const Endpoint* const endpoint = std::ranges::find_if(
-      kEndpoints, [&](const Endpoint& known) { return PathMatches(request.path, known.path); });
-  if (endpoint == std::end(kEndpoints)) {
+  const Endpoint* const endpoint = EndpointFor(request);
+  if (endpoint == nullptr) {
     access_.RequireKey(request);
     std::vector<std::string_view> paths;
     for (const Endpoint& known : kEndpoints) paths.push_back(known.path);
     throw Refusal(Refusal::kNoSuchPath,
                   fmt::format("There is no such path, only: {}", fmt::join(paths, " ")));
   }
-  if (endpoint->needs_key) access_.RequireKey(request);
-  if (endpoint->get && (request.method == "GET" || request.method == "HEAD")) {
+  const bool is_post = request.method == "POST";
+  const bool may_have_key_in_body =
+      endpoint->is_libretranslate && is_post && request.authorization.empty();
+  if (endpoint->needs_key && !may_have_key_in_body) access_.RequireKey(request);
+  if (endpoint->get && (request.method == "GET" || request.method == "HEAD" ||
+                        (is_post && endpoint->is_libretranslate))) {
     return (this->*endpoint->get)(request);
   }
-  if (endpoint->post && request.method == "POST") {
-    return [this, endpoint](const std::string& body, Wake wake) {
+  if (endpoint->post && is_post) {
+    return [this, endpoint, request](const std::string& body, Wake wake) {
       // Tokenising only to refuse would deepen an overload, and delay a stop.
       engine_.RequireRoom();
-      return (this->*endpoint->post)(body, std::move(wake));
+      return (this->*endpoint->post)(request, body, std::move(wake));
     };
   }
   throw Refusal(Refusal::kWrongMethod,
-                fmt::format("{} takes {}.", request.path, endpoint->get ? "GET" : "POST"));
+                fmt::format("{} takes {}.", request.path, endpoint->Methods()));
 }
 
 HttpResponse Server::ResponseTo(const std::exception& error) {
@@ -89,6 +111,12 @@ HttpResponse Server::ResponseTo(const std::exception& error) {
 }
 
 void Server::BeforeSending(const HttpRequest& request, HttpResponse& response) {
+  if (const Endpoint* const endpoint = EndpointFor(request)) {
+    if (response.status == Refusal::kWrongMethod.status)
+      response.headers["Allow"] = endpoint->Methods();
+    if (response.status >= Refusal::kInvalid.status && endpoint->is_libretranslate)
+      response.body = AsTranslationError(response.body);
+  }
   access_.AddCorsHeaders(request, response);
   // Otherwise any page could load a reply as a script or a style sheet.
   response.headers["X-Content-Type-Options"] = "nosniff";
@@ -117,17 +145,42 @@ HttpResponse Server::OneModel(const HttpRequest& request) const {
   return {.body = ModelReply(name, start_time_)};
 }
 
-Responder Server::Complete(const std::string& body, Wake wake) {
-  const std::shared_ptr<Completion> completion =
-      Start(ReadCompletionsOrder(body, served_), std::move(wake));
-  CompletionReply reply(*completion, served_.Names()[completion->order().adapter]);
+HttpResponse Server::Languages(const HttpRequest&) const {
+  return {.body = LanguagesReply(served_.languages)};
+}
+
+HttpResponse Server::OpenApi(const HttpRequest&) const {
+  return {.body = OpenApiDescription(served_, !options_.api_key.empty())};
+}
+
+Responder Server::Complete(const HttpRequest&, const std::string& body, Wake wake) {
+  return AsOpenAi(Start(ReadCompletionsOrder(body, served_), std::move(wake)),
+                  CompletionReply::kText);
+}
+
+Responder Server::Chat(const HttpRequest&, const std::string& body, Wake wake) {
+  return AsOpenAi(Start(ReadChatOrder(body, served_), std::move(wake)), CompletionReply::kChat);
+}
+
+Responder Server::Translate(const HttpRequest& request, const std::string& body, Wake wake) {
+  const auto asked =
+      std::make_shared<TranslationRequest>(body, served_, [&](const std::string& key) {
+        if (request.authorization.empty()) access_.RequireKey({.authorization = "Bearer " + key});
+      });
+  return WhenDone(Start(asked->order(), std::move(wake)),
+                  [asked](const Completion& completion) { return asked->Reply(completion); });
+}
+
+Responder Server::AsOpenAi(const std::shared_ptr<Completion>& completion,
+                           CompletionReply::Api api) {
+  CompletionReply reply(*completion, served_.Names()[completion->order().adapter], api);
   if (completion->order().stream) {
     return AsStream(completion, [reply]() mutable { return reply.NextEvents(); });
   }
   return WhenDone(completion, [reply](const Completion&) { return reply.Whole(); });
 }
 
-Responder Server::Generate(const std::string& body, Wake wake) {
+Responder Server::Generate(const HttpRequest&, const std::string& body, Wake wake) {
   return WhenDone(Start(ReadGenerateOrder(body, served_), std::move(wake)), GenerateReply);
 }
 
@@ -145,6 +198,16 @@ std::shared_ptr<Completion> Server::Start(Order order, Wake wake) {
   if (order.echo && prompt_bytes * order.outputs > options_.max_body_bytes) {
     throw Refusal(Refusal::kTooLarge, "'echo' would repeat more text than a body may hold.",
                   "echo");
+  }
+  // Each token then takes some hundred bytes of the reply for each alternative.
+  constexpr int64_t kMostRankings = 256;
+  if (order.alternatives && outputs * (*order.alternatives + 1) > kMostRankings) {
+    throw Refusal(
+        Refusal::kInvalid,
+        fmt::format(
+            "The outputs, times one more than the alternatives for each token, may be at most {}. Send the request in parts.",
+            kMostRankings),
+        "logprobs");
   }
   return std::make_shared<Completion>(std::move(order), served_, engine_, std::move(wake));
 }

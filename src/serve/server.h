@@ -9,14 +9,12 @@
 #include "serve/access.h"
 #include "serve/engine.h"
 #include "serve/http.h"
+#include "serve/replies.h"
 #include "serve/served_model.h"
 #include "serve/server_options.h"
 #include "serve/statistics.h"
 
 namespace pentad::serve {
-
-class Completion;
-struct Order;
 
 // The HTTP API over one model.
 class Server : private HttpService {
@@ -34,10 +32,17 @@ class Server : private HttpService {
   struct Endpoint {
     std::string_view path;  // A final * stands for any text.
     bool needs_key = true;
+    // Its clients may put the key in the body, may POST for a GET, and expect other errors.
+    bool is_libretranslate = false;
     HttpResponse (Server::*get)(const HttpRequest& request) const = nullptr;
-    Responder (Server::*post)(const std::string& body, Wake wake) = nullptr;
+    Responder (Server::*post)(const HttpRequest& request, const std::string& body,
+                              Wake wake) = nullptr;
+
+    std::string Methods() const;
   };
   static const Endpoint kEndpoints[];
+  // Null if there is none.
+  static const Endpoint* EndpointFor(const HttpRequest& request);
 
   std::variant<HttpResponse, BodyHandler> Route(const HttpRequest& request) override;
   HttpResponse ResponseTo(const std::exception& error) override;
@@ -48,12 +53,17 @@ class Server : private HttpService {
   HttpResponse Metrics(const HttpRequest& request) const;
   HttpResponse Models(const HttpRequest& request) const;
   HttpResponse OneModel(const HttpRequest& request) const;
-  Responder Complete(const std::string& body, Wake wake);
-  Responder Generate(const std::string& body, Wake wake);
+  HttpResponse Languages(const HttpRequest& request) const;
+  HttpResponse OpenApi(const HttpRequest& request) const;
+  Responder Complete(const HttpRequest& request, const std::string& body, Wake wake);
+  Responder Chat(const HttpRequest& request, const std::string& body, Wake wake);
+  Responder Generate(const HttpRequest& request, const std::string& body, Wake wake);
+  Responder Translate(const HttpRequest& request, const std::string& body, Wake wake);
 
   std::shared_ptr<Completion> Start(Order order, Wake wake);
   // Returns whether it is done.
   bool Advance(Completion& completion);
+  Responder AsOpenAi(const std::shared_ptr<Completion>& completion, CompletionReply::Api api);
   // Responds with that JSON once the completion is done.
   Responder WhenDone(std::shared_ptr<Completion> completion,
                      std::function<std::string(const Completion&)> reply);

@@ -68,4 +68,14 @@ const KnownLanguage* LookUpLanguage(std::string_view word) {
   return found;
 }
 
+std::string EnglishNameOf(std::string_view code) {
+  const KnownLanguage* const known = LookUpLanguage(code);
+  std::string name = known != nullptr ? known->name : "";
+  for (size_t i = 0; i < name.size(); ++i) {
+    if ((i == 0 || name[i - 1] == ' ') && name[i] >= 'a' && name[i] <= 'z')
+      name[i] = static_cast<char>(name[i] - 'a' + 'A');
+  }
+  return name;
+}
+
 }  // namespace pentad::text

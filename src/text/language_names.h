@@ -19,4 +19,7 @@ const std::vector<KnownLanguage>& KnownLanguages();
 // By a code or the name, in lower case; null if there is none.
 const KnownLanguage* LookUpLanguage(std::string_view word);
 
+// "German" for "de"; empty if it is not known.
+std::string EnglishNameOf(std::string_view code);
+
 }  // namespace pentad::text

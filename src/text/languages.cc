@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "base/error.h"
@@ -175,6 +176,14 @@ std::string PlainLanguageCode(std::string_view code) {
 bool NamesOneLanguage(std::string_view code) {
   const CodeParts parts = PartsOfCode(code);
   return !parts.has_more && LookUpLanguage(parts.language) != nullptr;
+}
+
+std::vector<std::string> PlainCodesOf(const LanguageCodes& codes) {
+  std::set<std::string> plain;
+  for (const LanguageCode& code : codes) {
+    if (NamesOneLanguage(code.text)) plain.insert(PlainLanguageCode(code.text));
+  }
+  return {plain.begin(), plain.end()};
 }
 
 void RefuseLanguages(const Languages& given, std::string_view name) {

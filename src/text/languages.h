@@ -44,6 +44,9 @@ std::string PlainLanguageCode(std::string_view code);
 // Whether it is the code of one language that Pentad knows, unlike "mul" or "ROMANCE".
 bool NamesOneLanguage(std::string_view code);
 
+// The plain codes of those that name one language, sorted and each once.
+std::vector<std::string> PlainCodesOf(const LanguageCodes& codes);
+
 // Throws InputError if a language is given.
 void RefuseLanguages(const Languages& given, std::string_view name);
 

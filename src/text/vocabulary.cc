@@ -33,6 +33,7 @@ class ExtendedVocabulary : public Vocabulary {
     RequireOneTag(LeadingTag(TrimStart(source), kMadladTag), tags_, languages_);
   }
   std::vector<int32_t> language_ids() const final { return IdsOf(tags_); }
+  LanguageRange language_range() const final { return {PlainCodesOf(tags_), PlainCodesOf(tags_)}; }
   bool translates() const final { return !tags_.empty(); }
 
   void SetLanguages(const Languages& given, LanguageCodes tags, std::string_view name) {

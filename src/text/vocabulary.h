@@ -36,6 +36,11 @@ struct Languages {
   bool operator==(const Languages&) const = default;
 };
 
+// The languages that a model reads and writes, in plain codes. A list is empty if it is not known.
+struct LanguageRange {
+  std::vector<std::string> sources = {}, targets = {};
+};
+
 // Maps text to token ids and back. Any number of threads may use one at once.
 class Vocabulary {
  public:
@@ -56,6 +61,7 @@ class Vocabulary {
   virtual void RequireLanguageIn(std::string_view /*source*/) const {}
   // The ids of its language codes, in rising order.
   virtual std::vector<int32_t> language_ids() const { return {}; }
+  virtual LanguageRange language_range() const { return {}; }
   // The code of the target language that a decoder is told by this id; empty if there is none.
   virtual std::string LanguageWithId(int32_t /*id*/) const { return ""; }
   // Whether it shows its model to be a translator.

@@ -211,6 +211,59 @@ std::pair<std::vector<std::vector<Hypothesis>>, int> CountingSteps(
   return {std::move(outputs), steps};
 }
 
+TEST(MixedSearches, ShareABatchAndGiveWhatEachGivesAlone) {
+  using Method = SearchOptions::Method;
+  const RandomModel rig(models::MakeT5({.shape = testing::TinyConfig().shape}));
+  const std::vector<SearchOptions> searches = {
+      {},
+      {.beam = 3},
+      {.beam = 5, .method = Method::kTransformersBeam},
+      {.method = Method::kSample},
+      {.method = Method::kSample, .top_k = 3},
+      {.beam = 2, .steering = {.repetition_penalty = 1.3}}};
+  std::vector<Request> requests = RandomRequests(36, 23);
+  std::vector<std::vector<Hypothesis>> alone;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const SearchOptions& search = searches[i % searches.size()];
+    alone.push_back(
+        Generator(*rig.model, *rig.backend, {search, 1, {50, 60}}).Generate({&requests[i], 1})[0]);
+    requests[i].search = search;
+  }
+  for (const int64_t batch_size : {2, 9}) {
+    EXPECT_EQ(
+        Generator(
+            *rig.model, *rig.backend,
+            {.search = {.beam = 3}, .batch_size = batch_size, .limits = {50, 60}, .widest_beam = 5})
+            .Generate(requests),
+        alone);
+  }
+}
+
+TEST(Terms, AllAppearWhateverTheModelPrefers) {
+  const RandomModel rig(models::MakeT5({.shape = testing::TinyConfig().shape}));
+  std::vector<Request> requests = RandomRequests(40, 23);
+  const GeneratorOptions options = {.search = {.beam = 3}, .batch_size = 7, .limits = {50, 60}};
+  const auto free = Generator(*rig.model, *rig.backend, options).Generate(requests);
+  Random random(4);
+  for (size_t i = 1; i < requests.size(); i += 2) {
+    requests[i].max_length = 30;
+    // With so few tokens, terms overlap, repeat and begin one another.
+    for (auto terms = 1 + random.Below(4); terms-- > 0;) {
+      std::vector<int32_t>& way = requests[i].terms.emplace_back(1)[0];
+      for (auto size = 1 + random.Below(3); size-- > 0;)
+        way.push_back(static_cast<int32_t>(5 + random.Below(3)));
+    }
+  }
+  const auto outputs = Generator(*rig.model, *rig.backend, options).Generate(requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i].terms.empty()) {
+      EXPECT_EQ(outputs[i][0].tokens, free[i][0].tokens) << i;
+    }
+    for (const TokenLists& term : requests[i].terms)
+      EXPECT_FALSE(std::ranges::search(outputs[i][0].tokens, term[0]).empty()) << i;
+  }
+}
+
 TEST(Chains, ChangeNoTokenAndNoScoreAndSaveMostWaits) {
   using Method = SearchOptions::Method;
   std::vector<Request> requests = RandomRequests(24, 23);

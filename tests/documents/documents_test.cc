@@ -38,7 +38,7 @@ Texts SpansOf(const std::string& utf8) {
 std::string Through(const std::string& utf8, const std::function<std::u32string(Text)>& model) {
   const MaskedText masked = MaskText(text::DecodeUtf8(utf8), LacksAsT5);
   std::u32string made;
-  for (const auto& [gap, sentence] : masked.parts)
+  for (const auto& [gap, sentence, original] : masked.parts)
     made += gap + sentence.Restore(model(sentence.text())).text;
   return text::EncodeUtf8(made + masked.end);
 }

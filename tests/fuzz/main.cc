@@ -18,6 +18,7 @@ using Target = void (*)(std::string_view);
 Target ChosenTarget() {
   const std::map<std::string, Target> targets = {{"gin", Gin},
                                                  {"table", Table},
+                                                 {"document", Document},
                                                  {"tfrecord", TfRecord},
                                                  {"safetensors", Safetensors},
                                                  {"torch", Torch},

@@ -15,9 +15,11 @@
 #include "checkpoint/t5x_checkpoint.h"
 #include "datasets/example_files.h"
 #include "datasets/pairs.h"
+#include "documents/rewriting.h"
 #include "gin/config.h"
 #include "gin/parser.h"
 #include "io/archives.h"
+#include "io/column_names.h"
 #include "io/record_stream.h"
 #include "text/tokenizer_files.h"
 
@@ -143,6 +145,22 @@ void Table(std::string_view input) {
   constexpr std::string_view kExtensions[] = {"tsv", "csv", "txt", "jsonl", "json", "tmx", "xlf"};
   if (std::ranges::count(kExtensions, extension) == 0) return;
   datasets::ForEachPair({{Written("table." + extension, contents)}}, [](auto&&...) {});
+}
+
+void Document(std::string_view input) {
+  const auto [extension, contents] = SplitFirstLine(input);
+  const documents::DocumentFormat* const format = documents::FormatOf("a." + extension);
+  if (format == nullptr) return;
+  const documents::DocumentFile file(Written("document", contents),
+                                     {.format = format->name, .target_language = "pl"});
+  file.document().Entries();
+  const std::string changed = documents::Rewritten(file.document(), documents::Backwards);
+  try {
+    if (io::IsOneOf(format->name, {"xliff", "po", "json"}))
+      format->parse({changed, "changed", "pl"});
+  } catch (const InputError& error) {
+    throw Error("a translation broke the document: {}", error.what());
+  }
 }
 
 void Parquet(std::string_view input) { ReadFirstRows(Written("table.parquet", input)); }

@@ -9,6 +9,8 @@ namespace pentad::fuzz {
 void Gin(std::string_view input);
 // The first line is the file's extension.
 void Table(std::string_view input);
+// Likewise.
+void Document(std::string_view input);
 void Parquet(std::string_view input);
 // A workbook's parts with "\n--\n" between them, since no mutation passes a zip archive's
 // checksums.

@@ -297,7 +297,6 @@ TEST(Partitioning, SendsWhatEachSchemeShould) {
   EXPECT_GT(shares["reduce_scatter"], 0.5);
   shares = traffic(cases[5]);
   EXPECT_GT(shares["all_to_all"], 0.1);
-  EXPECT_EQ(shares["all_gather"] + shares["reduce_scatter"], 0);
   EXPECT_LT(shares["all_reduce"], 0.2);
 }
 

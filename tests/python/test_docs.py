@@ -14,7 +14,7 @@ import pytest
 
 from built import CHECKOUT, NUMBERS, PROGRAM, demo_pairs, output_of
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 # A page marks the blocks that need no more than pairs.tsv, test.tsv and spanish.txt.
 QUICK = re.compile(r"<!-- quick -->\n```(sh|python)\n(.*?)```", re.DOTALL)
 
@@ -84,7 +84,7 @@ def test_bash_completes_commands_and_flags():
             _pentad; echo "${{COMPREPLY[@]}}" """
         return output_of("bash", "-c", script, PROGRAM).split()
 
-    assert complete("tr") == ["train"]
+    assert complete("trai") == ["train"]
     assert complete("data", "s") == ["show", "stats"]
     assert complete("launch", "-n", "2", "--", "train", "--lora-") == [
         "--lora-alpha",

@@ -187,9 +187,9 @@ TEST_F(ServeApi, LongInputsAreRefusedOrReportedCut) {
 TEST_F(ServeApi, RefusesWhatItCannotHonour) {
   Start();
   const json bad_fields = json::parse(R"({
-    "prompt": [1, 2], "max_tokens": 41, "temperature": -1, "top_p": "high", "top_k": 0, "n": 5,
+    "prompt": [1, -2], "max_tokens": 41, "temperature": -1, "top_p": "high", "top_k": 0, "n": 5,
     "stop": [""], "seed": 18446744073709551615, "echo": 1, "stream": "yes", "stream_options": 3,
-    "logprobs": 0, "best_of": 2, "suffix": "x", "frequency_penalty": 0.5, "presence_penalty": 1,
+    "logprobs": 21, "best_of": 2, "suffix": "x", "frequency_penalty": 2.5, "presence_penalty": -3,
     "logit_bias": {"5": 1}, "temprature": 1})");
   for (auto field = bad_fields.begin(); field != bad_fields.end(); ++field) {
     json body = {{"prompt", "uno dos"}};
@@ -207,7 +207,7 @@ TEST_F(ServeApi, RefusesWhatItCannotHonour) {
     EXPECT_EQ(reply.Json()["error"]["type"], "invalid_request_error");
   }
   EXPECT_EQ(client_.Post("/v1/completions", {{"prompt", "a"}, {"model", "gpt"}}).status, 404);
-  EXPECT_EQ(client_.Post("/v1/chat/completions", json::object()).status, 404);
+  EXPECT_EQ(client_.Post("/v1/embeddings", json::object()).status, 404);
   EXPECT_EQ(client_.Get("/generate").status, 405);
   Complete(json::parse(R"({"prompt": "uno", "logprobs": null, "best_of": 1, "suffix": null,
     "frequency_penalty": 0.0, "presence_penalty": 0, "logit_bias": {}, "user": "me"})"));
@@ -220,6 +220,9 @@ TEST_F(ServeApi, RequestsAtOnceGetWhatEachWouldAlone) {
   for (int i = 0; i < 24; ++i) {
     json body = {{"prompt", i % 2 == 0 ? "uno tres" : "dos uno uno"}, {"seed", i}};
     if (i % 3 > 0) body["temperature"] = 3 * (i % 3 - 1);
+    if (i % 4 == 1) body["top_k"] = 1 + i;
+    if (i % 5 == 1) body["repetition_penalty"] = 1.5;
+    if (i % 7 == 1) body["logprobs"] = 2;
     bodies.push_back(body);
     replies.push_back(std::async(std::launch::async, [this, body] { return Complete(body); }));
   }

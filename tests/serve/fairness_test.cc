@@ -10,10 +10,8 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-constexpr decode::SearchOptions kGreedySearch = {}, kBeamSearch = {.beam = 4};
-
 std::vector<size_t> Starts(const std::vector<serve::Claim>& claims, int64_t slots) {
-  return serve::InputsToStart(claims, kGreedySearch, slots);
+  return serve::InputsToStart(claims, slots);
 }
 
 TEST(FairShares, RequestsFillTheBatchInTurn) {
@@ -29,15 +27,6 @@ TEST(FairShares, ALargeRequestLeavesRoomForNewOnes) {
   EXPECT_THAT(Starts({{.waiting = 940, .started = 49}}, 64), IsEmpty());
   EXPECT_THAT(Starts({{.waiting = 940, .started = 48}}, 64), SizeIs(12));
   EXPECT_THAT(Starts(std::vector<serve::Claim>(100, {.waiting = 1}), 64), SizeIs(64));
-}
-
-TEST(FairShares, AnotherSearchEndsTheTurnAndHasTheNext) {
-  const serve::Claim rival = {.search = kBeamSearch, .waiting = 1};
-  EXPECT_THAT(Starts({{.waiting = 100, .started = 1}, rival}, 4), IsEmpty());
-  const std::vector<serve::Claim> drained = {{}, {.waiting = 100}, rival};
-  EXPECT_EQ(serve::NextTurn(drained, kGreedySearch), 2);
-  EXPECT_EQ(serve::NextTurn(drained, kBeamSearch), 1);
-  EXPECT_THAT(Starts(drained, 4), ElementsAre(1, 1));
 }
 
 // The engine takes only the steps that a test allows, so the order of replies is certain.

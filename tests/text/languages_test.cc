@@ -171,6 +171,9 @@ TEST(Languages, CanBeAdded) {
   EXPECT_EQ(SmallVocabulary("nllb")->language_ids().size(), 202);
   EXPECT_THAT(SmallVocabulary("marian_multi")->language_ids(), ElementsAre(2, 3, 4, 5, 6));
   EXPECT_THAT(SmallVocabulary("bart")->language_ids(), IsEmpty());
+  for (const char* name : {"nllb", "marian_multi"})
+    EXPECT_THAT(SmallVocabulary(name)->language_range().targets, ::testing::Contains("fr")) << name;
+  EXPECT_THAT(SmallVocabulary("marian_multi")->language_range().sources, ElementsAre("en"));
   EXPECT_THAT(MessageOf([] { WithLanguage(SmallTokenizer("nllb"), "myv"); }),
               HasSubstr("like eng_Latn"));
   for (const VocabularySpec& spec : {SmallTokenizer("marian"), ByteSpec()})

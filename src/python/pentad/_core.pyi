@@ -11,6 +11,21 @@ class Generation:
     flags: list[str]
     probabilities: dict[str, float]
 
+class Doubt:
+    file: str
+    line: int
+    source: str
+    translation: str
+    flags: list[str]
+
+class TranslationReport:
+    files: int
+    files_done_before: int
+    translated: int
+    reused: int
+    review: list[Doubt]
+    failures: list[str]
+
 class Encoding:
     width: int
     def values(self) -> bytearray: ...
@@ -18,6 +33,7 @@ class Encoding:
 class Model:
     def __init__(self, location: str, flags: _Flags, /) -> None: ...
     def generate(self, inputs: list[str], flags: _Flags, /) -> list[Generation]: ...
+    def translate(self, document: str, output: str, flags: _Flags, /) -> TranslationReport: ...
     def score(self, inputs: list[str], targets: list[str], /) -> list[float]: ...
     def encode(self, inputs: list[str], /) -> list[Encoding]: ...
     def tokenize(self, text: str, /) -> list[int]: ...

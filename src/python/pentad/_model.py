@@ -7,7 +7,7 @@ from typing import Unpack, overload
 
 from pentad import _core, _job
 from pentad._arrays import Array, array_over
-from pentad._settings import LoadSettings, PathLike, SearchSettings, as_flags
+from pentad._settings import LoadSettings, PathLike, SearchSettings, TranslateSettings, as_flags
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,26 @@ class Generation:
     hit_length_limit: bool
     flags: list[str] = field(default_factory=list)  # Reasons to review the best text.
     probabilities: dict[str, float] = field(default_factory=dict)  # Of a model with labels.
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A segment of a document, with the reasons to review its translation."""
+
+    file: str
+    line: int
+    source: str
+    translation: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class TranslationReport:
+    files: int
+    files_done_before: int
+    translated: int  # Segments, like `reused`.
+    reused: int
+    review: list[Doubt]  # The worst first.
 
 
 def _listed(texts: str | Iterable[str]) -> list[str]:
@@ -78,6 +98,23 @@ class Model:
             for one in self._model.generate(_listed(inputs), as_flags(settings))
         ]
         return results[0] if isinstance(inputs, str) else results
+
+    def translate(
+        self, document: PathLike, output: PathLike, **settings: Unpack[TranslateSettings]
+    ) -> TranslationReport:
+        """Translates a document, or a folder of them, as `pentad translate` does.
+
+        If a file of a folder fails, the others are translated before ValueError is raised.
+        """
+        done = self._model.translate(os.fsdecode(document), os.fsdecode(output), as_flags(settings))
+        if done.failures:
+            raise ValueError("\n".join(done.failures))
+        review = [
+            Doubt(one.file, one.line, one.source, one.translation, one.flags) for one in done.review
+        ]
+        return TranslationReport(
+            done.files, done.files_done_before, done.translated, done.reused, review
+        )
 
     @overload
     def score(self, inputs: str, targets: str) -> float: ...  # type: ignore[overload-overlap]

@@ -54,6 +54,17 @@ class SearchSettings(GinSettings, total=False):
     ban: Words
 
 
+class TranslateSettings(SearchSettings, total=False):
+    source_language: str
+    target_language: str
+    glossary: Paths
+    reuse: Paths
+    source_column: str | int
+    target_column: str | int
+    format: Literal["text", "markdown", "html", "xliff", "po", "json", "srt", "vtt"]
+    encoding: str
+
+
 class LoadSettings(JobSettings, SearchSettings, total=False):
     step: int
     vocab: PathLike

@@ -79,6 +79,15 @@ class TokenizerVocabulary final : public Vocabulary {
 
   std::vector<int32_t> language_ids() const override { return IdsOf(codes()); }
 
+  LanguageRange language_range() const override {
+    if (data().kind != TokenizerClass::kMarian)
+      return {PlainCodesOf(codes()), PlainCodesOf(codes())};
+    LanguageCodes targets = codes();
+    targets.push_back({data().target_language, 0});
+    return {PlainCodesOf({{data().source_language, 0}, {languages_.source, 0}}),
+            PlainCodesOf(targets)};
+  }
+
   std::string LanguageWithId(int32_t id) const override {
     const auto code = std::ranges::find(codes(), id, &LanguageCode::id);
     return code != codes().end() && data().traits().frames_languages() ? code->text : "";

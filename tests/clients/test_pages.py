@@ -1,112 +1,12 @@
-"""The server under OpenAI's and Prometheus's own clients, and both pages in Chromium.
+"""The server's page and the report in Chromium. Screenshots are left beside the program."""
 
-Screenshots are left in build/screenshots.
-"""
-
-import contextlib
 import json
-import os
 import shutil
-import subprocess
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 
-import openai
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from prometheus_client.parser import text_string_to_metric_families
-
-from live import BUILD, HERE, pentad
-
-MODEL = HERE.parent / "golden" / "model_format_1"
-KEY = "sesame"
-MARKUP = """<img src=x onerror="document.title='run'"></td><script>document.title='run'</script>"""
-
-# The client marks the completions API so.
-pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
-
-
-@contextlib.contextmanager
-def serving(*flags, **variables):
-    command = [BUILD / "pentad", "serve", "--model", MODEL, "--port", "0", *flags]
-    environment = {**os.environ, **variables}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
-    assert server.returncode == 0
-
-
-@pytest.fixture(scope="module")
-def url():
-    with serving("--name", MARKUP, PENTAD_API_KEY=KEY) as address:
-        yield address
-
-
-@pytest.fixture
-def client(url):
-    with openai.OpenAI(base_url=f"{url}/v1", api_key=KEY, max_retries=0) as made:
-        yield made
-
-
-def test_openai_client(client):
-    assert [model.id for model in client.models.list()] == [MARKUP]
-    assert client.models.retrieve(MARKUP).owned_by == "pentad"
-    reply = client.completions.create(model=MARKUP, prompt=["uno dos", "", "tres uno"])
-    assert [choice.text for choice in reply.choices] == ["one two", "", "three one"]
-    assert reply.usage.total_tokens == reply.usage.prompt_tokens + reply.usage.completion_tokens
-    openai.types.Completion.model_validate(reply.to_dict())
-
-
-@pytest.mark.parametrize(
-    "fields", [{}, {"temperature": 0, "stop": ["two"]}, {"temperature": 9, "seed": 3, "n": 3}]
-)
-def test_openai_client_streams(client, fields):
-    request = {"model": MARKUP, "prompt": "uno dos", "max_tokens": 60, **fields}
-    whole = client.completions.create(**request)
-    *chunks, last = client.completions.create(
-        **request, stream=True, stream_options={"include_usage": True}
-    )
-    for choice in whole.choices:
-        pieces = [chunk.choices[0] for chunk in chunks if chunk.choices[0].index == choice.index]
-        assert "".join(piece.text for piece in pieces) == choice.text
-        assert pieces[-1].finish_reason == choice.finish_reason
-    assert last.usage == whole.usage
-
-
-def test_openai_client_gets_its_own_errors(client):
-    with pytest.raises(openai.BadRequestError) as refusal:
-        client.completions.create(model=MARKUP, prompt="uno", logprobs=2)
-    assert (refusal.value.code, refusal.value.param) == ("unsupported_parameter", "logprobs")
-    with pytest.raises(openai.NotFoundError):
-        client.completions.create(model="other", prompt="uno")
-    with pytest.raises(openai.AuthenticationError):
-        client.with_options(api_key="wrong").models.list()
-    with pytest.raises(openai.APIStatusError) as refusal:
-        client.completions.create(model=MARKUP, prompt="x" * 2_000_000)
-    assert refusal.value.status_code == 413
-
-
-def test_32_clients_get_what_infer_gives(client):
-    words = ["uno", "dos", "tres", "€"]
-    lines = [f"{a} {b} {c}" for a in words for b in words for c in words]
-    output = pentad("infer", "--model", MODEL, "--json", input="\n".join(lines))
-    with ThreadPoolExecutor(32) as pool:
-        replies = pool.map(lambda line: client.completions.create(model=MARKUP, prompt=line), lines)
-    assert [reply.choices[0].text for reply in replies] == [
-        json.loads(line)["prediction"] for line in output.splitlines()
-    ]
-
-
-def test_prometheus_reads_the_metrics(url, client):
-    client.completions.create(model=MARKUP, prompt="uno")
-    request = urllib.request.Request(f"{url}/metrics", headers={"Authorization": f"Bearer {KEY}"})
-    with urllib.request.urlopen(request) as response:
-        families = {f.name: f for f in text_string_to_metric_families(response.read().decode())}
-    assert families["pentad_generated_tokens"].samples[0].value > 0
-    assert families["pentad_request_seconds"].type == "histogram"
-    assert all(family.type != "unknown" for family in families.values())
+from serving import KEY, MARKUP, PROGRAM, pentad, serving
 
 
 @pytest.fixture
@@ -133,7 +33,9 @@ def check_and_photograph(page, name):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 560})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        page.screenshot(path=BUILD / "screenshots" / f"{name}-{scheme}.png", full_page=True)
+        page.screenshot(
+            path=PROGRAM.parent / "screenshots" / f"{name}-{scheme}.png", full_page=True
+        )
 
 
 def test_the_servers_page(page, url):
@@ -158,6 +60,30 @@ def test_the_servers_page(page, url):
     expect(page.get_by_label("Output")).to_contain_text(MARKUP)
     assert page.locator("img").count() == 0
     assert all(address.startswith(url) for address in page.requested)
+
+
+def test_the_page_shows_a_translators_languages(page):
+    with serving("--translates", "es:en") as url:
+        page.goto(url)
+        expect(page.get_by_label("From").locator("option")).to_have_text(["Spanish"])
+        expect(page.locator("#target")).to_have_value("en")
+        expect(page.get_by_label("Temperature")).to_be_hidden()
+        page.get_by_label("Input").fill("uno dos\ntres uno")
+        page.get_by_role("button", name="Run").click()
+        expect(page.get_by_label("Output")).to_have_text("one two\nthree one")
+        check_and_photograph(page, "translator")
+
+
+def test_the_page_shows_a_classifiers_probabilities(page):
+    with serving("--labels", "three,one two,one") as url:
+        page.goto(url)
+        page.get_by_label("Input").fill("uno dos")
+        page.get_by_role("button", name="Run").click()
+        rows = page.get_by_role("table", name="Probabilities").locator("tr")
+        expect(rows).to_have_count(3)
+        expect(rows.first.locator("th")).to_have_text("one two")
+        expect(page.locator("#languages")).to_be_hidden()
+        check_and_photograph(page, "classifier")
 
 
 def test_only_its_own_and_allowed_pages_drive_a_server_without_a_key(page, url):
