@@ -18,7 +18,9 @@ std::vector<BeamSearch::Extension> BeamSearch::BestExtensions(const Candidates& 
   for (int64_t parent = 0; parent < std::ssize(live_); ++parent) {
     for (int64_t i = parent * candidates.per_row; i < (parent + 1) * candidates.per_row; ++i) {
       if (candidates.log_probabilities[i] == -INFINITY) break;
-      if (options_.method == Method::kBeam && candidates.tokens[i] == special_.pad) continue;
+      const bool is_forced = candidates.per_row == 1;
+      if (options_.method == Method::kBeam && candidates.tokens[i] == special_.pad && !is_forced)
+        continue;
       const Extension next = {.place = i,
                               .score = live_[parent].score + candidates.log_probabilities[i]};
       if (best.size() == most) {
@@ -62,7 +64,7 @@ std::vector<int64_t> BeamSearch::Advance(const Candidates& candidates) {
   if (!at_limit && !IsSettled()) return parents;
 
   if (results_.empty()) {
-    results_ = live_;
+    results_ = live_.empty() ? std::vector<Hypothesis>(1) : live_;
     for (Hypothesis& cut : results_)
       cut.score /= options_.method == Method::kT5xBeam ? 1 : Penalty(length_);
   }

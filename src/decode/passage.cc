@@ -28,7 +28,7 @@ struct Passage::Candidate {
   int misplaced = 0;
   bool is_cut = false;
   std::set<std::string> flags = {};
-  std::vector<TokenOdds> odds = {};
+  std::vector<std::span<const TokenOdds>> odds = {};  // Of each sentence.
 
   // One whose spans the model placed itself comes first.
   bool operator<(const Candidate& other) const {
@@ -49,8 +49,10 @@ Translation Passage::Join(std::span<const std::vector<Hypothesis>> results) cons
                one.is_cut && one.tokens == most_tokens_ ? one.text : one.text + masked_.end),
            .score = one.score,
            .tokens = one.tokens,
-           .hit_length_limit = one.is_cut,
-           .odds = one.odds});
+           .hit_length_limit = one.is_cut});
+      std::vector<TokenOdds>& odds = translation.outputs.back().odds;
+      for (const std::span<const TokenOdds> own : one.odds)
+        odds.insert(odds.end(), own.begin(), own.end());
     }
   } else if (!results.empty()) {
     translation = JoinWhole(results[0]);
@@ -105,7 +107,7 @@ Passage::Candidate Passage::CandidateOf(const Part& part, const Hypothesis& hypo
                       .tokens = std::ssize(hypothesis.tokens) + (hypothesis.ended ? 1 : 0),
                       .misplaced = misplaced,
                       .is_cut = !hypothesis.ended,
-                      .odds = hypothesis.odds};
+                      .odds = {hypothesis.odds}};
   if (kept != made) candidate.flags.insert("repeats");
   if (documents::HasOddLength(kept, given)) candidate.flags.insert("length");
   if (misplaced > 0) {
@@ -150,8 +152,8 @@ std::vector<Passage::Candidate> Passage::JoinSentences(
         both.misplaced += next.misplaced;
         both.is_cut |= next.is_cut;
         both.flags.merge(next.flags);
-        std::copy_n(next.odds.begin(), std::min(next.tokens, std::ssize(next.odds)),
-                    std::back_inserter(both.odds));
+        if (const std::span<const TokenOdds> odds = next.odds[0]; !odds.empty())
+          both.odds.push_back(odds.first(std::min(next.tokens, std::ssize(odds))));
         longer.push_back(std::move(both));
       }
     }

@@ -96,7 +96,7 @@ class PassageMaker {
 // its first letter may have the other case.
 bool HasTerms(documents::Text text, std::span<const std::u32string> terms);
 // The beam that a search for terms gets, since its banks share it.
-inline int64_t BeamForTerms(int64_t beam) { return beam + (beam + 1) / 2; }
+int64_t BeamForTerms(int64_t beam);
 
 // The length of a start such as "translate English to German: "; 0 if there is none.
 size_t TranslationPromptLength(std::string_view input);

@@ -133,7 +133,8 @@ Passage PassageMaker::Make(const std::string& input, int64_t id,
     text = text.substr(options.before.size(), text.size() - options.before.size() - after.size());
   }
   text.remove_prefix(vocabulary_.translates() ? LanguageTagLength(text)
-                                              : TranslationPromptLength(text));
+                     : options.finds_prompts  ? TranslationPromptLength(text)
+                                              : 0);
   const std::string_view prompt(input.data(), text.data());
   passage.is_split_ =
       !options.raw && options.labels.empty() &&

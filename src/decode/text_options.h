@@ -33,6 +33,8 @@ struct TextOptions {
   // For all the sentences of an output together, unless it is the model's limit for each.
   std::optional<int64_t> most_tokens = {};
   bool limits_each_sentence = false;
+  // Whether a start such as "translate English to German: " is a prompt, and not part of the text.
+  bool finds_prompts = true;
 };
 
 }  // namespace pentad::decode

@@ -110,12 +110,20 @@ std::string Document::Spelled(const Segment& segment, Text text) const {
 std::optional<std::u32string> Document::Marked(const Segment& segment, Text wanted,
                                                std::string_view spelled) const {
   std::u32string text = text::DecodeUtf8(spelled);
+  std::vector<std::pair<std::u32string, char32_t>> pieces;
   for (const char32_t mark : wanted) {
-    if (!IsMark(mark)) continue;
-    const std::u32string piece = text::DecodeUtf8(Spelled(segment, {&mark, 1}));
+    if (IsMark(mark)) pieces.emplace_back(text::DecodeUtf8(Spelled(segment, {&mark, 1})), mark);
+  }
+  // "**" must be taken before "*" can be found within it.
+  std::ranges::stable_sort(pieces, std::greater(),
+                           [](const auto& one) { return one.first.size(); });
+  for (const auto& [piece, mark] : pieces) {
     const size_t place = text.find(piece);
     if (place == Text::npos) return std::nullopt;
     text.replace(place, piece.size(), 1, mark);
+  }
+  for (const Text markup : {U"</", U"/>", U"**", U"]("}) {
+    if (text.find(markup) != Text::npos && wanted.find(markup) == Text::npos) return std::nullopt;
   }
   return text;
 }

@@ -28,6 +28,7 @@ struct Source {
   std::string text;  // In UTF-8, without a byte-order mark.
   std::string name;
   std::string target_language = {};  // A code, if it is known.
+  std::string encoding = "UTF-8";    // Of the file.
 };
 
 // A file of one format: the segments that want translating, and the file with others in their
@@ -72,6 +73,7 @@ class Document {
 
   std::string_view source() const { return source_.text; }
   const std::string& target_language() const { return source_.target_language; }
+  const std::string& encoding() const { return source_.encoding; }
   // `inner` is sorted, and applies within the segment's markup.
   std::string Bytes(const Segment& segment, Text translation,
                     std::span<const Edit> inner = {}) const;

@@ -16,19 +16,19 @@
 namespace pentad::documents {
 namespace {
 
-const DocumentFormat& ChosenFormat(const std::filesystem::path& path, const std::string& name) {
+std::string FormatNames() {
   std::vector<const char*> names;
-  for (const DocumentFormat& format : DocumentFormats()) {
-    if (name == format.name) return format;
-    names.push_back(format.name);
-  }
-  if (!name.empty())
-    throw InputError("--format is '{}', but must be one of {}.", name, fmt::join(names, ", "));
+  for (const DocumentFormat& format : DocumentFormats()) names.push_back(format.name);
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+const DocumentFormat& ChosenFormat(const std::filesystem::path& path, const std::string& name) {
+  if (!name.empty()) return FormatCalled(name);
   if (const DocumentFormat* const format = FormatOf(path)) return *format;
   if (io::FormatExtension(path).empty()) return DocumentFormats()[0];
   throw InputError(
       "{} has the name of no format that can be translated. Give --format, as one of {}. For a table, use 'pentad infer'.",
-      path.string(), fmt::join(names, ", "));
+      path.string(), FormatNames());
 }
 
 // Empty for none, for a template's placeholder, and for what UTF-8 takes in.
@@ -64,6 +64,13 @@ const std::vector<DocumentFormat>& DocumentFormats() {
       {"srt", "a file of subtitles", {".srt"}, ParseSubtitles},
       {"vtt", "a file of subtitles", {".vtt"}, ParseSubtitles}};
   return formats;
+}
+
+const DocumentFormat& FormatCalled(const std::string& name) {
+  for (const DocumentFormat& format : DocumentFormats()) {
+    if (name == format.name) return format;
+  }
+  throw InputError("--format is '{}', but must be one of {}.", name, FormatNames());
 }
 
 const DocumentFormat* FormatOf(const std::filesystem::path& path) {
@@ -107,6 +114,7 @@ DocumentFile::DocumentFile(const std::filesystem::path& path, const DocumentOpti
     throw InputError("{}:{}: {}", file.name(), line, decoder->Complaint());
   }
   encoding_ = decoder->encoding();
+  if (!encoding_.empty()) source.encoding = encoding_;
   is_marked_ = decoder->is_marked();
   document_ = format_->parse(std::move(source));
 }

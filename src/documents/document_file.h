@@ -16,6 +16,8 @@ struct DocumentFormat {
 };
 
 const std::vector<DocumentFormat>& DocumentFormats();
+// Throws InputError if there is none.
+const DocumentFormat& FormatCalled(const std::string& name);
 // By the extension; null if no format has it.
 const DocumentFormat* FormatOf(const std::filesystem::path& path);
 

@@ -88,7 +88,7 @@ void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optim
   fields.Add("frozen", run.frozen, {.help = "Paths of parameters to leave as they are, such as 'encoder'."});
   fields.Add("clip_value", run.clip_value, {.help = "The most that any element of a gradient may be.", .range = kPositive, .none = 0});
   fields.AddChoice("loss_divisor", run.divisor.kind, {.help = "What a step's summed loss is divided by: its 'tokens', a 'constant', its 'positions' with padding, or each example's length and then the 'examples'.", .choices = {"tokens", "constant", "positions", "examples"}});
-  fields.Add("loss_constant", run.divisor.constant, {.help = "That constant.", .range = kPositive, .idle = IdleIf(run.divisor.kind != train::LossDivisor::kConstant, "the loss has another divisor")});
+  fields.Add("loss_constant", run.divisor.constant, {.help = "The number that the loss is divided by, where the divisor is a constant.", .range = kPositive, .idle = IdleIf(run.divisor.kind != train::LossDivisor::kConstant, "the loss has another divisor")});
   fields.Add("max_skipped_steps", run.max_skipped_steps, {.help = "Of any 1,000 steps, so many may be skipped for not being finite.", .range = {0, 999}});
   fields.Add("log_every", run.log_every, {.help = "Steps between lines of metrics.jsonl.", .flag = "--log-every N", .range = kCounts});
   fields.Add("eval_every", run.eval_every, {.help = "Steps between validations. If None, each tenth of the run.", .flag = "--eval-every N", .range = kCounts});
@@ -105,7 +105,7 @@ void ListVocabulary(Fields& fields, Vocabulary& vocabulary, bool has_init) {
   fields.Group("PieceVocabulary", kTraining);
   fields.Add("file", vocabulary.file, {.help = "A SentencePiece model, or any model. If None, one is learnt from the data.", .flag = "--vocab FILE|MODEL", .role = About::kLocation});
   fields.Add("size", vocabulary.size, {.help = "The most pieces to learn. Chosen if None.", .flag = "--vocab-size N", .range = {4, kLargestSize}, .role = About::kOfMaking, .idle = not_learnt});
-  fields.AddChoice("algorithm", vocabulary.algorithm, {.help = "'bpe' or 'unigram'.", .choices = {"unigram", "bpe"}, .role = About::kOfMaking, .idle = not_learnt});
+  fields.AddChoice("algorithm", vocabulary.algorithm, {.help = "How subwords are learnt: 'bpe' or 'unigram'.", .choices = {"unigram", "bpe"}, .role = About::kOfMaking, .idle = not_learnt});
   fields.Add("add_missing", vocabulary.add_missing, {.help = "Add the data's characters and runs of spaces that the vocabulary would lose. If None, True except in a T5X job.", .flag = "--add-tokens", .role = About::kOfMaking});
   fields.Add("new_languages", vocabulary.new_languages, {.help = "Add these codes to a multilingual model's languages.", .flag = "--add-language CODE,CODE", .role = About::kOfMaking, .idle = IdleIf(!has_init, "there is no initial model")});
   fields.Group("PieceVocabulary", kAllJobs);
@@ -135,7 +135,7 @@ void ListSchedule(Fields& fields, Schedule& schedule) {
   fields.Add("base_learning_rate", factors.base_learning_rate, {.help = "The constant, or the peak of warmup_cosine."});
   fields.Add("warmup_steps", factors.warmup_steps, {.help = "Steps before any decay."});
   fields.Add("decay_factor", factors.decay_factor, {.help = "For linear_decay and decay_every."});
-  fields.Add("steps_per_decay", factors.steps_per_decay, {.help = "For decay_every.", .range = kPositive});
+  fields.Add("steps_per_decay", factors.steps_per_decay, {.help = "The steps between two reductions of the learning rate, under the factor decay_every.", .range = kPositive});
   fields.Add("steps_per_cycle", factors.steps_per_cycle, {.help = "The length of a cosine's fall.", .range = kPositive});
   fields.Add("step_offset", factors.step_offset, {.help = "Subtracted from the step."});
   fields.Add("min_learning_rate", factors.min_learning_rate, {.help = "The rate falls no lower."});
@@ -164,7 +164,7 @@ void ListDecoding(Fields& fields, Decoding& search) {
   fields.Add("temperature", search.temperature, {.help = "Sample at this temperature.", .flag = "--temperature T"});
   fields.Add("top_k", search.top_k, {.help = "Sample among this many of the likeliest tokens.", .flag = "--top-k K", .range = kCounts});
   fields.Add("top_p", search.top_p, {.help = "Sample among the likeliest tokens with this much probability.", .flag = "--top-p P", .range = {1e-9, 1}});
-  fields.Add("seed", search.seed, {.help = "For sampling.", .flag = "--seed N", .idle = IdleIf(!search.samples(), "a beam search is not random")});
+  fields.Add("seed", search.seed, {.help = "The seed for sampling. The same seed gives the same samples.", .flag = "--seed N", .idle = IdleIf(!search.samples(), "a beam search is not random")});
   fields.Add("n_best", search.n_best, {.help = "Outputs for each input.", .flag = "--n-best N", .range = {1, 1024}, .jobs = kInferring});
   fields.Add("batch_size", search.batch_size, {.help = "Inputs decoded at once. It changes no output.", .flag = "--batch-size N", .range = kSizes});
   fields.Add("draft", search.draft, {.help = "With a beam of 1 and few inputs on the CPU, guess several tokens and check them in one step. It changes no output."});

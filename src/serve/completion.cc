@@ -22,7 +22,10 @@ decode::GeneratorOptions OptionsFor(const Order& order, const ServedModel& serve
   if (order.direction) {
     options.text.by_sentence = true;
     options.text.raw = false;
+    options.text.finds_prompts = false;
+    options.text.before.insert(0, order.direction->prompt);
   }
+  if (order.scores_outputs()) options.search.steering.forces_end = false;
   return options;
 }
 
@@ -50,6 +53,17 @@ Completion::Completion(Order order, const ServedModel& served, Engine& engine,
               "The request has more sentences than this server's limit of {} (--max-queue). Send it in parts.",
               most_requests_));
     }
+  }
+  // Each token takes some hundred bytes of the reply for each alternative.
+  constexpr int64_t kMostRankings = 256;
+  const int64_t sequences = std::ssize(work.requests) * static_cast<int64_t>(ChoicesPerDraft());
+  if (order_.alternatives && sequences * (*order_.alternatives + 1) > kMostRankings) {
+    throw Refusal(
+        Refusal::kInvalid,
+        fmt::format(
+            "The outputs or their sentences, times one more than the alternatives for each token, may be at most {}. Send the request in parts.",
+            kMostRankings),
+        "logprobs");
   }
   job_ = std::make_unique<Engine::Job>(engine, std::move(work));
   accepted_at_ = MonotonicSeconds();
@@ -94,7 +108,8 @@ decode::Passage Completion::PassageOfTokens(size_t prompt) const {
         fmt::format("Output {} has {} tokens, and this server's limit is {} (--max-length).",
                     prompt + 1, given + 1, options.limits.target));
   if (const std::optional<int64_t> most =
-          order_.max_tokens ? order_.max_tokens : options.text.most_tokens)
+          order_.max_tokens ? order_.max_tokens : options.text.most_tokens;
+      most && options.text.labels.empty())
     request.max_length = std::min(request.max_length, given + *most);
   decode::Passage passage = passages_.Make(std::move(request));
   if (given > 0) passage.requests[0].prefix = tokens.output;
@@ -106,6 +121,7 @@ void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Wor
       order_.token_prompts.empty() ? PassageOfText(prompt, served) : PassageOfTokens(prompt);
   for (const decode::Request& request : passage.requests)
     prompt_tokens_ += std::ssize(request.inputs);
+  if (order_.scores_outputs()) prompt_tokens_ += std::ssize(order_.token_prompts[prompt].output);
   for (size_t output = 0; output < static_cast<size_t>(order_.outputs);
        output += ChoicesPerDraft()) {
     Draft draft{passage, prompt * order_.outputs + output, work.requests.size()};
@@ -195,7 +211,11 @@ void Completion::Finish(const Draft& draft, const decode::Translation& translati
     made.odds.assign(output.odds.begin(),
                      output.odds.begin() + std::min(made.tokens, std::ssize(output.odds)));
     made.input_tokens_cut = draft.passage.source_tokens_cut();
-    if (rank == 0 && !stop) made.flags = translation.flags;
+    if (order_.scores_outputs()) {
+      made.tokens -= std::ssize(order_.token_prompts[draft.first_choice / order_.outputs].output);
+    } else if (rank == 0 && !stop) {
+      made.flags = translation.flags;
+    }
     made.probabilities = translation.probabilities;
   }
 }

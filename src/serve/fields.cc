@@ -32,7 +32,8 @@ nlohmann::json ParseForm(std::string_view body) {
     end = std::min(body.find('&', begin), body.size());
     const std::string_view pair = body.substr(begin, end - begin);
     const size_t equals = pair.find('=');
-    if (equals == std::string_view::npos)
+    const bool is_multipart = body.starts_with("--");
+    if (equals == std::string_view::npos || is_multipart)
       throw Refusal(Refusal::kInvalid, "The body must be a JSON object or a URL-encoded form.");
     const std::string name = decoded(pair.substr(0, equals));
     if (!object.emplace(name, decoded(pair.substr(equals + 1))).second)

@@ -34,6 +34,12 @@ void ReadSearch(Fields& fields, const ServedModel& served, Order& order) {
     search.top_p = top_p == 1 ? 0 : top_p.value_or(search.top_p);
     if (!order.seed) order.seed = std::random_device()();
   }
+  if (!served.DecodingOf(order.adapter).text.labels.empty()) {
+    for (const char* name :
+         {"no_repeat_ngram", "min_length", "presence_penalty", "frequency_penalty"})
+      fields.AllowOnly(name, 0);
+    fields.AllowOnly("repetition_penalty", 1);
+  }
   decode::Steering& steering = search.steering;
   steering.no_repeat_ngram =
       fields.Integer("no_repeat_ngram", 0, 1024).value_or(steering.no_repeat_ngram);
@@ -60,6 +66,8 @@ void ReadLengthLimit(Fields& fields, const std::string& name, int64_t least,
     Fields::Fail(name, fmt::format("is over this server's limit of {} (--max-length)", most),
                  Refusal::kTooManyTokens);
   }
+  if (limit && order.max_tokens && limit != order.max_tokens)
+    Fields::Fail(name, "differs from 'max_tokens'");
   if (limit) order.max_tokens = limit;
 }
 
@@ -83,7 +91,10 @@ void ReadOpenAiFields(Fields& fields, const ServedModel& served, Order& order) {
   order.stream = fields.Flag("stream");
   if (const nlohmann::json* options = fields.Find("stream_options")) {
     if (!options->is_object()) Fields::Fail("stream_options", "must be an object");
-    order.stream_usage = Fields(*options).Flag("include_usage");
+    Fields own(*options);
+    order.stream_usage = own.Flag("include_usage");
+    own.AllowOnly("include_obfuscation", false);
+    own.RefuseOthers();
   }
   fields.Text("user");
   fields.AllowOnly("logit_bias", nlohmann::json::object());
@@ -130,8 +141,12 @@ void ReadPrompts(Fields& fields, const text::Vocabulary& vocabulary, Order& orde
     const bool is_framed = last != ids.end();
     const std::vector<int32_t>& after = vocabulary.frame().after_source;
     if (is_framed) last = std::mismatch(last + 1, ids.end(), after.begin(), after.end()).first;
-    if (last != ids.end() && (!order.echo || order.prefix))
-      Fields::Fail("prompt", "has tokens after the end token, which needs 'echo' and no 'prefix'");
+    if (last != ids.end() && (!order.echo || order.prefix || !order.stops.empty()))
+      Fields::Fail(
+          "prompt",
+          "has tokens after the end token, which needs 'echo' and neither 'prefix' nor 'stop'");
+    if (last != ids.end() && std::find(last, ids.end() - 1, end) != ids.end() - 1)
+      Fields::Fail("prompt", "has an end token in the middle of the output to score");
     order.token_prompts.push_back({{ids.begin(), last}, {last, ids.end()}, is_framed});
     order.prompts.push_back(vocabulary.Decode(ids));
   }
@@ -163,6 +178,7 @@ std::string PromptOf(const nlohmann::json& messages) {
       Fields::Fail("messages",
                    "must each have the role system, developer, user, assistant or tool");
     fields.AllowOnly("tool_calls", nlohmann::json::array());
+    fields.AllowOnly("function_call", nullptr);
     turns.push_back({role == "developer" ? "system" : role, ContentOf(fields.Find("content"))});
   }
   if (turns.back().role == "assistant")
@@ -188,6 +204,10 @@ Order ReadCompletionsOrder(std::string_view body, const ServedModel& served) {
   if (const nlohmann::json* asked = fields.Find("logprobs"); asked != nullptr && *asked != false)
     order.alternatives = fields.Integer("logprobs", 0, kMostAlternatives);
   ReadPrompts(fields, served.VocabularyOf(order.adapter), order);
+  if (order.scores_outputs() && !served.DecodingOf(order.adapter).text.labels.empty())
+    Fields::Fail(
+        "prompt",
+        "has an output to score, but this model has labels, and gives their 'probabilities'");
   const bool has_outputs_to_score =
       !order.token_prompts.empty() &&
       std::ranges::none_of(order.token_prompts,
@@ -208,7 +228,8 @@ Order ReadChatOrder(std::string_view body, const ServedModel& served) {
   for (const char* name : {"max_tokens", "max_completion_tokens"})
     ReadLengthLimit(fields, name, 1, served, order);
   const std::optional<int64_t> alternatives = fields.Integer("top_logprobs", 0, kMostAlternatives);
-  if (fields.Flag("logprobs") || alternatives > 0) order.alternatives = alternatives.value_or(0);
+  if (fields.Flag("logprobs")) order.alternatives = alternatives.value_or(0);
+  if (alternatives > 0 && !order.alternatives) Fields::Fail("top_logprobs", "needs 'logprobs'");
   fields.AllowOnly("tools", nlohmann::json::array());
   fields.AllowOnly("tool_choice", "none");
   fields.AllowOnly("response_format", {{"type", "text"}});

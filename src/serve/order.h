@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -38,6 +39,11 @@ struct Order {
   // Whether a prompt that is too long is cut, and not refused.
   bool truncate = false;
   bool echo = false, stream = false, stream_usage = false;
+
+  bool scores_outputs() const {
+    return std::ranges::any_of(token_prompts,
+                               [](const Tokens& one) { return !one.output.empty(); });
+  }
 };
 
 // The most that `max_tokens` may be.

@@ -42,7 +42,6 @@ button { min-width: 7rem; border-color: var(--accent); background: var(--accent)
 progress { width: min(14rem, 35vw); accent-color: var(--accent); }
 #status { min-height: 1.5em; }
 #status.bad { color: var(--bad); }
-a { color: var(--accent); }
 footer { border-top: 1px solid var(--line); padding-top: 1rem; }
 </style>
 <header><h1>Pentad</h1><span id="model"></span></header>
@@ -68,7 +67,7 @@ footer { border-top: 1px solid var(--line); padding-top: 1rem; }
 <table id="labels" aria-label="Probabilities" hidden></table>
 <p id="status" role="status"></p>
 <footer>For programs: OpenAI's <code>/v1/chat/completions</code> and LibreTranslate's
-<code>/translate</code>. <a href="openapi.json">openapi.json</a> describes every path.</footer>
+<code>/translate</code>. <code>/openapi.json</code> describes every path.</footer>
 <script>
 const $ = id => document.getElementById(id);
 let running = null, languages = [];

@@ -195,19 +195,12 @@ std::shared_ptr<Completion> Server::Start(Order order, Wake wake) {
   }
   int64_t prompt_bytes = 0;
   for (const std::string& prompt : order.prompts) prompt_bytes += std::ssize(prompt);
+  constexpr int64_t kBytesOfEchoedId = 32;
+  for (const Order::Tokens& tokens : order.token_prompts)
+    prompt_bytes += order.alternatives ? kBytesOfEchoedId * std::ssize(tokens.input) : 0;
   if (order.echo && prompt_bytes * order.outputs > options_.max_body_bytes) {
     throw Refusal(Refusal::kTooLarge, "'echo' would repeat more text than a body may hold.",
                   "echo");
-  }
-  // Each token then takes some hundred bytes of the reply for each alternative.
-  constexpr int64_t kMostRankings = 256;
-  if (order.alternatives && outputs * (*order.alternatives + 1) > kMostRankings) {
-    throw Refusal(
-        Refusal::kInvalid,
-        fmt::format(
-            "The outputs, times one more than the alternatives for each token, may be at most {}. Send the request in parts.",
-            kMostRankings),
-        "logprobs");
   }
   return std::make_shared<Completion>(std::move(order), served_, engine_, std::move(wake));
 }

@@ -67,9 +67,9 @@ TEST_F(Check, SaysWhatWouldMakeALargeModelFit) {
                        "--gin.TrainingRun.optimizer='adam'"};
   EXPECT_THAT(Faults(model + Words{"--memory", "1"}),
               HasSubstr("too large: its 76,961,152 parameters"));
-  EXPECT_THAT(Faults(model + Words{"--memory", "1.3", "--micro-batches", "1"}),
+  EXPECT_THAT(Faults(model + Words{"--memory", "1.5", "--micro-batches", "1"}),
               ContainsRegex("It fits with --micro-batches [248]"));
-  EXPECT_THAT(Output(Words{"check", "--memory", "1.3"} + model),
+  EXPECT_THAT(Output(Words{"check", "--memory", "1.5"} + model),
               ContainsRegex("computed in [248] part"));
   const Words spread = model + Words{"--memory", "1", "--devices", "8"};
   EXPECT_THAT(Faults(spread), HasSubstr("It fits with --zero 1"));

@@ -51,6 +51,11 @@ def test_lists_html_and_alternatives(translator):
     assert [reply["translatedText"], *reply["alternatives"]] == expected["predictions"]
 
 
+def test_a_text_that_reads_like_a_prompt_is_only_text(translator):
+    reply = post(translator, q="translate to tres: dos\nuno dos")
+    assert reply["translatedText"].endswith("\none two")
+
+
 def test_errors_name_their_cause(translator, url):
     assert post(translator, q="uno", target="de") == (
         400,

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/random.h"
 #include "documents/rewriting.h"
@@ -85,6 +86,76 @@ TEST(Markdown, KeepsEmphasisAroundWholeWords) {
             "thé 2<sup>31</sup> [`a`](b)s\n");
 }
 
+TEST(Markdown, LeavesFormulasFencesAndLockedTextAlone) {
+  const auto in_capitals = [](const std::string& page) {
+    return Rewritten(*Parse("md", page), [](Text text) { return Capitals(text); });
+  };
+  EXPECT_EQ(in_capitals("so $a*b + c*d$ is\n$$\na_1 = b\n\nc\n$$\nand\n"),
+            "SO $a*b + c*d$ IS\n$$\na_1 = b\n\nc\n$$\nAND\n");
+  EXPECT_EQ(in_capitals(":::note\nso\n:::\n\n!!! tip\n    and\n"),
+            ":::note\nSO\n:::\n\n!!! tip\n    AND\n");
+  EXPECT_EQ(
+      in_capitals("<div translate=\"no\">\n\nso\n\n</div>\n\nand <b class=notranslate>b</b>\n"),
+      "<div translate=\"no\">\n\nso\n\n</div>\n\nAND <b class=notranslate>b</b>\n");
+  EXPECT_EQ(in_capitals("so \\$a\\$, $5 *or* $6\n"), "SO \\$A\\$, \\$5 *OR* \\$6\n");
+}
+
+TEST(Markdown, WritesTagsWhereAsterisksWouldNotWork) {
+  const auto page = Parse("md", "a **b** c\n");
+  const std::u32string open(1, page->segments()[0].text[2]), close(1, page->segments()[0].text[4]);
+  EXPECT_THAT(Rewritten(*page, Saying(U"と" + open + U"「三」" + close + U"を")),
+              HasSubstr("と<strong>「三」</strong>を"));
+}
+
+TEST(Memory, IsMatchedOnlyWithTheSameMarkup) {
+  const auto page = Parse("md", "a *b* **c**\n");
+  const Segment& segment = page->segments()[0];
+  const auto marked = page->Marked(segment, segment.text, "**C** x *B*");
+  EXPECT_EQ(Rewritten(*page, Saying(marked.value_or(U""))), "**C** x *B*\n");
+  EXPECT_FALSE(page->Marked(segment, segment.text, "**C** <i>x</i> *B*"));
+}
+
+TEST(Gettext, KeepsEachArgumentWithItsWords) {
+  const auto turned = [](const std::string& kind, const std::string& id) {
+    return Rewritten(*Parse("po", "#, " + kind + "-format\nmsgid \"" + id + "\"\nmsgstr \"\"\n"),
+                     Backwards);
+  };
+  EXPECT_THAT(turned("c", "%s from %s"), HasSubstr("msgstr \"%2$s from %1$s\""));
+  EXPECT_THAT(turned("objc", "from %@"), HasSubstr("msgstr \"%@ from\""));
+  EXPECT_THAT(turned("ruby", "%{a} from %<b>s"), HasSubstr("msgstr \"%<b>s from %{a}\""));
+  EXPECT_THAT(turned("python", "%s from %s"), ::testing::EndsWith("msgstr \"\"\n"));
+}
+
+TEST(Gettext, ATemplatesPluralRuleGivesWayToTheLanguages) {
+  const auto catalogue = Parse(
+      "pot",
+      "msgid \"\"\nmsgstr \"Language: \\nPlural-Forms: nplurals=2; plural=(n != 1);\\n\"\n\n"
+      "msgid \"%(name)s has %(count)d\"\nmsgid_plural \"%(name)s has %(count)d\"\nmsgstr[0] \"\"\nmsgstr[1] \"\"\n",
+      "ru");
+  EXPECT_THAT(Shown(*catalogue), AllOf(::testing::SizeIs(3), ::testing::Each("%(name)s has N")));
+  EXPECT_THAT(Rewritten(*catalogue, Backwards), HasSubstr("nplurals=3"));
+}
+
+TEST(Xliff, TranslatesTheChoicesOfAPlural) {
+  EXPECT_THAT(
+      Shown(*Parse(
+          "xlf",
+          "<xliff version='1.2'><file><body><trans-unit id='a'><source>{N, plural, =1 {a cat} other {<x id='n'/> cats}}</source></trans-unit></body></file></xliff>")),
+      ElementsAre("|a cat|W cats|"));
+}
+
+TEST(Html, LeavesScriptsAndTemplateTagsAlone) {
+  std::string script;
+  for (int i = 0; i < 1100; ++i) script += "for(i=0;i<n;i++)f(i);";
+  const auto page =
+      Parse("html", "<script>" + script + "</script><p>so {% if a > 1 %}and {{ f(\"a&b\") }}</p>");
+  EXPECT_THAT(Rewritten(*page, [](Text text) { return Capitals(text); }),
+              HasSubstr("<p>SO {% if a > 1 %}AND {{ f(\"a&b\") }}</p>"));
+  std::string deep;
+  for (int i = 0; i < 3000; ++i) deep += "<div><br a=\"</div>\">";
+  EXPECT_THROW(Parse("html", deep), InputError);
+}
+
 TEST(Html, GivesItsWordsAndKeepsEveryOtherByte) {
   const auto page = Parse("html", Sample("html"));
   EXPECT_THAT(Shown(*page),
@@ -98,7 +169,7 @@ TEST(Html, GivesItsWordsAndKeepsEveryOtherByte) {
           HasSubstr("<title>A &lt;SMALL&gt; PAGE</title>"),
           HasSubstr("<h1 title='A \"HINT\"'>HELLO <em>BIG</em> WORLD</h1>"),
           HasSubstr(
-              "RUN <code>make all</code> AND THEN\n     OPEN <a href=\"a.html?x=1&amp;y=2\">THE <img src=a.png alt=ein&#32;&quot;Bild&quot;> PAGE</a>.<br>\n     FISH&nbsp;&amp; CHIPS<!-- a note -->"),
+              "RUN <code>make all</code> AND THEN\n     OPEN <a href=\"a.html?x=1&amp;y=2\">THE <img src=a.png alt=ein&#32;&quot;Bild&quot;> PAGE</a>.<br>\n     FISH&#160;&amp; CHIPS<!-- a note -->"),
           HasSubstr("Five Euro"), HasSubstr("Leave this <p translate=\"yes\">BUT NOT THIS</p>"),
           HasSubstr("never this")));
 }
@@ -143,23 +214,23 @@ TEST(Subtitles, ShareASentenceAmongItsCues) {
 
 TEST(Gettext, FillsWhatIsEmptyInTheLanguagesForms) {
   const auto catalogue = Parse("po", Sample("po"), "ru");
-  EXPECT_THAT(
-      Shown(*catalogue),
-      ElementsAre("Copied %s to \"%s\"\n", "N files in %s", "N files in %s", "N files in %s",
-                  "This sentence goes on in a second line.\nThis does not."));
+  EXPECT_THAT(Shown(*catalogue),
+              ElementsAre("Copied W to \"W\"\n", "N files in W", "N files in W", "N files in W",
+                          "This sentence goes on in a second line.\nThis does not."));
   EXPECT_EQ(Shown(*Parse("po", Sample("po"), "de"))[1], "One file in %s");
   EXPECT_THAT(
       Rewritten(*catalogue,
                 [](Text text) {
-                  return IsMark(text[0]) ? U"in %s 5% " + std::u32string(1, text[0])
-                                         : std::u32string(text);
+                  return IsMark(text[0])
+                             ? U"in " + std::u32string(1, text.back()) + U" 5% " + text[0]
+                             : std::u32string(text);
                 }),
       AllOf(
           HasSubstr(
               "\"Language: ru\\n\"\n\"Content-Type: text/plain; charset=UTF-8\\n\"\n\"Plural-Forms: nplurals=3;"),
           HasSubstr(
               "#, fuzzy, c-format\nmsgid \"Copied %s to \\\"%s\\\"\\n\"\nmsgstr \"Copied %s to \\\"%s\\\"\\n\"\n"),
-          HasSubstr("msgstr[2] \"in %d 5%% %s\"\n\n#, fuzzy\n#| msgid \"Old\"\n"),
+          HasSubstr("msgstr[2] \"in %2$s 5%% %1$d\"\n\n#, fuzzy\n#| msgid \"Old\"\n"),
           HasSubstr(
               "msgstr \"\"\n\"This sentence goes on\\n\"\n\"in a second line.\\n\"\n\"This does not.\"\n\nmsgid \"Done\"\nmsgstr \"Fertig\"\n\n#~")));
   EXPECT_EQ(catalogue->Fitted(0, U"Kopiert nach %s\n"), std::nullopt);

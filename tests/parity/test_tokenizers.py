@@ -1,7 +1,6 @@
 """Token ids and decoded text against transformers', for tokenizers read and written."""
 
 import json
-import os
 import random
 import shutil
 import zipfile
@@ -19,8 +18,7 @@ ADDED = ["\n", "{{", "我们", "\U0001f600", "<b c>", "ﬁ"]
 def ask(tmp_path, **request):
     """Returns Pentad's ids and decoded texts, and its export as transformers loads it."""
     (tmp_path / "request.json").write_text(json.dumps(request, default=str))
-    environment = {**os.environ, "PENTAD_TOKENIZER_REQUEST": str(tmp_path / "request.json")}
-    run(BUILD / "tests/text_test", "--gtest_filter=*.AnswersParityRequests", env=environment)
+    run(BUILD / "tests/tokenizer_answers", tmp_path / "request.json")
     answer = json.loads((tmp_path / "answer.json").read_text(encoding="utf-8"))
     T5Config().save_pretrained(tmp_path / "written")
     return answer["ids"], answer["decoded"], AutoTokenizer.from_pretrained(tmp_path / "written")

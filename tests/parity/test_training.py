@@ -25,8 +25,8 @@ from live import BUILD, HERE, SHARED, lines_of, pentad, run
         ("golden_hf_weights.py", "checkpoint_test", "HfWeights.*:TorchFile.*"),
         ("golden_adafactor.py", "train_test", "JaxParity.*"),
         ("golden_muon.py", "train_test", "Muon.*"),
-        ("golden_t5.py", "app_test", "TransformersParity.*"),
-        ("golden_t5.py --pretrained", "app_test", "TransformersParity.Logits"),
+        ("golden_t5.py", "interchange_test", "TransformersParity.*"),
+        ("golden_t5.py --pretrained", "interchange_test", "TransformersParity.Logits"),
     ],
 )
 def test_against_fresh_goldens(script, program, tests, tmp_path):

@@ -65,6 +65,12 @@ def test_a_memory_is_reused_and_a_glossary_obeyed():
     )
 
 
+def test_a_glossary_is_read_in_the_direction_of_the_translation():
+    Path("terms.csv").write_text("en,es\nthree,dos\n")
+    flags = ["--glossary", "terms.csv", "--source-language", "es", "--target-language", "en"]
+    assert "three" in translate("-", *flags, input="uno dos").stdout
+
+
 def test_doubts_are_listed_by_line_without_their_text():
     Path("a.txt").write_text("uno\n\nuno 48213 dos\n")
     done = translate("a.txt")

@@ -42,6 +42,26 @@ TEST_F(ServeScores, AnEchoScoresTheTokensAfterTheEndToken) {
   EXPECT_LT(scores_of("three two")[0].get<double>() + scores_of("three two")[1].get<double>(), -2);
 }
 
+TEST_F(ServeScores, EveryGivenTokenIsScoredOrTheRequestIsRefused) {
+  served_.decoding.search.steering.forces_end = true;
+  Start();
+  json body = {{"echo", true}, {"logprobs", 0}, {"max_tokens", 0}};
+  const auto reply_to = [&](const std::vector<int>& ids) {
+    body["prompt"] = ids;
+    return client_.Post("/v1/completions", body);
+  };
+  const json padded = reply_to({5, 6, 1, 7, 0, 8}).Json();
+  EXPECT_EQ(padded["choices"][0]["logprobs"]["tokens"].size(), 6);
+  EXPECT_NE(padded["choices"][0]["logprobs"]["tokens"].back(), "</s>");
+  EXPECT_EQ(padded["choices"][0]["flags"], json::array());
+  EXPECT_EQ(padded["usage"]["prompt_tokens"], 6);
+  EXPECT_EQ(padded["usage"]["completion_tokens"], 0);
+  EXPECT_EQ(reply_to({5, 6, 1, 7, 1}).status, 200);
+  EXPECT_EQ(reply_to({5, 6, 1, 7, 1, 8}).status, 400);
+  body["stop"] = "u";
+  EXPECT_EQ(reply_to({5, 6, 1, 7}).status, 400);
+}
+
 TEST_F(ServeScores, EachOutputOfABeamHasItsOwnLogprobs) {
   served_.decoding.search.length_penalty = 0;
   Start();

@@ -1,6 +1,5 @@
 #include "text/hf_tokenizer.h"
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "text/coverage.h"
@@ -112,36 +111,6 @@ TEST(HfTokenizer, WritesNothingThatWouldGiveOtherIds) {
   EXPECT_THAT(message(PieceSpec(SmallModel(PieceModel::kBpe) + symbol)), HasSubstr("'<sep>'"));
   EXPECT_THAT(message(ByteSpec(0, {"é"})), HasSubstr("for a byte"));
   EXPECT_TRUE(fs::is_empty(folder.path()));
-}
-
-// Serves tests/parity/test_tokenizers.py, which compares the answers with transformers'.
-TEST(HfTokenizer, AnswersParityRequests) {
-  const char* path = std::getenv("PENTAD_TOKENIZER_REQUEST");
-  if (path == nullptr) GTEST_SKIP() << "./run parity makes the requests";
-  const json request = json::parse(ReadFile(path));
-  VocabularySpec spec;
-  if (request.contains("folder")) {
-    spec = ReadHfTokenizer(request["folder"].get<std::string>());
-  } else {
-    const std::vector<std::string> corpus = request["corpus"];
-    spec.model = TrainSentencePiece(
-        std::vector<std::string_view>(corpus.begin(), corpus.end()),
-        {request["size"], request["bpe"] ? PieceModel::kBpe : PieceModel::kUnigram});
-  }
-  spec.extra_ids += request.value("extra_ids", 0);
-  for (const json& token : request.value("added", json())) spec.added_tokens.push_back(token);
-  if (request.value("cover", false))
-    spec = Cover(spec, {}, request["texts"].get<std::vector<std::string>>(), "v").spec;
-  const fs::path out = fs::path(path).parent_path();
-  WriteHfTokenizer(out / "written", spec);
-  const auto vocabulary = MakeVocabulary(spec, "v");
-  json answer;
-  for (const json& text : request["texts"]) {
-    const std::vector<int32_t> ids = vocabulary->Encode(text.get<std::string>());
-    answer["ids"].push_back(ids);
-    answer["decoded"].push_back(vocabulary->Decode(ids));
-  }
-  WriteFileAtomically(out / "answer.json", answer.dump());
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
+#include <stdexcept>
 
 #include "base/parsing.h"
 #include "documents/formats/formats.h"
@@ -13,15 +13,18 @@
 namespace pentad::documents {
 namespace {
 
-// The length of a conversion of printf's or Python's at the start, other than "%%"; 0 if there is
-// none.
+// The length of a conversion of printf's, Python's or Ruby's at the start, other than "%%"; 0 if
+// there is none.
 size_t DirectiveLength(Text rest) {
-  size_t end = rest.starts_with(U"%(") ? rest.substr(0, 256).find(')') + 1 : 1;
+  const Text ahead = rest.substr(0, 256);
+  if (rest.starts_with(U"%{")) return ahead.find('}') + 1;
+  const bool is_rubys = rest.starts_with(U"%<") && !rest.starts_with(U"%<PRI");
+  size_t end = rest.starts_with(U"%(") || is_rubys ? ahead.find(is_rubys ? '>' : ')') + 1 : 1;
   if (!rest.starts_with('%') || end == 0) return 0;
-  end = Skip(rest, end, [](char32_t c) { return IsDigit(c) || IsAmong(c, U"$#+-.*'"); });
+  end = Skip(rest, end, [](char32_t c) { return IsDigit(c) || IsAmong(c, U"$#+-.*' "); });
   if (rest.substr(end).starts_with(U"<PRI")) return rest.substr(0, end + 16).find('>') + 1;
   end = Skip(rest, end, [](char32_t c) { return IsAmong(c, U"hlzjtLq"); });
-  return IsLetter(At(rest, end)) && rest[end] < 0x80 ? end + 1 : 0;
+  return (IsLetter(At(rest, end)) && rest[end] < 0x80) || At(rest, end) == '@' ? end + 1 : 0;
 }
 
 std::vector<std::u32string> DirectivesIn(Text text) {
@@ -34,7 +37,35 @@ std::vector<std::u32string> DirectivesIn(Text text) {
   return found;
 }
 
-bool TakesNextArgument(Text directive) { return directive.find_first_of(U"$(") == Text::npos; }
+bool TakesNextArgument(Text directive) {
+  return directive.find_first_of(U"$({") == Text::npos &&
+         (directive[1] != '<' || directive.back() == '>');
+}
+
+bool HasFormat(const PoEntry& entry, std::initializer_list<const char*> kinds) {
+  return std::ranges::any_of(
+      kinds, [&](const char* kind) { return entry.HasFlag(fmt::format("{}-format", kind)); });
+}
+
+bool CanNumberArguments(const PoEntry& entry) {
+  return HasFormat(entry, {"c", "objc", "php", "perl", "javascript", "awk", "ruby"});
+}
+
+bool HasDirectives(const PoEntry& entry) {
+  return CanNumberArguments(entry) || HasFormat(entry, {"python", "lua"});
+}
+
+// The marks in the text that stand for conversions which take the next argument.
+std::u32string ArgumentsIn(const Segment& segment, Text text) {
+  std::u32string marks;
+  for (const char32_t character : text) {
+    const auto markup = segment.markup.find(character);
+    if (markup != segment.markup.end() && markup->second.bytes.starts_with('%') &&
+        TakesNextArgument(text::DecodeUtf8(markup->second.bytes)))
+      marks += character;
+  }
+  return marks;
+}
 
 // With the source's conversions, in the order of its arguments, and any other per cent sign
 // doubled.
@@ -60,6 +91,11 @@ std::optional<std::u32string> WithDirectivesOf(Text source, Text translation) {
   return left.empty() ? std::optional(text) : std::nullopt;
 }
 
+bool HasText(const PoEntry& entry) {
+  return std::ranges::any_of(entry.translations,
+                             [](const PoString& form) { return !form.text.empty(); });
+}
+
 class Catalogue : public Document {
  public:
   explicit Catalogue(Source source) : Document(std::move(source)) {}
@@ -73,13 +109,19 @@ class Catalogue : public Document {
     if (text.empty() || text.starts_with('\n') != from.starts_with('\n') ||
         text.ends_with('\n') != from.ends_with('\n'))
       return std::nullopt;
-    if (!std::ranges::any_of(
-            std::array{"c", "objc", "python", "php", "perl", "javascript", "awk", "lua", "ruby"},
-            [&](const char* kind) { return entry.HasFlag(fmt::format("{}-format", kind)); }))
-      return text;
-    // The number's place among the arguments counts too.
-    return WithDirectivesOf(text::DecodeUtf8(Spelled(segment, from)),
-                            text::DecodeUtf8(Spelled(segment, text)));
+    if (!HasDirectives(entry)) return text;
+    Segment numbered = segment;
+    if (const std::u32string order = ArgumentsIn(segment, from);
+        order != ArgumentsIn(segment, text)) {
+      for (size_t index = 0; index < order.size(); ++index) {
+        std::string& directive = numbered.markup.at(order[index]).bytes;
+        if (!CanNumberArguments(entry) || directive.find('*') != std::string::npos)
+          return std::nullopt;
+        directive.insert(1, fmt::format("{}$", index + 1));
+      }
+    }
+    return WithDirectivesOf(text::DecodeUtf8(Spelled(numbered, from)),
+                            text::DecodeUtf8(Spelled(numbered, text)));
   }
 
   std::vector<Entry> Entries() const override {
@@ -104,12 +146,14 @@ class Catalogue : public Document {
                              [this](size_t offset, std::string_view why) { Refuse(offset, why); });
     if (!entries_.empty() && entries_[0].is_header()) header_ = entries_[0].translations[0].text;
     declared_language_ = HeaderField("Language");
+    is_template_ =
+        declared_language_.empty() && std::ranges::none_of(entries_, [](const PoEntry& entry) {
+          return !entry.is_header() && HasText(entry);
+        });
     for (size_t index = 0; index < entries_.size(); ++index) {
       const PoEntry& entry = entries_[index];
       reached_ = entry.id.range.begin;
-      const bool has_text = std::ranges::any_of(
-          entry.translations, [](const PoString& form) { return !form.text.empty(); });
-      if (entry.id.text.empty() || has_text) continue;
+      if (entry.id.text.empty() || HasText(entry)) continue;
       if (!entry.plural_id) AddForm(index, entry.id, {});
       for (const int sample : entry.plural_id ? Forms().samples : std::vector<int>()) {
         const bool shows_as_much = DirectivesIn(text::DecodeUtf8(entry.id.text)).size() ==
@@ -136,6 +180,7 @@ class Catalogue : public Document {
 
   // The number of forms that the header gives; 0 if it is a template's.
   int64_t DeclaredForms() const {
+    if (is_template_ && PluralFormsOf(Language()) != nullptr) return 0;
     const std::string rule = HeaderField("Plural-Forms");
     const size_t sign = rule.find('=') + 1;
     return std::clamp<int64_t>(
@@ -158,21 +203,49 @@ class Catalogue : public Document {
     SegmentBuilder builder(EscapePo);
     builder.AddLines(id.text);
     Segment segment = std::move(builder).Finish(id.range);
-    if (sample) ShowSample(*sample, segment);
+    MarkDirectives(HasDirectives(entries_[owner]), sample, segment);
     segments_.push_back(std::move(segment));
     owners_.push_back(owner);
   }
 
-  // The first conversion of a whole number is taken for the count.
-  static void ShowSample(int sample, Segment& segment) {
-    for (const std::u32string& directive : DirectivesIn(segment.text)) {
-      const bool counts = IsAmong(directive.back(), U"diu>") ||
-                          directive.find(U"count") != Text::npos || directive.starts_with(U"%(n");
-      if (!counts) continue;
-      const char32_t mark = Mark{Span::kNumber, sample}.character();
-      segment.text.replace(segment.text.find(directive), directive.size(), 1, mark);
-      segment.markup[mark] = {.bytes = text::EncodeUtf8(directive)};
-      return;
+  // The first conversion of a whole number is taken for the count, or else one that is named so.
+  static std::optional<size_t> CountAmong(const std::vector<std::u32string>& directives) {
+    auto count = std::ranges::find_if(directives, [](Text one) {
+      return IsAmong(one.back(), U"diu>") && one.find(' ') == Text::npos;
+    });
+    if (count == directives.end()) {
+      count = std::ranges::find_if(directives, [](Text one) {
+        return one.find(U"count") != Text::npos || one.starts_with(U"%(n)") ||
+               one.starts_with(U"%(num");
+      });
+    }
+    return count != directives.end() ? std::optional<size_t>(count - directives.begin())
+                                     : std::nullopt;
+  }
+
+  // Conversions that look alike get marks, so that a translation may change their order.
+  static void MarkDirectives(bool is_format, std::optional<int> sample, Segment& segment) {
+    const std::vector<std::u32string> directives = DirectivesIn(segment.text);
+    const std::optional<size_t> count = sample ? CountAmong(directives) : std::nullopt;
+    const bool marks_all = is_format && std::ranges::count_if(directives, TakesNextArgument) > 1;
+    size_t place = 0;
+    int free_index = kMarksOfAKind;
+    for (size_t index = 0; index < directives.size(); ++index) {
+      while (!Text(segment.text)
+                  .substr(place = segment.text.find('%', place))
+                  .starts_with(directives[index]))
+        place += At(segment.text, place + 1) == '%' ? 2 : 1;
+      if (index != count && !marks_all) {
+        place += directives[index].size();
+        continue;
+      }
+      const char32_t mark = index == count
+                                ? Mark{Span::kNumber, sample.value_or(0)}.character()
+                                : Mark{Span::kWord, std::max(--free_index, 0)}.character();
+      if (!segment.markup.emplace(mark, Markup{.bytes = text::EncodeUtf8(directives[index])})
+               .second)
+        throw std::length_error("this text has more than the limit of 8,192 placeholders");
+      segment.text.replace(place++, directives[index].size(), 1, mark);
     }
   }
 
@@ -226,7 +299,7 @@ class Catalogue : public Document {
     };
     const std::string type = AsciiLower(HeaderField("Content-Type"));
     if (type.empty() || type.ends_with("=charset") || type.ends_with("ascii"))
-      set("Content-Type", "text/plain; charset=UTF-8");
+      set("Content-Type", "text/plain; charset=" + encoding());
     std::string language = target_language();
     std::ranges::replace(language, '-', '_');
     if (declared_language_.empty() && !language.empty()) set("Language", language);
@@ -243,6 +316,7 @@ class Catalogue : public Document {
   std::vector<PoEntry> entries_;
   std::vector<size_t> owners_;  // The entry of each segment.
   std::string header_;
+  bool is_template_ = false;
 };
 
 }  // namespace

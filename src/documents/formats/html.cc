@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <memory_resource>
 #include <stdexcept>
 
 #include "base/parsing.h"
@@ -25,7 +26,7 @@ bool IsInline(std::string_view name) {
 }
 
 void EscapeHtml(Text line, size_t place, std::string& out) {
-  line[place] == U'\u00a0' ? void(out += "&nbsp;") : EscapeMarkupText(line, place, out);
+  line[place] == U'\u00a0' ? void(out += "&#160;") : EscapeMarkupText(line, place, out);
 }
 
 template <char kQuote>
@@ -37,13 +38,21 @@ void EscapeAttribute(Text line, size_t place, std::string& out) {
   out += character == '"' ? "&quot;" : "&#" + std::to_string(character) + ";";
 }
 
-// Gumbo takes time in proportion to the square of the depth, and recurses as deep.
+constexpr int64_t kDeepest = 1000;
+constexpr const char* kTooDeep = "this page nests elements deeper than the limit of 1,000";
+
+// Gumbo takes time in proportion to the square of the depth, so that is estimated first.
 void RequireShallow(std::string_view page) {
-  constexpr int64_t kDeepest = 1000;
   std::map<std::string, int64_t> open;
   int64_t depth = 0;
+  bool in_script = false;
   for (size_t at = 0; (at = page.find('<', at)) != std::string_view::npos; ++at) {
     const std::string name = NameOfHtmlTag(page.substr(at, 32));
+    if (name == "script") in_script = !page.substr(at).starts_with("</");
+    // In a script, "i<n;" is a comparison.
+    if (in_script && name != "script" && page.substr(at + 1 + name.size(), 1) != ">" &&
+        !page.substr(at).starts_with("</"))
+      continue;
     const bool may_stay_open =
         IsOneOf(name, {"",      "area", "base", "br",    "col",    "embed", "hr",  "img",
                        "input", "link", "meta", "param", "source", "track", "wbr", "a",
@@ -53,8 +62,7 @@ void RequireShallow(std::string_view page) {
       continue;
     const int64_t change = !tag.starts_with("</") ? 1 : open[name] > 0 ? -1 : 0;
     open[name] += change;
-    if ((depth += change) > kDeepest)
-      throw std::length_error("this page nests elements deeper than the limit of 1,000");
+    if ((depth += change) > kDeepest) throw std::length_error(kTooDeep);
   }
 }
 
@@ -68,10 +76,14 @@ class PageReader {
     RequireShallow(page);
     GumboOptions options = kGumboDefaultOptions;
     options.max_errors = 0;
-    const auto destroy = [&](GumboOutput* output) { gumbo_destroy_output(&options, output); };
-    const std::unique_ptr<GumboOutput, decltype(destroy)> output(
-        gumbo_parse_with_options(&options, page.data(), page.size()), destroy);
-    Visit(*output->root, true);
+    // Freeing the tree node by node would recurse as deep as it is.
+    std::pmr::monotonic_buffer_resource memory;
+    options.userdata = &memory;
+    options.allocator = [](void* own, size_t size) {
+      return static_cast<decltype(&memory)>(own)->allocate(size);
+    };
+    options.deallocator = [](void*, void*) {};
+    Visit(*gumbo_parse_with_options(&options, page.data(), page.size())->root, true, 0);
     EndSegment();
     // A parser moves misplaced text about, and may join texts that lie apart.
     std::ranges::stable_sort(segments_, {},
@@ -98,7 +110,8 @@ class PageReader {
     return found != nullptr ? AsciiLower(found->value) : "";
   }
 
-  void Visit(const GumboNode& node, bool translates) {
+  void Visit(const GumboNode& node, bool translates, int64_t depth) {
+    if (depth > 2 * kDeepest) throw std::length_error(kTooDeep);
     if (node.type == GUMBO_NODE_TEXT || node.type == GUMBO_NODE_WHITESPACE) {
       if (translates)
         AddText(RangeOf(node.v.text.original_text), node.parent->v.element.tag == GUMBO_TAG_TITLE);
@@ -130,7 +143,7 @@ class PageReader {
     for (void* const child : IsCodeElement(name)
                                  ? std::span<void*>()
                                  : std::span(element.children.data, element.children.length))
-      Visit(*static_cast<const GumboNode*>(child), own);
+      Visit(*static_cast<const GumboNode*>(child), own, depth + 1);
     if (flows && is_closed) AddHtmlTag(source_, closing, Enter(closing));
     if (!flows) EndSegment();
   }
@@ -218,9 +231,15 @@ class PageReader {
         at = std::min(upto.find('>', at), upto.size() - 1) + 1;
         continue;
       }
+      if (const size_t length = TemplateTagLength(upto.substr(at))) {
+        Enter({at, at + length})
+            .Add(upto[at + 1] == '{' ? Span::kWord : Span::kBreak, {{at, at + length}});
+        at += length;
+        continue;
+      }
       size_t end = at;
       while (end < upto.size() && kSpaces.find(upto[end]) == std::string_view::npos &&
-             !starts_tag(end))
+             !starts_tag(end) && TemplateTagLength(upto.substr(end)) == 0)
         ++end;
       Enter({at, end}).AddText(WithoutEntities(Range{at, end}.In(source_)));
       at = end;

@@ -76,4 +76,18 @@ void EscapeMarkupText(Text line, size_t place, std::string& out) {
                             : "&#13;";
 }
 
+bool ForbidsTranslation(std::string_view tag) {
+  std::string plain = AsciiLower(tag);
+  std::erase_if(plain, [](char c) { return c == '"' || c == '\'' || c == ' '; });
+  return plain.find("translate=no") != std::string::npos ||
+         plain.find("notranslate") != std::string::npos;
+}
+
+size_t TemplateTagLength(std::string_view rest) {
+  constexpr size_t kLongest = 256;
+  if (!rest.starts_with("{{") && !rest.starts_with("{%")) return 0;
+  const size_t end = rest.substr(0, kLongest).find(rest[1] == '{' ? "}}" : "%}", 2);
+  return end != std::string_view::npos ? end + 2 : 0;
+}
+
 }  // namespace pentad::documents

@@ -23,4 +23,9 @@ void AddHtmlTag(std::string_view source, Range tag, SegmentBuilder& builder);
 // An Escape for the content of an element, in HTML or XML.
 void EscapeMarkupText(Text line, size_t place, std::string& out);
 
+// Whether a start tag has translate="no" or the class notranslate.
+bool ForbidsTranslation(std::string_view tag);
+// Of "{{ … }}" or "{% … %}" at the start; 0 if there is none.
+size_t TemplateTagLength(std::string_view rest);
+
 }  // namespace pentad::documents

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "documents/formats/formats.h"
+#include "documents/formats/message_reader.h"
 #include "io/limits.h"
 #include "text/unicode.h"
 
@@ -19,64 +20,6 @@ void EscapeJson(Text line, size_t place, std::string& out) {
   const std::string quoted = nlohmann::json(text::EncodeUtf8(line.substr(place, 1))).dump();
   out.append(quoted, 1, quoted.size() - 2);
 }
-
-// A message's choices, as in "{n, plural, one {# file} other {# files}}", are syntax around texts.
-class MessageReader {
- public:
-  explicit MessageReader(std::string_view message) : rest_(message) {}
-
-  Segment Read(Range range) && {
-    for (size_t at = 0; at < rest_.size();) {
-      const size_t syntax = SyntaxAt(at);
-      if (syntax == 0) {
-        ++at;
-        continue;
-      }
-      builder_.AddLines(rest_.substr(0, at));
-      const std::string quoted = nlohmann::json(rest_.substr(at, syntax)).dump();
-      if (rest_[at] == '#') {
-        builder_.AddNumber(is_singular_ ? 1 : 37, {.bytes = "#"});
-      } else {
-        const std::string_view choice = text::TrimEnd(rest_.substr(at, syntax - 1));
-        is_singular_ = choice.ends_with("one") || choice.ends_with("=1");
-        builder_.Add(Span::kBreak, {.bytes = quoted.substr(1, quoted.size() - 2)});
-      }
-      rest_.remove_prefix(at + syntax);
-      at = 0;
-    }
-    builder_.AddLines(rest_);
-    return std::move(builder_).Finish(range);
-  }
-
- private:
-  // The length of what is no text here.
-  size_t SyntaxAt(size_t at) {
-    constexpr size_t kLongest = 200;
-    const std::string_view ahead = rest_.substr(at, kLongest);
-    const bool in_choice = !open_.empty() && open_.back();
-    // Vue's plurals.
-    if (ahead.starts_with(" | ")) return 3;
-    if (ahead[0] == '#') return in_choice ? 1 : 0;
-    if (ahead[0] == '{') {
-      const size_t next = ahead.find_first_of("{}", 1), comma = ahead.find(',');
-      const std::string_view kind = comma < next ? text::TrimStart(ahead.substr(comma + 1)) : "";
-      const bool chooses = next != std::string_view::npos && ahead[next] == '{' &&
-                           (kind.starts_with("plural") || kind.starts_with("select"));
-      open_.push_back(chooses);
-      return chooses ? next + 1 : 0;
-    }
-    if (ahead[0] != '}' || open_.empty()) return 0;
-    const size_t next = in_choice ? ahead.find_first_of("{}", 1) : std::string_view::npos;
-    if (next == std::string_view::npos || ahead[next] == '}') open_.pop_back();
-    return next + 1;
-  }
-
-  std::string_view rest_;
-  // For each open brace, whether it holds a choice's text.
-  std::vector<bool> open_;
-  bool is_singular_ = false;
-  SegmentBuilder builder_{EscapeJson};
-};
 
 // Nested objects whose strings are messages, as i18next, Vue, FormatJS, Flutter and Chrome keep
 // them.
@@ -114,7 +57,9 @@ class JsonMessages : public Document {
     ReadValue("", "", messages);
     for (Message& message : messages) {
       reached_ = message.range.begin;
-      segments_.push_back(MessageReader(message.entry.text).Read(message.range));
+      SegmentBuilder builder(EscapeJson);
+      MessageReader(EscapeJson).Read(message.entry.text, builder);
+      segments_.push_back(std::move(builder).Finish(message.range));
       entries_.push_back(std::move(message.entry));
     }
   }

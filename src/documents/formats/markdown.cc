@@ -4,7 +4,9 @@
 
 #include "documents/formats/formats.h"
 #include "documents/formats/html_text.h"
+#include "documents/formats/markdown_extensions.h"
 #include "documents/formats/markdown_inlines.h"
+#include "io/column_names.h"
 
 namespace pentad::documents {
 namespace {
@@ -28,6 +30,24 @@ Event::Element ElementOf(MD_SPANTYPE type) {
   }
 }
 
+constexpr unsigned kDialect = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS;
+
+int64_t CountEmphases(std::string_view markdown) {
+  MD_PARSER parser{};
+  parser.flags = kDialect;
+  parser.enter_block = parser.leave_block = [](MD_BLOCKTYPE, void*, void*) { return 0; };
+  parser.enter_span = [](MD_SPANTYPE type, void*, void* count) {
+    *static_cast<int64_t*>(count) +=
+        type == MD_SPAN_EM || type == MD_SPAN_STRONG || type == MD_SPAN_DEL;
+    return 0;
+  };
+  parser.leave_span = [](MD_SPANTYPE, void*, void*) { return 0; };
+  parser.text = [](MD_TEXTTYPE, const char*, MD_SIZE, void*) { return 0; };
+  int64_t count = 0;
+  md_parse(markdown.data(), static_cast<MD_SIZE>(markdown.size()), &parser, &count);
+  return count;
+}
+
 // CommonMark, with GitHub's tables, strikethrough and task lists.
 class MarkdownDocument : public Document {
  public:
@@ -36,7 +56,7 @@ class MarkdownDocument : public Document {
  private:
   void Parse() override {
     MD_PARSER parser{};
-    parser.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS;
+    parser.flags = kDialect;
     parser.enter_block = [](MD_BLOCKTYPE type, void*, void* self) {
       return Call(self, [&](auto& own) { own.StartBlock(type); });
     };
@@ -56,7 +76,8 @@ class MarkdownDocument : public Document {
     parser.text = [](MD_TEXTTYPE type, const char* text, MD_SIZE size, void* self) {
       return Call(self, [&](auto& own) { own.AddText(type, {text, size}); });
     };
-    const std::string_view body = source().substr(EndOfFrontMatter());
+    parsed_ = WithExtensionsHidden(source());
+    const std::string_view body = std::string_view(parsed_).substr(EndOfFrontMatter());
     const int status = md_parse(body.data(), static_cast<MD_SIZE>(body.size()), &parser, this);
     if (failure_) std::rethrow_exception(failure_);
     if (status != 0) Refuse(reached_, "the Markdown parser gave up here.");
@@ -96,9 +117,9 @@ class MarkdownDocument : public Document {
                 : type == MD_TEXT_HTML   ? Event::kHtml
                                          : Event::kText};
     // What the parser makes up lies outside the source.
-    if (std::greater_equal<>()(text.data(), source().data()) &&
-        std::less<>()(text.data(), source().data() + source().size())) {
-      reached_ = text.data() - source().data();
+    if (std::greater_equal<>()(text.data(), parsed_.c_str()) &&
+        std::less<>()(text.data(), parsed_.c_str() + parsed_.size())) {
+      reached_ = text.data() - parsed_.data();
       event.range = {reached_, reached_ + text.size()};
     }
     events_.push_back(event);
@@ -107,9 +128,9 @@ class MarkdownDocument : public Document {
   void StartBlock(MD_BLOCKTYPE type) {
     if (block_ == MD_BLOCK_HTML) {
       AddHtmlBlock();
-    } else if (std::optional<Segment> segment =
-                   block_ != MD_BLOCK_CODE ? SegmentOfInlines(source(), events_) : std::nullopt;
-               segment && !source().substr(segment->range.begin).starts_with("$$")) {
+    } else if (std::optional<Segment> segment = block_ != MD_BLOCK_CODE && locked_depth_ == 0
+                                                    ? SegmentOfInlines(source(), events_)
+                                                    : std::nullopt) {
       segments_.push_back(std::move(*segment));
     }
     events_.clear();
@@ -127,11 +148,54 @@ class MarkdownDocument : public Document {
       runs.back().end = event.range->end;
     }
     for (const Range run : runs) {
-      for (Segment& segment : SegmentsOfHtml(source(), run, reached_))
-        segments_.push_back(std::move(segment));
+      if (locked_depth_ == 0)
+        std::ranges::move(SegmentsOfHtml(source(), run, reached_), std::back_inserter(segments_));
+      FollowLocks(run.In(source()));
     }
   }
 
+  // An element that forbids translation may hold Markdown, and end in a later block.
+  void FollowLocks(std::string_view html) {
+    for (size_t at = 0; (at = html.find('<', at)) != std::string_view::npos; ++at) {
+      const std::string_view tag = html.substr(at, html.find_first_of("<>", at + 1) - at);
+      const std::string name = NameOfHtmlTag(tag);
+      if (tag.ends_with('/') ||
+          io::IsOneOf(name, {"", "br", "hr", "img", "input", "link", "meta", "source"}))
+        continue;
+      if (locked_depth_ == 0)
+        locked_name_ = ForbidsTranslation(tag) && !tag.starts_with("</") ? name : "";
+      if (name == locked_name_) locked_depth_ += tag.starts_with("</") ? -1 : 1;
+    }
+  }
+
+  // Between some characters, asterisks are no emphasis. HTML's tags work anywhere.
+  std::vector<Edit> EditsFor(const Replacements& replacements) const override {
+    std::vector<Edit> edits = Document::EditsFor(replacements);
+    for (const auto& [index, replacement] : replacements) {
+      Segment with_tags = segments_[index], in_one_line = with_tags;
+      int64_t tags = 0;
+      for (auto& [mark, markup] : with_tags.markup) {
+        if (!markup.is_tight) continue;
+        const std::string_view signs = markup.range.In(source());
+        markup = {.bytes = std::string(IsMarkOf(Span::kClosing, mark) ? "</" : "<") +
+                           (signs.starts_with('~') ? "del>"
+                            : signs.size() > 1     ? "strong>"
+                                                   : "em>")};
+        ++tags;
+      }
+      in_one_line.wraps.clear();
+      if (tags == 0 || replacement.text == with_tags.text ||
+          2 * CountEmphases(Bytes(in_one_line, replacement.text)) >= tags)
+        continue;
+      const auto edit = std::ranges::lower_bound(edits, with_tags.range.begin, {},
+                                                 [](const Edit& one) { return one.range.begin; });
+      edit->bytes = Bytes(with_tags, replacement.text);
+    }
+    return edits;
+  }
+
+  std::string parsed_, locked_name_;
+  int64_t locked_depth_ = 0;
   std::vector<Event> events_;
   MD_BLOCKTYPE block_ = MD_BLOCK_DOC;
   std::exception_ptr failure_;

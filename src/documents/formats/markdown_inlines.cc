@@ -32,6 +32,12 @@ void EscapeMarkdown(Text line, size_t place, std::string& out) {
   character == U'\u00a0' ? void(out += "&nbsp;") : text::AppendUtf8(character, out);
 }
 
+// For a text whose author escaped the signs of formulas and templates.
+void EscapeMarkdownExtensions(Text line, size_t place, std::string& out) {
+  if (IsAmong(line[place], U"${}")) out += '\\';
+  EscapeMarkdown(line, place, out);
+}
+
 // What must keep its very bytes, unescaped: an address, a template's code, a footnote or an alert.
 size_t VerbatimLength(Text text, size_t place) {
   constexpr size_t kLongestLabel = 64;
@@ -60,6 +66,7 @@ class InlineReader {
     if (std::ranges::none_of(builder_.text(), IsLetter)) return std::nullopt;
     Segment segment = std::move(builder_).Finish({start, at_});
     segment.is_unsure = is_lost_ || at_ < start;
+    if (escapes_extensions_) segment.escape = EscapeMarkdownExtensions;
     return segment;
   }
 
@@ -125,6 +132,7 @@ class InlineReader {
     // Only a backslash or spaces may have been passed over.
     is_lost_ |= range.begin < at_ || Past(at_, "\\ \t") < range.begin;
     const bool is_escaped = range.begin > at_ && ByteAt(range.begin - 1) == '\\';
+    escapes_extensions_ |= is_escaped && IsAmong(ByteAt(range.begin), U"${}");
     at_ = range.end;
     if (event.kind == Event::kEntity) return builder_.AddText(WithoutEntities(range.In(source_)));
     const std::u32string text = text::DecodeUtf8(range.In(source_));
@@ -156,8 +164,7 @@ class InlineReader {
     const std::string_view text = tag.In(source_);
     const std::string name = NameOfHtmlTag(text);
     at_ = tag.end;
-    if (!text.starts_with("</") &&
-        (IsCodeElement(name) || text.find("translate=\"no\"") != std::string_view::npos)) {
+    if (!text.starts_with("</") && (IsCodeElement(name) || ForbidsTranslation(text))) {
       constexpr size_t kMostWithin = 256;
       for (size_t i = next_; i < std::min(events_.size(), next_ + kMostWithin); ++i) {
         const Range closing = events_[i].range.value_or(Range());
@@ -264,6 +271,7 @@ class InlineReader {
   std::vector<size_t> labels_;
   // The markup was not where it should be, so nothing here may be touched.
   bool is_lost_ = false;
+  bool escapes_extensions_ = false;
   SegmentBuilder builder_{EscapeMarkdown};
 };
 

@@ -5,6 +5,7 @@
 
 #include "documents/formats/formats.h"
 #include "documents/formats/html_text.h"
+#include "documents/formats/message_reader.h"
 #include "io/column_names.h"
 #include "io/xml_parser.h"
 #include "text/unicode.h"
@@ -82,7 +83,7 @@ class InlineContent {
   }
 
   // The parser gives a text line by line.
-  void Flush() { builder.AddLines(std::exchange(text, {})); }
+  void Flush() { messages_.Read(std::exchange(text, {}), builder); }
 
   SegmentBuilder builder{EscapeMarkupText};
   std::string text;
@@ -94,6 +95,7 @@ class InlineContent {
     size_t begin = 0;
   };
 
+  MessageReader messages_{EscapeMarkupText};
   Piece piece_;
   std::vector<bool> sentences_;
 };

@@ -12,22 +12,46 @@
 
 namespace pentad::jobs {
 
+namespace {
+
+// A file that names its languages is read in the direction of the translation, whatever its own.
+void ForEachPairIn(const io::Paths& paths, const TranslateOptions& options,
+                   const text::Languages& languages, const datasets::PairVisitor& visit) {
+  datasets::PairFiles files{.paths = paths,
+                            .source_column = options.source_column,
+                            .target_column = options.target_column,
+                            .allow_dropped_rows = true};
+  if ((files.source_column + files.target_column).empty() && !languages.source.empty() &&
+      !languages.target.empty()) {
+    datasets::PairFiles by_language = files;
+    by_language.source_column = languages.source;
+    by_language.target_column = languages.target;
+    bool has_languages = false;
+    try {
+      return datasets::ForEachPair(by_language, [&](auto&... pair) {
+        has_languages = true;
+        visit(pair...);
+      });
+    } catch (const InputError&) {
+      if (has_languages) throw;
+    }
+  }
+  datasets::ForEachPair(files, visit);
+}
+
+}  // namespace
+
 DocumentTranslator::DocumentTranslator(const LoadedModel& loaded, plan::Settings settings,
                                        const TranslateOptions& options,
                                        std::function<void()> before_each_step) {
-  const auto pairs_in = [&](const io::Paths& files) {
-    return datasets::PairFiles{.paths = files,
-                               .source_column = options.source_column,
-                               .target_column = options.target_column,
-                               .allow_dropped_rows = true};
-  };
+  ChooseLanguagesAndPrompt(loaded, settings);
   if (options.glossary.empty() && options.reuse.empty() &&
       !(options.source_column + options.target_column).empty())
     throw InputError(
         "--source-column and --target-column are for the files of --glossary and --reuse.");
   if (!options.glossary.empty()) {
-    datasets::ForEachPair(
-        pairs_in(options.glossary),
+    ForEachPairIn(
+        options.glossary, options, {source_language_, target_language_},
         [&](const std::string& term, const std::string& translation, const io::RowPlace& place) {
           constexpr size_t kLongestTerm = 256;
           if (std::max(term.size(), translation.size()) > kLongestTerm)
@@ -41,12 +65,12 @@ DocumentTranslator::DocumentTranslator(const LoadedModel& loaded, plan::Settings
   }
   if (!options.reuse.empty()) {
     // In a memory, a later translation corrects an earlier one.
-    datasets::ForEachPair(pairs_in(options.reuse),
-                          [&](const std::string& source, const std::string& target,
-                              const io::RowPlace&) { memory_[source] = target; });
+    ForEachPairIn(options.reuse, options, {source_language_, target_language_},
+                  [&](const std::string& source, const std::string& target, const io::RowPlace&) {
+                    memory_[source] = target;
+                  });
   }
 
-  ChooseLanguagesAndPrompt(loaded, settings);
   plan::Decoding& search = settings.decoding;
   if (search.raw) settings.Refuse(&search.raw, "a document's markup would not be protected.");
   if (search.n_best > 1) settings.Refuse(&search.n_best, "a document has one translation.");
@@ -58,6 +82,7 @@ DocumentTranslator::DocumentTranslator(const LoadedModel& loaded, plan::Settings
     throw InputError(
         "this model gives labels or belongs to a T5X job, so it cannot translate a document.");
   if (!glossary_.empty()) decoding.widest_beam = decode::BeamForTerms(decoding.search.beam);
+  decoding.text.finds_prompts = false;
   decoding.before_each_step = std::move(before_each_step);
   prompt_ = settings.Prompt();
   translator_.emplace(*loaded.model, for_languages_ ? *for_languages_ : *loaded.vocabulary,
@@ -74,7 +99,8 @@ void DocumentTranslator::ChooseLanguagesAndPrompt(const LoadedModel& loaded,
     spec.languages = given;
     for_languages_ = text::MakeVocabulary(spec, "the vocabulary");
     for_languages_->RequireLanguages();
-    const std::string& own = for_languages_->languages().target;
+    const auto& [own_source, own] = for_languages_->languages();
+    if (text::NamesOneLanguage(own_source)) source_language_ = text::PlainLanguageCode(own_source);
     // A model's own code, such as deu_Latn, is not what a file would say.
     const bool is_usual =
         given.target.size() == 2 || (given.target.size() == 5 && given.target[2] == '-');
@@ -83,7 +109,7 @@ void DocumentTranslator::ChooseLanguagesAndPrompt(const LoadedModel& loaded,
                                                      : "";
     return;
   }
-  const std::string source =
+  source_language_ =
       given.source.empty() ? "en" : text::AnyLanguage(given.source, text::kSourceLanguageFlag);
   if (!given.target.empty())
     target_language_ = text::AnyLanguage(given.target, text::kTargetLanguageFlag);
@@ -92,10 +118,11 @@ void DocumentTranslator::ChooseLanguagesAndPrompt(const LoadedModel& loaded,
     if (target_language_.empty())
       throw InputError(
           "this model must be told what to do. Give --target-language, or its prompt as --template, or --sentences if it needs none.");
-    prompt = TranslationPromptFor({source, target_language_}) + "{text}";
+    prompt = TranslationPromptFor({source_language_, target_language_}) + "{text}";
     LogInfo("The prompt is '{}'.", prompt);
   }
-  const std::string asked = LanguagesAskedBy(prompt).target;
+  const auto [asked_source, asked] = LanguagesAskedBy(prompt);
+  if (given.source.empty()) source_language_ = asked_source;
   if (target_language_.empty()) target_language_ = asked;
   if (!asked.empty() && text::PlainLanguageCode(target_language_) != asked)
     throw InputError("--target-language is '{}', but the template is '{}'. Change one of them.",

@@ -45,7 +45,7 @@ class DocumentTranslator {
   // Of those that are not known yet.
   void TranslateAll(const std::vector<std::u32string>& sources);
 
-  std::string target_language_;
+  std::string source_language_, target_language_;
   std::unique_ptr<text::Vocabulary> for_languages_;
   data::Prompt prompt_;
   std::optional<decode::Translator> translator_;

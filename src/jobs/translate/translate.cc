@@ -34,6 +34,8 @@ std::vector<Task> TasksInFolder(const TranslateOptions& options, TranslateReport
     throw InputError(
         "--output lies within {}, so the translations would be taken for documents. Give a folder beside it.",
         options.input.string());
+  const documents::DocumentFormat* const chosen =
+      options.format.empty() ? nullptr : &documents::FormatCalled(options.format);
   std::vector<Task> tasks;
   int64_t others = 0;
   for (auto entry = fs::recursive_directory_iterator(options.input);
@@ -47,7 +49,7 @@ std::vector<Task> TasksInFolder(const TranslateOptions& options, TranslateReport
       output.replace_extension();
     if (io::FormatExtension(path) == ".pot" && !IsPresent(fs::path(path).replace_extension(".po")))
       output.replace_extension(".po");
-    if (format == nullptr || (!options.format.empty() && options.format != format->name)) {
+    if (format == nullptr || (chosen != nullptr && chosen != format)) {
       ++others;
     } else if (!IsPresent(output)) {
       tasks.push_back({path, output, static_cast<double>(fs::file_size(path)) + 1});
@@ -69,7 +71,12 @@ std::vector<Task> TasksInFolder(const TranslateOptions& options, TranslateReport
 std::vector<Task> TasksOf(const TranslateOptions& options, TranslateReport& report) {
   if (IsFolder(options.input)) return TasksInFolder(options, report);
   if (options.input != "-") io::ExpandInputs({options.input});
-  if (IsFolder(options.output)) return {{options.input, options.output / options.input.filename()}};
+  if (IsFolder(options.output)) {
+    const fs::path output = options.output / options.input.filename();
+    if (!IsPresent(output)) return {{options.input, output}};
+    ++report.files_done_before;
+    return {};
+  }
   return {{options.input, options.output == "-" ? "" : options.output}};
 }
 
