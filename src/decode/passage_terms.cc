@@ -19,7 +19,7 @@ TokenLists WaysToWrite(const std::string& term, const text::Vocabulary& vocabula
 
 }  // namespace
 
-int64_t BeamForTerms(int64_t beam) { return std::max<int64_t>(beam + 1, 4); }
+int64_t BeamForTerms(int64_t beam) { return beam + (beam + 1) / 2; }
 
 bool HasTerms(documents::Text text, std::span<const std::u32string> terms) {
   const std::u32string lowered = documents::Lowered(text);
