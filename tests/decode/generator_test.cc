@@ -259,8 +259,11 @@ TEST(Terms, AllAppearWhateverTheModelPrefers) {
     if (requests[i].terms.empty()) {
       EXPECT_EQ(outputs[i][0].tokens, free[i][0].tokens) << i;
     }
+    const std::vector<int32_t>& tokens = outputs[i][0].tokens;
     for (const TokenLists& term : requests[i].terms)
-      EXPECT_FALSE(std::ranges::search(outputs[i][0].tokens, term[0]).empty()) << i;
+      EXPECT_NE(std::search(tokens.begin(), tokens.end(), term[0].begin(), term[0].end()),
+                tokens.end())
+          << i;
   }
 }
 

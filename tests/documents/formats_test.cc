@@ -491,7 +491,8 @@ TEST(Documents, KeepAnyTranslationAsText) {
     const auto& [extension, frame] = frames[trial % 4];
     std::u32string said;
     for (auto count = random.Below(8); count-- > 0;) said += pieces[random.Below(pieces.size())];
-    said = trial % 8 == 0 && !said.starts_with(' ') ? said + U" z" : U"z " + said + U" z";
+    if (trial % 8 != 0 || said.starts_with(' ')) said.insert(0, U"z ");
+    said += U" z";
     const auto document = Parse(extension, frame),
                result = Parse(extension, Rewritten(*document, Saying(said)));
     ASSERT_EQ(result->segments().size(), document->segments().size()) << text::EncodeUtf8(said);

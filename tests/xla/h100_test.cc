@@ -30,7 +30,7 @@ class AnAbsentH100 : public CliTest {
   // The plugin is found as a user's would be.
   nlohmann::json Checked(const Words& flags) const {
     const ScopedVariable packages("VIRTUAL_ENV", SourceFile(".venv-xla"));
-    const nlohmann::json found =
+    nlohmann::json found =
         JsonLines(
             Output(Words{"check", "--target", "gpu", "--json", "--dump", "programs", "--batch-size",
                          "16", "--max-source-length", "32", "--max-target-length", "16"} +

@@ -20,7 +20,7 @@ class Dumps {
   // Returns the file, or nothing.
   std::filesystem::path Add(const std::string& text) {
     if (folder_.empty()) return {};
-    const std::filesystem::path file = folder_ / fmt::format("program_{:03}.mlir", count_++);
+    std::filesystem::path file = folder_ / fmt::format("program_{:03}.mlir", count_++);
     WriteFileAtomically(file, text);
     return file;
   }

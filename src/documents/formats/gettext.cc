@@ -146,10 +146,13 @@ class Catalogue : public Document {
                              [this](size_t offset, std::string_view why) { Refuse(offset, why); });
     if (!entries_.empty() && entries_[0].is_header()) header_ = entries_[0].translations[0].text;
     declared_language_ = HeaderField("Language");
-    is_template_ =
-        declared_language_.empty() && std::ranges::none_of(entries_, [](const PoEntry& entry) {
-          return !entry.is_header() && HasText(entry);
-        });
+    // Some projects, such as Django, keep an empty English catalogue as their template.
+    is_template_ = (declared_language_.empty() ||
+                    (declared_language_ == "en" && !target_language().empty())) &&
+                   std::ranges::none_of(entries_, [](const PoEntry& entry) {
+                     return !entry.is_header() && HasText(entry);
+                   });
+    if (is_template_) declared_language_.clear();
     for (size_t index = 0; index < entries_.size(); ++index) {
       const PoEntry& entry = entries_[index];
       reached_ = entry.id.range.begin;

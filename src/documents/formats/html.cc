@@ -29,7 +29,7 @@ void EscapeHtml(Text line, size_t place, std::string& out) {
   line[place] == U'\u00a0' ? void(out += "&#160;") : EscapeMarkupText(line, place, out);
 }
 
-template <char kQuote>
+template <char32_t kQuote>
 void EscapeAttribute(Text line, size_t place, std::string& out) {
   // With no quotes, a space would end the value.
   const char32_t character = line[place];

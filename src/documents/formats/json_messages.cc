@@ -97,7 +97,7 @@ class JsonMessages : public Document {
       has_message |=
           !key.empty() && (part == "message" || part == "defaultMessage") && Peek() == '"';
       const size_t before = own.size();
-      ReadValue(key.empty() ? part : key + '.' + part, part, own);
+      ReadValue(key.empty() ? part : fmt::format("{}.{}", key, part), part, own);
       // Flutter's notes, and a schema's address.
       if (part.starts_with('@') || part == "$schema") own.resize(before);
       for (Message& message : std::span(own).subspan(before)) message.name = part;

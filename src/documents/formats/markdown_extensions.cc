@@ -55,7 +55,8 @@ std::string WithExtensionsHidden(std::string_view page) {
   };
   for (size_t index = 0; index < lines.size(); ++index) {
     const std::string_view line = text_of(index);
-    if (line.starts_with(":::")) {
+    const bool is_formula = line.starts_with("$$") && line.find("$$", 2) == line.size() - 2;
+    if (line.starts_with(":::") || is_formula) {
       replace(line, "#");
     } else if (line.starts_with("!!! ") || line.starts_with("??? ") || line.starts_with("???+ ")) {
       // In a list's item, the indented text that follows is not taken for code.
@@ -69,8 +70,6 @@ std::string WithExtensionsHidden(std::string_view page) {
       if (last == limit || !text_of(last).ends_with("$$")) continue;
       for (; index < last; ++index) replace(text_of(index), "#");
       replace(text_of(last), "#");
-    } else if (line.starts_with("$$") && line.find("$$", 2) == line.size() - 2) {
-      replace(line, "#");
     } else {
       HideMarkupIn(line, copy.data() + (line.data() - page.data()));
     }
