@@ -126,6 +126,12 @@ TEST(Gettext, KeepsEachArgumentWithItsWords) {
   EXPECT_THAT(turned("python", "%s from %s"), ::testing::EndsWith("msgstr \"\"\n"));
 }
 
+TEST(Gettext, AnEntryWithPluralsIsNoHeader) {
+  const auto catalogue =
+      Parse("po", "msgid \"\"\nmsgid_plural \"b\"\nmsgstr[0] \"\"\n\nmsgid \"a\"\nmsgstr \"\"\n");
+  EXPECT_THAT(Rewritten(*catalogue, Backwards), HasSubstr("msgid_plural \"b\"\nmsgstr[0] \"\"\n"));
+}
+
 TEST(Gettext, ATemplatesPluralRuleGivesWayToTheLanguages) {
   const auto catalogue = Parse(
       "pot",

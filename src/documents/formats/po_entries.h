@@ -21,7 +21,7 @@ struct PoEntry {
   PoString context = {}, id = {}, plural_id = {};
   std::vector<PoString> translations = {};
 
-  bool is_header() const { return !context && id.text.empty(); }
+  bool is_header() const { return !context && id.text.empty() && !plural_id; }
   bool HasFlag(std::string_view flag) const;
 };
 
