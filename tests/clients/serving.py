@@ -24,8 +24,8 @@ def inferred(lines, *flags):
 
 
 @contextlib.contextmanager
-def serving(*flags, **variables):
-    command = [PROGRAM, "serve", "--model", MODEL, "--port", "0", *flags]
+def serving(*flags, model=MODEL, **variables):
+    command = [PROGRAM, "serve", "--model", model, "--port", "0", *flags]
     environment = {**os.environ, **variables}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:

@@ -1,12 +1,13 @@
 """The server under LibreTranslate's own client, and as translators' tools use it."""
 
 import json
+import shutil
 import urllib.error
 import urllib.request
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
-from serving import KEY, inferred, serving
+from serving import KEY, MODEL, inferred, pentad, serving
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +64,18 @@ def test_errors_name_their_cause(translator, url):
     )
     assert post(translator, q="uno", format="pdf")[0] == 400
     assert "--translates" in post(url, q="uno")[1]
+
+
+@pytest.mark.parametrize("family", ["nllb", "mbart25", "marian_multi", "madlad"])
+def test_a_multilingual_model_takes_its_languages_from_the_request(family, tmp_path):
+    for part in ("tokenizers", "families"):
+        shutil.copytree(MODEL.parent / part / family, tmp_path, dirs_exist_ok=True)
+    flags = ["--source-language", "en", "--max-length", "12", "--no-repeat-ngram", "1"]
+    with serving(*flags, "--target-language", "de", model=tmp_path) as url:
+        languages = LibreTranslateAPI(f"{url}/").languages()
+        assert "fr" in next(one for one in languages if one["code"] == "en")["targets"]
+        replies = [post(url, q="The house.", source="en", target=code) for code in ("fr", "de")]
+    assert replies[0] != replies[1]
+    for reply, code in zip(replies, ("fr", "de"), strict=True):
+        command = ["infer", "--model", tmp_path, *flags, "--target-language", code]
+        assert reply["translatedText"] + "\n" == pentad(*command, input="The house.")
