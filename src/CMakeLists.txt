@@ -90,6 +90,11 @@ pentad_library(eval USES decode)
 pentad_library(serve USES decode remote
                PRIVATE Boost::headers OpenSSL::Crypto nlohmann_json::nlohmann_json)
 
+if(PENTAD_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Asio has fences, which ThreadSanitizer ignores. That can only make it report more.
+  target_compile_options(pentad_serve PRIVATE -Wno-tsan)
+endif()
+
 pentad_library(plan USES train decode)
 pentad_library(interchange USES plan remote backends_cpu PRIVATE nlohmann_json::nlohmann_json)
 pentad_library(jobs USES interchange eval serve backends_reference backends_xla
