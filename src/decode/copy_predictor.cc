@@ -9,8 +9,9 @@ struct CopiedRun {
   size_t length = 0, end = 0;  // In the input.
 };
 
-// The longest end of `output` that is in the input with a token after it; of several, the first.
-CopiedRun RunAtEndOf(CopyPredictor::Tokens output, CopyPredictor::Tokens input) {
+// The longest end of `output` that is in the input with a token after it; of several, the first
+// from `from` on, going round.
+CopiedRun LongestRun(CopyPredictor::Tokens output, CopyPredictor::Tokens input, size_t from) {
   // It bounds the work on a text that repeats itself.
   constexpr size_t kMostCompared = 16;
   output = output.last(std::min(output.size(), kMostCompared));
@@ -20,9 +21,22 @@ CopiedRun RunAtEndOf(CopyPredictor::Tokens output, CopyPredictor::Tokens input) 
     while (length < std::min(end, output.size()) &&
            input[end - 1 - length] == output[output.size() - 1 - length])
       ++length;
-    if (length > longest.length) longest = {length, end};
+    if (length > longest.length || (length == longest.length && longest.end < from && end >= from))
+      longest = {length, end};
   }
   return longest;
+}
+
+// A copy that has just broken off tends to go on a little further down the input.
+CopiedRun RunAtEndOf(CopyPredictor::Tokens output, CopyPredictor::Tokens input) {
+  constexpr size_t kSureRun = 3, kLongestBreak = 6;
+  const CopiedRun first = LongestRun(output, input, 0);
+  if (first.length == 0 || first.length >= kSureRun) return first;
+  for (size_t skipped = 1; skipped <= kLongestBreak && skipped < output.size(); ++skipped) {
+    const CopiedRun earlier = LongestRun(output.first(output.size() - skipped), input, 0);
+    if (earlier.length >= kSureRun) return LongestRun(output, input, earlier.end);
+  }
+  return first;
 }
 
 }  // namespace
