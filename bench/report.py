@@ -83,7 +83,7 @@ def markdown_table(results: Results) -> str:
                 for name in w.turns
             ),
             "",
-            f"The limits are {results.limits['gflops']:.0f} GFLOP/s of f32 matrix products and "
+            f"The limits are {results.limits['gflops']:.0f} GFLOP/s of f32 matmuls and "
             f"{results.limits['gigabytes']:.1f} GB/s read from memory.",
         ]
     )

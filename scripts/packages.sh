@@ -15,7 +15,7 @@ debian_packages() {
         libisal-dev libprotozero-dev libimath-dev libgumbo-dev libmd4c-dev \
         libcurl4-openssl-dev libssl-dev libboost-dev libopenmpi-dev openmpi-bin
       ;;
-    test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 chromium ;;
+    test) echo libgtest-dev libgmock-dev libbenchmark-dev iproute2 chromium curl ca-certificates ;;
     # Programs that judge our documents.
     judges) echo cmark ffmpeg gettext libxml2-utils ;;
     lint) echo clang-tidy ;;

@@ -111,15 +111,16 @@ struct Model::State {
           data::MakeExample(i, {sources[i], targets[i]}, *loaded.vocabulary, limits, cuts));
       if (cuts.examples > 0 && !options.text.truncates &&
           !loaded.settings.IsGiven(&loaded.settings.decoding.max_length))
-        throw InputError("text {} has more than {} tokens. The setting truncate cuts such texts.",
-                         i + 1, loaded.settings.LongestText());
+        throw InputError(
+            "text {} has more than {} tokens. The setting truncate shortens such texts.", i + 1,
+            loaded.settings.LongestText());
       if (std::ssize(batch) < options.batch_size && i + 1 < std::ssize(sources)) continue;
       if (between_batches) between_batches();
       visit(std::exchange(batch, {}));
     }
     if (cuts.examples == 0) return;
     LogWarning(
-        "cut {} text(s), losing {} input and {} target token(s). max_source_length and max_length "
+        "truncated {} text(s), losing {} input and {} target token(s). max_source_length and max_length "
         "raise the limits.",
         cuts.examples, cuts.source_tokens, cuts.target_tokens);
   }

@@ -52,7 +52,7 @@ std::string Inflate(std::string_view compressed, size_t max_size) {
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) {
       throw InputError("the gzip or zlib data is damaged ({})",
-                       stream.msg != nullptr ? stream.msg : "it is cut short");
+                       stream.msg != nullptr ? stream.msg : "it is truncated");
     }
     AppendWithin(max_size, {buffer.data(), buffer.size() - stream.avail_out}, output);
     if (status != Z_STREAM_END) continue;
@@ -77,7 +77,7 @@ std::string ZstdDecompress(std::string_view compressed, size_t max_size) {
     AppendWithin(max_size, {buffer.data(), out.pos}, output);
     if (in.pos < in.size) continue;
     if (status == 0) return output;
-    if (out.pos < out.size) throw InputError("the Zstandard data is damaged (it is cut short)");
+    if (out.pos < out.size) throw InputError("the Zstandard data is damaged (it is truncated)");
   }
 }
 

@@ -125,7 +125,7 @@ void File::ReadAt(uint64_t offset, void* buffer, size_t bytes) const {
         pread(descriptor_, static_cast<char*>(buffer) + done,
               std::min(bytes - done, kMostBytesPerCall), static_cast<off_t>(offset + done));
     if (count == 0) {
-      throw InputError("{} is cut short: it should have at least {} bytes", path_.string(),
+      throw InputError("{} is truncated: it should have at least {} bytes", path_.string(),
                        offset + bytes);
     }
     if (count < 0 && errno != EINTR) ThrowFileError("read", path_, errno);

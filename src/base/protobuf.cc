@@ -60,7 +60,7 @@ std::optional<Field> Reader::Next() try {
                .payload = {at, size},
                .encoded = encoded};
 } catch (const protozero::exception& error) {
-  throw InputError("a protobuf field is damaged or cut short ({})", error.what());
+  throw InputError("a protobuf field is damaged or truncated ({})", error.what());
 }
 
 uint64_t TakeVarint(std::string_view& bytes) try {
@@ -69,7 +69,7 @@ uint64_t TakeVarint(std::string_view& bytes) try {
   bytes = {start, end};
   return value;
 } catch (const protozero::exception&) {
-  throw InputError("a variable-length number is cut short or too long");
+  throw InputError("a variable-length number is truncated or too long");
 }
 
 std::string Varint(uint64_t value) {

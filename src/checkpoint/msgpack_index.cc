@@ -51,7 +51,7 @@ class MsgpackCounter : public msgpack::null_visitor {
 msgpack::object_handle UnpackInPlace(std::string_view bytes) {
   MsgpackCounter counter;
   if (!msgpack::parse(bytes.data(), bytes.size(), counter))
-    throw InputError("its msgpack is damaged or cut short");
+    throw InputError("its msgpack is damaged or truncated");
   const auto always_refer = [](msgpack::type::object_type, size_t, void*) { return true; };
   return msgpack::unpack(bytes.data(), bytes.size(), +always_refer);
 }

@@ -55,7 +55,7 @@ class OcdbtCursor {
   std::string_view rest() const { return rest_; }
 
   std::string_view Bytes(uint64_t count) {
-    if (count > rest_.size()) throw InputError("it is cut short");
+    if (count > rest_.size()) throw InputError("it is truncated");
     return std::exchange(rest_, rest_.substr(count)).substr(0, count);
   }
 
@@ -67,7 +67,7 @@ class OcdbtCursor {
   uint64_t Varint() { return protobuf::TakeVarint(rest_); }
 
   OcdbtColumn Column(uint64_t count) {
-    if (count > rest_.size()) throw InputError("it is cut short");
+    if (count > rest_.size()) throw InputError("it is truncated");
     allowance_.Spend(count, sizeof(uint64_t));
     OcdbtColumn column;
     column.reserve(count);
@@ -212,7 +212,7 @@ class OcdbtDatabase {
     if (!IsOrdinaryFile(path)) throw InputError("the file {} is missing", extent.file.path);
     const File file = File::Open(path);
     if (extent.offset > file.size() || extent.size > file.size() - extent.offset) {
-      throw InputError("the file {} is cut short", extent.file.path);
+      throw InputError("the file {} is truncated", extent.file.path);
     }
     if (extent.size > limit)
       throw InputError("a value of {} bytes is over the limit of {}", extent.size, limit);

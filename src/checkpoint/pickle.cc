@@ -125,7 +125,7 @@ class PickleMachine {
   }
 
   std::string_view Take(size_t count) {
-    if (count > bytes_.size()) throw InputError("its pickle is cut short");
+    if (count > bytes_.size()) throw InputError("its pickle is truncated");
     const std::string_view taken = bytes_.substr(0, count);
     bytes_.remove_prefix(count);
     return taken;

@@ -327,7 +327,7 @@ OpenedTorchFile OpenLegacyTorchFile(const File& file) {
     const uint64_t size = state.StorageBytes(key->text);
     offsets[*present.emplace(key->text).first] = offset += sizeof(int64_t);
     offset += size;
-    if (offset > file.size()) throw InputError("it is cut short");
+    if (offset > file.size()) throw InputError("it is truncated");
   }
   if (offset != file.size()) {
     throw InputError("it has {} bytes, but its pickle describes {}", file.size(), offset);

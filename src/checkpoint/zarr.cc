@@ -28,7 +28,7 @@ constexpr int64_t kMostZarrChunks = int64_t{1} << 20;
 Shape ZarrGrid(const Shape& shape, const Shape& block) {
   if (block.size() != shape.size() || ElementCount(block) == 0 ||
       ElementCount(block) > kMostZarrElements) {
-    throw InputError("the shape [{}] cannot be cut into chunks of [{}]", fmt::join(shape, ", "),
+    throw InputError("the shape [{}] cannot be divided into chunks of [{}]", fmt::join(shape, ", "),
                      fmt::join(block, ", "));
   }
   Shape grid(shape.size());
@@ -111,7 +111,7 @@ bool PlaceZarrShard(std::string_view shard, const ZarrLayout& layout, const Shap
   constexpr uint64_t kAbsent = ~uint64_t{0};
   const Shape grid = ZarrGrid(*layout.shard, layout.chunk);
   const size_t index_size = ElementCount(grid) * sizeof(Extent);
-  if (shard.size() < index_size + sizeof(uint32_t)) throw InputError("it is cut short");
+  if (shard.size() < index_size + sizeof(uint32_t)) throw InputError("it is truncated");
   std::string_view index = shard.substr(shard.size() - sizeof(uint32_t) - index_size);
   if (FromLittleEndian<uint32_t>(index.substr(index_size)) != Crc32c(index.substr(0, index_size))) {
     throw InputError("its index is damaged");

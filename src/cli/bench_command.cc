@@ -83,8 +83,8 @@ int RunBenchMachine(const BenchFlags& flags) {
                   .Number("gigabytes_per_second", bandwidth)
                   .Text("instruction_set", kernels::InstructionSetName()));
   } else {
-    PrintLine(fmt::format("{:.0f} GFLOP/s of matrix products with {}, {:.1f} GB/s from memory",
-                          gflops, kernels::InstructionSetName(), bandwidth));
+    PrintLine(fmt::format("{:.0f} GFLOP/s of matmuls with {}, {:.1f} GB/s from memory", gflops,
+                          kernels::InstructionSetName(), bandwidth));
   }
   return 0;
 }

@@ -170,7 +170,7 @@ RiegeliChunk::RiegeliChunk(const File& file, uint64_t offset) {
 
   std::string_view rest = std::string_view(data).substr(1);
   const uint64_t sizes_bytes = protobuf::TakeVarint(rest);
-  if (sizes_bytes > rest.size()) throw InputError("the chunk at byte {} is cut short", start);
+  if (sizes_bytes > rest.size()) throw InputError("the chunk at byte {} is truncated", start);
   const std::string sizes = DecompressChunkPart(data[0], rest.substr(0, sizes_bytes));
   values_ = DecompressChunkPart(data[0], rest.substr(sizes_bytes));
   bool fits = true;

@@ -12,7 +12,7 @@ ShardReader OpenRange(RecordFileOpener open, const ExampleRange& range) {
   const std::shared_ptr<RecordFile> file = open(range.path);
   if (file->size() != range.file_records) {
     throw InputError(
-        "{} holds {} records, but should hold {}. It was cut short or has been replaced: copy or "
+        "{} holds {} records, but should hold {}. It was truncated or has been replaced: copy or "
         "import it again.",
         range.path.string(), file->size(), range.file_records);
   }

@@ -197,7 +197,7 @@ class StoredDataset {
     // A record takes at least a byte, so no length passed on is larger than its file.
     if (!error && bytes >= static_cast<uintmax_t>(split.shard_lengths[shard])) return path;
     throw InputError("split '{}' of {} is incomplete: {} is {}. Copy it again.\n{}", split.name,
-                     name_.ToString(), path.string(), error ? "missing" : "cut short",
+                     name_.ToString(), path.string(), error ? "missing" : "truncated",
                      ImportAdvice(name_, split.name, data_dir_));
   }
 

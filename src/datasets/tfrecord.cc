@@ -51,7 +51,7 @@ class TfRecordFile final : public RecordFile {
     uint64_t window_start = 0;
     for (uint64_t offset = 0; offset < file_size; offset = offsets_.back()) {
       const uint64_t left = file_size - offset;
-      if (left < kFrameHeaderBytes + kCrcBytes) ThrowDamaged(size(), "is cut short");
+      if (left < kFrameHeaderBytes + kCrcBytes) ThrowDamaged(size(), "is truncated");
       if (offset + kFrameHeaderBytes > window_start + window.size()) {
         window_start = offset;
         window.resize(std::min(left, kWindowBytes));
@@ -63,7 +63,7 @@ class TfRecordFile final : public RecordFile {
         ThrowDamaged(size(), "has a length that fails its checksum");
       }
       const auto length = FromLittleEndian<uint64_t>(header);
-      if (length > left - kFrameHeaderBytes - kCrcBytes) ThrowDamaged(size(), "is cut short");
+      if (length > left - kFrameHeaderBytes - kCrcBytes) ThrowDamaged(size(), "is truncated");
       offsets_.push_back(offset + kFrameHeaderBytes + length + kCrcBytes);
     }
   }

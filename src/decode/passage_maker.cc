@@ -190,7 +190,7 @@ void PassageMaker::AddRequest(const std::string& input, int64_t id, Passage& pas
   passage.source_tokens_cut_ += cut;
   if (cut > 0 && !options_.text.truncates) {
     passage.refusal_ = fmt::format(
-        "it has {} tokens, and the limit is {}. --truncate cuts it{}.",
+        "it has {} tokens, and the limit is {}. --truncate shortens it{}.",
         WithCommas(limits.source + cut), WithCommas(limits.source),
         limits.source == data::kLongestText ? ", and --max-source-length sets another limit" : "");
   }

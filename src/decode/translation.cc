@@ -14,7 +14,7 @@ void LimitReport::Add(const Translation& translation, int64_t line) {
 void LimitReport::Log(const data::LengthLimits& limits) const {
   if (inputs_cut_ > 0) {
     LogWarning(
-        "cut {} input(s) to {} tokens, losing {} token(s); the first is number {}. "
+        "truncated {} input(s) to {} tokens, losing {} token(s); the first is number {}. "
         "--max-source-length raises the limit.",
         WithCommas(inputs_cut_), limits.source, WithCommas(tokens_cut_), first_input_cut_);
   }

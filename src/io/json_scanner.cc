@@ -143,7 +143,7 @@ bool JsonScanner::Next(std::string& text) {
     first_line_ = line_;
     text.clear();
     if (next == kEnd) {
-      if (in_list_) Refuse("the file ends inside a list, so it is cut short. Copy it again.");
+      if (in_list_) Refuse("the file ends inside a list, so it is truncated. Copy it again.");
       return false;
     }
     if (in_list_ && next == ']') {

@@ -47,7 +47,7 @@ std::string ChooseZipMember(const std::vector<std::string>& members, std::string
                             const std::string& archive_name);
 
 [[noreturn]] inline void ThrowDamagedArchive(std::string_view name, std::string_view reason) {
-  throw InputError("{} is damaged or cut short{}. Download or copy it again.", name,
+  throw InputError("{} is damaged or truncated{}. Download or copy it again.", name,
                    reason.empty() ? "" : fmt::format(" ({})", reason));
 }
 

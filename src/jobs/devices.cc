@@ -22,7 +22,7 @@ std::unique_ptr<Backend> MakeHostBackend(const plan::Machine& machine) {
     const bool bf16 = machine.precision == "bf16";
     if (bf16 && !HasBf16DotProduct())
       LogWarning(
-          "this processor has no bf16 products, so they are imitated, which is slower than f32");
+          "this processor has no bf16 matmuls, so they are imitated, which is slower than f32");
     const std::filesystem::path trace = comm::World().is_leader() ? machine.profile : "";
     return MakeCpuBackend({ThreadsFor(machine), !machine.quantize.empty(), trace, bf16},
                           comm::World());

@@ -48,7 +48,7 @@ void ChooseCpuPrecision(plan::Settings& settings) {
     return;
   machine.precision = "bf16";
   LogInfo(
-      "Matrix products are in bf16, which is faster on this processor. --precision f32 turns that off.");
+      "Matmuls are in bf16, which is faster on this processor. --precision f32 turns that off.");
 }
 
 double ExpectedGflops(const plan::Machine& machine, const OpenedBackend& opened) {

@@ -31,7 +31,7 @@ int64_t LongestOf(const plan::Texts& texts, bool are_targets, const text::Vocabu
                                                           : vocabulary.Encode(text)));
     if (most <= settings.LongestText() || settings.AllowsCuts()) continue;
     throw InputError(
-        "{} has {} tokens, and the limit is {}{}. --truncate cuts such texts, and --max-source-length and --max-target-length set other limits.",
+        "{} has {} tokens, and the limit is {}{}. --truncate shortens such texts, and --max-source-length and --max-target-length set other limits.",
         are_targets ? "a target" : "an input", WithCommas(most), WithCommas(settings.LongestText()),
         LogMayQuoteData()
             ? fmt::format(". It begins {}",

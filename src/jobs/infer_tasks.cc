@@ -198,7 +198,8 @@ void InferTasks(const LoadedModel& loaded, const plan::T5xJob& job) {
     run_chunk();
     if (!output) continue;
     output->Finish();
-    if (cut > 0) LogWarning("{} example(s) of {} were cut to the feature lengths", cut, task.name);
+    if (cut > 0)
+      LogWarning("{} example(s) of {} were truncated to the feature lengths", cut, task.name);
     LogInfo("Wrote {}", path.string());
   }
 }

@@ -20,7 +20,7 @@ std::string LearnVocabulary(plan::Settings& settings, const data::TextSample& sa
   std::vector<std::string_view> sentences(sample.sources.begin(), sample.sources.end());
   sentences.insert(sentences.end(), sample.targets.begin(), sample.targets.end());
   const text::VocabularyOptions options{static_cast<int32_t>(*size), settings.vocabulary.algorithm};
-  LogInfo("Learning a vocabulary of up to {} pieces...", WithCommas(options.size));
+  LogInfo("Learning a vocabulary of up to {} subwords...", WithCommas(options.size));
   comm::Group& world = comm::World();
   return comm::GatherTexts(
       world, world.is_leader() ? text::TrainSentencePiece(sentences, options) : "")[0];

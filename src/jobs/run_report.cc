@@ -41,7 +41,7 @@ std::string RateText(const plan::Settings& settings) {
 }  // namespace
 
 void LogRun(const PreparedRun& run, int64_t valid_examples, const nn::Parameters& parameters) {
-  LogInfo("Data: {} examples to train on, {} to validate on, {} pieces.",
+  LogInfo("Data: {} examples to train on, {} to validate on, {} subwords.",
           WithCommas(run.summary.examples), WithCommas(valid_examples),
           WithCommas(run.summary.vocab_size));
   LogModel(run.workload.model, parameters, run.chose_size);

@@ -99,7 +99,7 @@ void RefuseCuts(const data::ExampleSet& set, const plan::Settings& settings) {
                          std::ssize(tokens.targets) + cut.target_tokens > settings.LongestText();
     if (is_over && cut.examples > 0 && !settings.AllowsCuts())
       throw InputError(
-          "example {} to be scored has more than {} tokens. --truncate cuts such texts, and --max-source-length and --max-target-length set other limits.",
+          "example {} to be scored has more than {} tokens. --truncate shortens such texts, and --max-source-length and --max-target-length set other limits.",
           tokens.id + 1, WithCommas(settings.LongestText()));
   }
 }

@@ -172,7 +172,7 @@ void FitToT5xJob(interchange::OpenedModel& opened, const plan::Settings& setting
       named.file.empty() ? pieces : interchange::OpenVocabulary(named.file, format).model;
   if (opened.has_settings && !text::SameVocabulary(opened.Vocabulary(), named.Spec(own))) {
     throw InputError(
-        "{} was trained with another vocabulary than the one in the gin files. Bind VOCABULARY to the same pieces, with the same extra_ids.",
+        "{} was trained with another vocabulary than the one in the gin files. Bind VOCABULARY to the same subwords, with the same extra_ids.",
         opened.Name());
   }
   opened.has_settings ? RequireSameMeaning(opened, settings) : void(pieces = own);

@@ -29,7 +29,7 @@ void ListMachine(Fields& fields, Machine& machine) {
   fields.Add("process_index", machine.process_index, {.help = "This process among those, from 0.", .flag = "--process_index I", .range = {0, kDevices.most}});
   fields.Add("coordinator_address", machine.coordinator_address, {.help = "Where process 0 listens.", .flag = "--coordinator_address HOST:PORT"});
   fields.Add("dump", machine.dump, {.help = "Write each program's StableHLO here.", .flag = "--dump DIR"});
-  fields.Add("precision", machine.precision, {.help = "Of matrix products: f32, bf16 (the default on a GPU or TPU; on cpu, for training, and the default under --minutes where it is faster) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
+  fields.Add("precision", machine.precision, {.help = "Of matmuls: f32, bf16 (the default on a GPU or TPU; on cpu, for training, and the default under --minutes where it is faster) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
   fields.Add("quantize", machine.quantize, {.help = "int8, for faster decoding in less memory.", .flag = "--quantize TYPE", .choices = {"int8"}, .jobs = kDecoding});
   fields.Add("model_parallel", machine.model_parallel, {.help = "Split each layer over N devices.", .flag = "--model-parallel N", .range = kDevices});
   fields.Add("zero", machine.zero, {.help = "Spread over the devices: 1, the optimiser's state; 3, the weights too.", .flag = "--zero STAGE", .choices = {"0", "1", "3"}, .jobs = kTraining});
@@ -59,9 +59,9 @@ void ListData(Fields& fields, Data& data) {
   fields.Add("template", data.input_template, {.help = "Makes inputs from columns, as in 'summarize: {text}'.", .flag = "--template TEXT", .role = About::kInherited, .jobs = kAllJobs, .idle = of_pairs});
   fields.Add("label_names", data.label_names, {.help = "The words for the targets 0, 1, 2 and so on. The model gives only these.", .flag = "--labels A,B", .role = About::kInherited, .jobs = kAllJobs, .idle = of_pairs});
   fields.Add("metrics", data.metrics, {.help = "bleu, chrf, accuracy, f1, rouge, squad, perplexity and others. By default, the task's, accuracy for labels, or else bleu and chrf.", .flag = "--metric A,B", .jobs = kOnPairs});
-  fields.Add("max_source_length", data.limits.source, {.help = "Cut inputs to this many tokens, counting the end token. The default is for objectives and rows; pairs are kept whole, up to 4,096.", .flag = "--max-source-length N", .range = {0, kLargestSize}, .role = About::kInherited, .jobs = kAllJobs});
-  fields.Add("max_target_length", data.limits.target, {.help = "Cut targets to this many tokens. The default holds as that for inputs does.", .flag = "--max-target-length N", .range = kSizes, .role = About::kInherited, .jobs = kAllJobs});
-  fields.Add("truncate", data.truncate, {.help = "Cut a text that is over the limit, and do not refuse it.", .flag = "--truncate", .role = kOfData, .jobs = kAllJobs, .idle = IdleIf(!data.objective.empty(), "an objective divides text, and cuts none")});
+  fields.Add("max_source_length", data.limits.source, {.help = "Truncate inputs to this many tokens, counting the end token. The default is for objectives and rows; pairs are kept whole, up to 4,096.", .flag = "--max-source-length N", .range = {0, kLargestSize}, .role = About::kInherited, .jobs = kAllJobs});
+  fields.Add("max_target_length", data.limits.target, {.help = "Truncate targets to this many tokens. The default holds as that for inputs does.", .flag = "--max-target-length N", .range = kSizes, .role = About::kInherited, .jobs = kAllJobs});
+  fields.Add("truncate", data.truncate, {.help = "Truncate a text that is over the limit, and do not refuse it.", .flag = "--truncate", .role = kOfData, .jobs = kAllJobs, .idle = IdleIf(!data.objective.empty(), "an objective divides text, and truncates none")});
   fields.Group("PairData", kTraining);
   fields.Add("validation_size", data.validation_size, {.help = "The most examples to hold out; 0 for none.", .idle = IdleIf(!data.valid_files.empty(), "there are validation files")});
   fields.Add("cache_above_mib", data.cache_above_mib, {.help = "A corpus with more text than this goes to the cache on disk.", .range = {0, kMostSteps}});
@@ -104,7 +104,7 @@ void ListVocabulary(Fields& fields, Vocabulary& vocabulary, bool has_init) {
   const char* const not_learnt = has_init ? "the initial model brings its own vocabulary" : IdleIf(!vocabulary.file.empty() || vocabulary.kind == text::VocabularySpec::Kind::kBytes, "no vocabulary is learnt");
   fields.Group("PieceVocabulary", kTraining);
   fields.Add("file", vocabulary.file, {.help = "A SentencePiece model, or any model. If None, one is learnt from the data.", .flag = "--vocab FILE|MODEL", .role = About::kLocation});
-  fields.Add("size", vocabulary.size, {.help = "The most pieces to learn. Chosen if None.", .flag = "--vocab-size N", .range = {4, kLargestSize}, .role = About::kOfMaking, .idle = not_learnt});
+  fields.Add("size", vocabulary.size, {.help = "The most subwords to learn. Chosen if None.", .flag = "--vocab-size N", .range = {4, kLargestSize}, .role = About::kOfMaking, .idle = not_learnt});
   fields.AddChoice("algorithm", vocabulary.algorithm, {.help = "How subwords are learnt: 'bpe' or 'unigram'.", .choices = {"unigram", "bpe"}, .role = About::kOfMaking, .idle = not_learnt});
   fields.Add("add_missing", vocabulary.add_missing, {.help = "Add the data's characters and runs of spaces that the vocabulary would lose. If None, True except in a T5X job.", .flag = "--add-tokens", .role = About::kOfMaking});
   fields.Add("new_languages", vocabulary.new_languages, {.help = "Add these codes to a multilingual model's languages.", .flag = "--add-language CODE,CODE", .role = About::kOfMaking, .idle = IdleIf(!has_init, "there is no initial model")});
@@ -115,8 +115,8 @@ void ListVocabulary(Fields& fields, Vocabulary& vocabulary, bool has_init) {
   fields.Add("end_id", vocabulary.special.end, {.help = "The id that ends a text.", .range = kIds, .role = About::kOfShapes});
   fields.Add("unknown_id", vocabulary.special.unknown, {.help = "The id of what the vocabulary lacks.", .range = kIds, .role = About::kOfShapes});
   fields.Add("start_id", vocabulary.special.decoder_start, {.help = "The id that the decoder is given first.", .range = kIds, .role = About::kOfShapes});
-  fields.AddChoice("kind", vocabulary.kind, {.help = "'pieces', 'bytes' as in ByT5, or 'tokenizer' for that of a Hugging Face model of another family.", .choices = {"pieces", "bytes", "tokenizer"}, .role = About::kOfShapes});
-  fields.Add("extra_ids", vocabulary.extra_ids, {.help = "Sentinels after the pieces. If None, 100 with an objective.", .range = {0, 1 << 16}, .role = About::kOfShapes});
+  fields.AddChoice("kind", vocabulary.kind, {.help = "'pieces' for SentencePiece's subwords, 'bytes' as in ByT5, or 'tokenizer' for that of a Hugging Face model of another family.", .choices = {"pieces", "bytes", "tokenizer"}, .role = About::kOfShapes});
+  fields.Add("extra_ids", vocabulary.extra_ids, {.help = "Sentinels after the subwords. If None, 100 with an objective.", .range = {0, 1 << 16}, .role = About::kOfShapes});
   fields.Add("added_tokens", vocabulary.added_tokens, {.help = "Tokens after the sentinels.", .role = About::kOfShapes});
   fields.Add("rules", vocabulary.rules, {.help = "How a Hugging Face tokenizer finds its tokens: 'words', and options such as 'token:</s>'. Opening the model sets them.", .role = About::kOfMeaning});
 }

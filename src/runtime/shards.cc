@@ -17,7 +17,7 @@ Tensor SliceOf(const Tensor& whole, int dimension, int64_t index, int64_t count)
   if (count == 1) return whole;
   Shape shape = whole.shape();
   if (dimension >= std::ssize(shape) || shape[dimension] % count != 0) {
-    throw Error("{} cannot be cut into {} along dimension {}", Describe(whole.dtype(), shape),
+    throw Error("{} cannot be divided into {} along dimension {}", Describe(whole.dtype(), shape),
                 count, dimension);
   }
   shape[dimension] /= count;

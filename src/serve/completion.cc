@@ -25,7 +25,6 @@ decode::GeneratorOptions OptionsFor(const Order& order, const ServedModel& serve
     options.text.finds_prompts = false;
     options.text.before.insert(0, order.direction->prompt);
   }
-  if (order.scores_outputs()) options.search.steering.forces_end = false;
   return options;
 }
 
@@ -121,7 +120,7 @@ void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Wor
       order_.token_prompts.empty() ? PassageOfText(prompt, served) : PassageOfTokens(prompt);
   for (const decode::Request& request : passage.requests)
     prompt_tokens_ += std::ssize(request.inputs);
-  if (order_.scores_outputs()) prompt_tokens_ += std::ssize(order_.token_prompts[prompt].output);
+  prompt_tokens_ += order_.TokensToScore(prompt);
   for (size_t output = 0; output < static_cast<size_t>(order_.outputs);
        output += ChoicesPerDraft()) {
     Draft draft{passage, prompt * order_.outputs + output, work.requests.size()};
@@ -130,7 +129,8 @@ void Completion::AddDrafts(size_t prompt, const ServedModel& served, Engine::Wor
     for (decode::Request request : passage.requests) {
       request.id = static_cast<int64_t>(id + request.id);
       request.adapter = order_.adapter;
-      request.search = passages_.options().search;
+      decode::SearchOptions& search = request.search.emplace(passages_.options().search);
+      if (order_.TokensToScore(prompt) > 0) search.steering.forces_end = false;
       request.alternatives = order_.alternatives;
       work.requests.emplace(work.requests.size(), std::move(request));
       draft.results.emplace_back(1);
@@ -211,11 +211,9 @@ void Completion::Finish(const Draft& draft, const decode::Translation& translati
     made.odds.assign(output.odds.begin(),
                      output.odds.begin() + std::min(made.tokens, std::ssize(output.odds)));
     made.input_tokens_cut = draft.passage.source_tokens_cut();
-    if (order_.scores_outputs()) {
-      made.tokens -= std::ssize(order_.token_prompts[draft.first_choice / order_.outputs].output);
-    } else if (rank == 0 && !stop) {
-      made.flags = translation.flags;
-    }
+    const int64_t scored = order_.TokensToScore(draft.first_choice / order_.outputs);
+    made.tokens -= scored;
+    if (scored == 0 && rank == 0 && !stop) made.flags = translation.flags;
     made.probabilities = translation.probabilities;
   }
 }

@@ -20,6 +20,9 @@ nlohmann::json ParseBody(std::string_view body) {
 }
 
 nlohmann::json ParseForm(std::string_view body) {
+  constexpr const char* kNotAForm = "The body must be a JSON object or a URL-encoded form.";
+  const bool is_multipart = body.starts_with("--");
+  if (is_multipart) throw Refusal(Refusal::kInvalid, kNotAForm);
   nlohmann::json object = nlohmann::json::object();
   const auto decoded = [](std::string_view encoded) {
     std::string text(encoded);
@@ -32,9 +35,7 @@ nlohmann::json ParseForm(std::string_view body) {
     end = std::min(body.find('&', begin), body.size());
     const std::string_view pair = body.substr(begin, end - begin);
     const size_t equals = pair.find('=');
-    const bool is_multipart = body.starts_with("--");
-    if (equals == std::string_view::npos || is_multipart)
-      throw Refusal(Refusal::kInvalid, "The body must be a JSON object or a URL-encoded form.");
+    if (equals == std::string_view::npos) throw Refusal(Refusal::kInvalid, kNotAForm);
     const std::string name = decoded(pair.substr(0, equals));
     if (!object.emplace(name, decoded(pair.substr(equals + 1))).second)
       throw Refusal(Refusal::kInvalid, "The form gives a field twice. Send a list as JSON.");

@@ -204,15 +204,14 @@ Order ReadCompletionsOrder(std::string_view body, const ServedModel& served) {
   if (const nlohmann::json* asked = fields.Find("logprobs"); asked != nullptr && *asked != false)
     order.alternatives = fields.Integer("logprobs", 0, kMostAlternatives);
   ReadPrompts(fields, served.VocabularyOf(order.adapter), order);
-  if (order.scores_outputs() && !served.DecodingOf(order.adapter).text.labels.empty())
+  const int64_t scored = std::ranges::count_if(
+      order.token_prompts, [](const Order::Tokens& one) { return !one.output.empty(); });
+  if (scored > 0 && !served.DecodingOf(order.adapter).text.labels.empty())
     Fields::Fail(
         "prompt",
         "has an output to score, but this model has labels, and gives their 'probabilities'");
-  const bool has_outputs_to_score =
-      !order.token_prompts.empty() &&
-      std::ranges::none_of(order.token_prompts,
-                           [](const Order::Tokens& one) { return one.output.empty(); });
-  ReadLengthLimit(fields, "max_tokens", has_outputs_to_score ? 0 : 1, served, order);
+  const bool scores_all = scored > 0 && scored == std::ssize(order.prompts);
+  ReadLengthLimit(fields, "max_tokens", scores_all ? 0 : 1, served, order);
   fields.AllowOnly("best_of", order.outputs);
   fields.AllowOnly("suffix", "");
   fields.RefuseOthers();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,13 +35,13 @@ struct Order {
   std::optional<uint64_t> seed;
   std::optional<std::string> prefix;
   std::vector<std::string> stops;
-  // Whether a prompt that is too long is cut, and not refused.
+  // Whether a prompt that is too long is truncated, and not refused.
   bool truncate = false;
   bool echo = false, stream = false, stream_usage = false;
 
-  bool scores_outputs() const {
-    return std::ranges::any_of(token_prompts,
-                               [](const Tokens& one) { return !one.output.empty(); });
+  // How many tokens of a prompt are an output to score.
+  int64_t TokensToScore(size_t prompt) const {
+    return token_prompts.empty() ? 0 : std::ssize(token_prompts[prompt].output);
   }
 };
 

@@ -33,7 +33,7 @@ AppendedTokens::AppendedTokens(const VocabularySpec& spec, const PieceTable& tab
   }
   for (int32_t id = 0; const Piece& piece : table.pieces) {
     if (ids.contains(piece.text)) {
-      throw InputError("{} already has the piece '{}'. Leave it out of the {}.", name, piece.text,
+      throw InputError("{} already has the subword '{}'. Leave it out of the {}.", name, piece.text,
                        IsSentinel(ids.at(piece.text)) ? "extra ids" : "added tokens");
     }
     if (rules_.Of(piece.text).is_token) all_tokens_[id] = piece.text;

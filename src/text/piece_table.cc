@@ -90,7 +90,7 @@ PieceTable ParsePieceTable(std::string_view model, std::string_view name) {
 
 void ThrowDamagedModel(std::string_view name) {
   throw InputError(
-      "{} is not a SentencePiece model, or it is damaged or cut short. Give the .model file (not "
+      "{} is not a SentencePiece model, or it is damaged or truncated. Give the .model file (not "
       "the .vocab list), or copy it again.",
       name);
 }

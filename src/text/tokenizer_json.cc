@@ -172,10 +172,10 @@ void CheckDescribable(const PieceTable& table) {
   }
   if (!table.settings.marks_word_starts) refuse("it does not mark the start of every word");
   for (const auto& [text, score, type] : table.pieces) {
-    if (!IsValidUtf8(text)) refuse("one of its pieces is not UTF-8");
-    if (type == Piece::Type::kUnused) refuse(fmt::format("its piece '{}' is disabled", text));
+    if (!IsValidUtf8(text)) refuse("one of its subwords is not UTF-8");
+    if (type == Piece::Type::kUnused) refuse(fmt::format("its subword '{}' is disabled", text));
     if (bpe && type == Piece::Type::kUserDefined && DecodeUtf8(text).size() > 1) {
-      refuse(fmt::format("no merge makes its user-defined piece '{}'", text));
+      refuse(fmt::format("no merge makes its user-defined subword '{}'", text));
     }
   }
 }

@@ -99,7 +99,7 @@ Alphabet ChooseAlphabet(const std::vector<WordCount>& words, int32_t vocabulary_
     alphabet.byte_fallback = true;
   } else if (characters > room) {
     throw InputError(
-        "a vocabulary of {} pieces cannot spell a text with {} different characters. Ask for at "
+        "a vocabulary of {} subwords cannot spell a text with {} different characters. Ask for at "
         "least {}.",
         vocabulary_size, characters, fixed_pieces + std::min(characters, kBytePieces + 2));
   }

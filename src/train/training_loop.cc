@@ -159,7 +159,7 @@ class TrainingLoop {
     recent_step_seconds_.Add(seconds, 1);
     if (counts.cuts.examples > 0 && options_.cuts == LoopOptions::Cuts::kRefused) {
       throw InputError(
-          "an example of step {} is over the limit of {} tokens. Run the command again with --truncate, which cuts such examples.",
+          "an example of step {} is over the limit of {} tokens. Run the command again with --truncate, which shortens such examples.",
           state_.step, WithCommas(options_.longest_text));
     }
     cuts_ = counts.cuts;
@@ -235,10 +235,10 @@ class TrainingLoop {
   void ReportCuts() const {
     if (cuts_.examples == 0) return;
     if (options_.cuts == LoopOptions::Cuts::kExpected)
-      return LogInfo("Training cut {} example(s) to TASK_FEATURE_LENGTHS.",
+      return LogInfo("Training truncated {} example(s) to TASK_FEATURE_LENGTHS.",
                      WithCommas(cuts_.examples));
     LogWarning(
-        "training cut {} example(s), losing {} source and {} target tokens. "
+        "training truncated {} example(s), losing {} source and {} target tokens. "
         "To keep them, raise --max-source-length and --max-target-length.",
         WithCommas(cuts_.examples), WithCommas(cuts_.source_tokens),
         WithCommas(cuts_.target_tokens));

@@ -69,7 +69,7 @@ TEST(TorchFile, RefusesWhatIsNotAStateDict) {
       // The scalar's offset, from 299 to 300.
       {changed(legacy, "M\x2b\x01", "M\x2c\x01"), "'scalar' reaches outside its storage"},
       {changed(ReadFile(HfGolden("zip.bin")), elements, "12345678"), "damaged zip"},
-      {legacy.substr(0, legacy.size() - 1), "cut short"},
+      {legacy.substr(0, legacy.size() - 1), "truncated"},
       {"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"},
       {"", "torch.save did not write it"},
   };

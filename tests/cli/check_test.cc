@@ -24,10 +24,10 @@ class Check : public CliTest {
 
 TEST_F(Check, DescribesTheDataAndWritesNothing) {
   dir_.Write("pairs.tsv", Read("pairs.tsv") + "uno dos\tone two\n");
-  EXPECT_THAT(
-      Output(Checking(Train("m", 5)) + Words{"--max-target-length", "2"}),
-      AllOf(ContainsRegex("examples, [0-9][0-9]+\\.[0-9]% are cut"), HasSubstr("targets median 2,"),
-            HasSubstr("by a table"), HasSubstr("Nothing stands in the way")));
+  EXPECT_THAT(Output(Checking(Train("m", 5)) + Words{"--max-target-length", "2"}),
+              AllOf(ContainsRegex("examples, [0-9][0-9]+\\.[0-9]% are truncated"),
+                    HasSubstr("targets median 2,"), HasSubstr("by a table"),
+                    HasSubstr("Nothing stands in the way")));
   EXPECT_FALSE(exists(dir_.path() / "m"));
 }
 

@@ -133,7 +133,7 @@ TEST_F(Families, CheckCountsTheVocabularysOwnUnknownId) {
   for (const char* family : {"bart", "madlad"}) {
     EXPECT_THAT(Output(Words{"check", "--init", Golden(family), "--data", "two.en", "two.de"} +
                        LanguageFlagsOf(family)),
-                HasSubstr(" 0.00% of their pieces are unknown"));
+                HasSubstr(" 0.00% of their subwords are unknown"));
   }
 }
 

@@ -195,7 +195,8 @@ TEST_F(Limits, LinksOfTheHuggingFaceCacheAndToAWholeModelAreFollowed) {
     fs::create_symlink("../../blobs" / name, cache / "snapshots/c" / name);
   }
   fs::create_symlink(cache / "snapshots/c", dir_.path() / "latest");
-  Output({"convert", "latest", "copy", "--to", "pentad"});
+  Output({"convert", "latest", "copy", "--to", "hf"});
+  EXPECT_EQ(Read("copy/model.safetensors"), ReadFile(cache / "blobs/model.safetensors"));
 }
 
 }  // namespace

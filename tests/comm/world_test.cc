@@ -46,9 +46,7 @@ TEST_F(MpiWorld, HasAKeyValueStore) {
 }
 
 TEST_F(MpiWorld, SendsMoreThanTwoGibibytesAtOnce) {
-  if (std::getenv("PENTAD_TEST_HUGE") == nullptr) {
-    GTEST_SKIP() << "needs 4 GiB of memory; set PENTAD_TEST_HUGE=1";
-  }
+  if (AvailableMemoryBytes() < int64_t{10} << 30) GTEST_SKIP() << "needs 10 GiB of free memory";
   const Finished finished = Run(Launched(2, {"huge"}));
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_GT(std::stoll(finished.out), int64_t{1} << 31);

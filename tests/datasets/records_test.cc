@@ -285,7 +285,7 @@ TEST_F(Records, DatasetInfoIsNotTrusted) {
     return MessageOf([&] { ReadAllRecords(Open("d")); });
   };
   EXPECT_THAT(message(R"("shardLengths":["3"])"), HasSubstr("holds 2 records, but should hold 3"));
-  EXPECT_THAT(message(R"("shardLengths":["9999999999"])"), HasSubstr("cut short"));
+  EXPECT_THAT(message(R"("shardLengths":["9999999999"])"), HasSubstr("truncated"));
   EXPECT_THAT(message(R"("shardLengths":["-1"])"), HasSubstr("dataset_info.json"));
   EXPECT_THAT(message(R"("shardLengths":["2"],"filepathTemplate":"../../input")"),
               HasSubstr("outside its folder"));

@@ -97,6 +97,8 @@ TEST(Markdown, LeavesFormulasFencesAndLockedTextAlone) {
   EXPECT_EQ(
       in_capitals("<div translate=\"no\">\n\nso\n\n</div>\n\nand <b class=notranslate>b</b>\n"),
       "<div translate=\"no\">\n\nso\n\n</div>\n\nAND <b class=notranslate>b</b>\n");
+  EXPECT_EQ(in_capitals("<a href=\"notranslate.html\">so</a> <i translate=\"none\">and</i>\n"),
+            "<a href=\"notranslate.html\">SO</a> <i translate=\"none\">AND</i>\n");
   EXPECT_EQ(in_capitals("so \\$a\\$, $5 *or* $6\n"), "SO \\$A\\$, \\$5 *OR* \\$6\n");
 }
 

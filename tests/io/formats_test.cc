@@ -152,7 +152,7 @@ TEST_F(Formats, BrokenDocumentsAreNamedByLine) {
   EXPECT_THAT(
       NamedError("a.json", "[\n{\"src\":\"a\",\"tgt\":\"b\"},\n{\"src\":\"a\",\n\"tgt\" 1}]"),
       HasSubstr("a.json:4: this is not valid JSON"));
-  EXPECT_THAT(NamedError("a.json", R"([{"src":"a","tgt":"b"},)"), HasSubstr("cut short"));
+  EXPECT_THAT(NamedError("a.json", R"([{"src":"a","tgt":"b"},)"), HasSubstr("truncated"));
   EXPECT_THAT(NamedError("a.tmx", "\n" + TmxOf("<tu>\n</tuv>")),
               HasSubstr("a.tmx:6: this is not valid XML"));
   EXPECT_THAT(NamedError("a", "<?xml version='1.0'?><html/>"), HasSubstr("only TMX and XLIFF"));

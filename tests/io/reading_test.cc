@@ -73,7 +73,7 @@ TEST_F(Reading, RefusesAnArchiveCutAnywhere) {
         Compressed(text, ARCHIVE_FILTER_XZ), Compressed(text, ARCHIVE_FILTER_BZIP2),
         Zipped({{"a", text}})}) {
     for (size_t length = 10; length < whole.size(); ++length) {
-      EXPECT_THAT(LinesError(whole.substr(0, length)), HasSubstr("cut short")) << length;
+      EXPECT_THAT(LinesError(whole.substr(0, length)), HasSubstr("truncated")) << length;
     }
   }
 }

@@ -128,7 +128,7 @@ TEST_F(Workbooks, DamageAndExpansionAreRefused) {
            {Book({{"S", "<row r='99999999999'/>"}}), "beyond Excel's grid"},
            {Book({{"S", "<row><c r='ZZZZZZZZZZZZZZZZ1'/></row>"}}), "beyond Excel's grid"},
            {Book({{"S", "<row>"}}), "3.xml:1: this is not valid XML"},
-           {Book({{"S", ""}}).substr(0, 500), "damaged or cut short"},
+           {Book({{"S", ""}}).substr(0, 500), "damaged or truncated"},
            {Zipped({{"xl/workbook.xml", "<a/>"}}), "it lacks _rels/workbook.xml.rels"},
            {"\xd0\xcf\x11\xe0\xa1", "old or a password-protected"}}) {
     EXPECT_THAT(PairsError(bytes), HasSubstr(message));

@@ -20,7 +20,7 @@ class CountingGroup : public comm::Group {
   int rank() const override { return real_->rank(); }
   int size() const override { return real_->size(); }
   void AllReduce(comm::Reduction how, std::span<const float> in, std::span<float> out) override {
-    Count(in.size_bytes());
+    Count(2 * (in.size_bytes() - in.size_bytes() / size()));
     real_->AllReduce(how, in, out);
   }
   void ReduceScatter(comm::Reduction how, std::span<const float> in,
@@ -29,7 +29,7 @@ class CountingGroup : public comm::Group {
     real_->ReduceScatter(how, in, out);
   }
   void AllGather(ConstBytes in, Bytes out) override {
-    Count(in.size());
+    Count(out.size() - in.size());
     real_->AllGather(in, out);
   }
   void AllToAll(ConstBytes in, Bytes out) override {

@@ -11,7 +11,7 @@ namespace pentad::testing {
 // With no variables yet.
 std::shared_ptr<Devices> FourDevices();
 
-// The payload that this rank's devices have handed to collectives, for other ranks.
+// What this rank has sent, if each collective that it called went round a ring.
 int64_t BytesSent();
 
 }  // namespace pentad::testing

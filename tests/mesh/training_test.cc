@@ -207,12 +207,9 @@ TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
   const auto devices = FourDevices();
   MeshRig whole(of, MakeCpuBackend(1)), sharded(of, MakeMeshBackend(devices, of.mesh));
   double worst = 0;
-  int64_t sent = 0;
   for (int64_t step = 1; step <= 30; ++step) {
     const data::GlobalBatch batch = BatchOfStep(step, of.micro_batches);
-    const int64_t before = BytesSent();
     const train::StepResult result = sharded.trainer.Step(step, batch, 3e-3);
-    sent = BytesSent() - before;
     const train::StepResult expected = whole.trainer.Step(step, batch, 3e-3);
     worst = std::max(worst, std::abs(result.loss - expected.loss));
     EXPECT_TRUE(result.applied);
@@ -239,26 +236,35 @@ TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
   if (of.mesh.zero == 3 && !of.adafactor) {
     EXPECT_LE(share, 0.3);
   }
+}
 
-  // What MPI was handed is what the cost model says, but for padding and for the ring's repeats.
-  if (comm::World().size() == 1) return;
+// It runs only on MPI's ranks, since XLA's traffic cannot be counted.
+TEST_P(OnAMesh, RanksSendWhatTheCostModelSays) {
+  const MeshCase of = MeshCases()[GetParam()];
+  MeshRig rig(of, MakeMeshBackend(FourDevices(), of.mesh));
+  // The cost model counts padding, which the cpu back end does not send, so this batch has none.
+  data::GlobalBatch batch;
+  for (int part = 0; part < of.micro_batches; ++part)
+    batch.Add(data::MakeBatch(std::vector(6, ExamplesOfStep(part, 1)[0]), {.pack = false}));
+  rig.trainer.Step(1, batch, 3e-3);
+  const int64_t before = BytesSent();
+  rig.trainer.Step(2, batch, 3e-3);
+  const auto sent = static_cast<double>(BytesSent() - before);
+
   const jobs::Workload workload{of.model,
-                                whole.optimizer.get(),
+                                rig.optimizer.get(),
                                 {.clip_norm = 1, .used_ids = of.used_ids},
                                 {6 * of.micro_batches, 8, 6},
                                 of.micro_batches};
   const jobs::Placement placement{.devices = 4, .mesh = of.mesh};
-  const double predicted = EstimateStep(workload, placement, jobs::DeviceWork(workload, placement),
-                                        {"", 0, 1, 1, 1, 4}, 1)
-                               .bytes_sent;
+  const jobs::StepCost cost = EstimateStep(
+      workload, placement, jobs::DeviceWork(workload, placement), {"", 0, 1, 1, 1, 4}, 1);
+  EXPECT_NEAR(sent / cost.bytes_sent, 1, 0.05);
   if (GetParam() < 3) {
-    // Each gradient is handed over once. ZeRO 3 also hands over its quarter of the weights again.
-    const auto weight_bytes = static_cast<double>(4 * models::CountElements(graphs.parameters()));
-    EXPECT_NEAR(static_cast<double>(sent) / weight_bytes, of.mesh.zero == 3 ? 1.25 : 1, 0.02);
+    // Three quarters of the weights go round twice: to be summed, and to be gathered.
+    const int64_t weights = models::CountElements(rig.trainer.graphs().parameters());
+    EXPECT_NEAR(sent / static_cast<double>(4 * weights), 1.5, 0.03);
   }
-
-  EXPECT_THAT(static_cast<double>(sent) / predicted,
-              ::testing::AllOf(::testing::Gt(0.5), ::testing::Lt(1.05)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cases, OnAMesh, ::testing::Range(size_t{0}, MeshCases().size()),

@@ -48,8 +48,7 @@ def chinese():
 
 def ask(tmp_path, **request):
     (tmp_path / "request.json").write_text(json.dumps(request, default=str))
-    environment = {**os.environ, "PENTAD_TOKENIZER_REQUEST": str(tmp_path / "request.json")}
-    run(BUILD / "tests/text_test", "--gtest_filter=*.AnswerFamilyRequests", env=environment)
+    run(BUILD / "tests/tokenizer_answers", tmp_path / "request.json")
     return json.loads((tmp_path / "answer.json").read_text(encoding="utf-8"))
 
 

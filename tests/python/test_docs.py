@@ -17,6 +17,17 @@ from built import CHECKOUT, NUMBERS, PROGRAM, demo_pairs, output_of
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 # A page marks the blocks that need no more than pairs.tsv, test.tsv and spanish.txt.
 QUICK = re.compile(r"<!-- quick -->\n```(sh|python)\n(.*?)```", re.DOTALL)
+# The least lines that a page's blocks print, and what the files that they write must hold.
+TWENTY_LINES = r"\A(.*\n){20}\Z"
+QUICK_RESULTS = {
+    "README.md": (3, {"report.html": "<svg"}),
+    "documents.md": (0, {"english.txt": r"\w"}),
+    "inference.md": (22, {"english.txt": TWENTY_LINES}),
+    "lora.md": (20, {"whole/checkpoint_*/config.gin": "TransformerModel"}),
+    "python.md": (4, {"model/config.gin": "pairs.tsv"}),
+    "reports.md": (0, {"report.html": "<svg"}),
+    "training.md": (0, {"model/config.gin": "pairs.tsv"}),
+}
 
 
 @functools.cache
@@ -50,10 +61,15 @@ def test_quick_examples_run(page, monkeypatch):
     blocks = QUICK.findall(page.read_text())
     if not any(re.search(r'--model-dir model\b|, "model"', code) for _, code in blocks):
         output_of(PROGRAM, "train", "--data", "pairs.tsv", "--model-dir", "model", "--steps", 50)
+    printed = ""
     for language, code in blocks:
         code = re.sub(r"(minutes[ =])\d+", r"\g<1>0.03", code)
         shell = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
-        output_of(*shell, "-c", code, stdin=subprocess.DEVNULL)
+        printed += output_of(*shell, "-c", code, stdin=subprocess.DEVNULL)
+    lines, files = QUICK_RESULTS[page.name]
+    assert printed.count("\n") >= lines
+    for pattern, text in files.items():
+        assert re.search(text, next(Path().glob(pattern)).read_text()), pattern
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -62,6 +62,21 @@ TEST_F(ServeScores, EveryGivenTokenIsScoredOrTheRequestIsRefused) {
   EXPECT_EQ(reply_to({5, 6, 1, 7}).status, 400);
 }
 
+TEST_F(ServeScores, APromptWithNothingToScoreIsAnsweredAsIfItWereAlone) {
+  served_.decoding.search.steering.forces_end = true;
+  Start();
+  const auto last_choice_of = [&](const json& prompts) {
+    json choice =
+        Complete(
+            {{"echo", true}, {"logprobs", 0}, {"max_tokens", 1}, {"prompt", prompts}})["choices"]
+            .back();
+    choice.erase("index");
+    return choice;
+  };
+  const json plain = {5, 6, 1}, scored = {5, 6, 1, 7, 8};
+  EXPECT_EQ(last_choice_of(json::array({scored, plain})), last_choice_of(json::array({plain})));
+}
+
 TEST_F(ServeScores, EachOutputOfABeamHasItsOwnLogprobs) {
   served_.decoding.search.length_penalty = 0;
   Start();

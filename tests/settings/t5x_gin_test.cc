@@ -1,3 +1,6 @@
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
 #include "interchange/model_source.h"
 #include "models/t5/architecture.h"
 #include "settings/request.h"
@@ -7,6 +10,7 @@ namespace pentad::settings {
 namespace {
 
 namespace fs = std::filesystem;
+using nlohmann::json;
 using ::testing::HasSubstr;
 using testing::MessageOf;
 
@@ -24,47 +28,50 @@ plan::Settings ReadT5x(const plan::Texts& files, bool from_checkout,
   return ReadPlan(request, job).asked;
 }
 
-// Ours against the checkout's.
-void ExpectSameJob(const plan::Texts& files, const std::string& bindings = kRequiredMacros,
-                   Jobs job = kTraining) {
-  SCOPED_TRACE(files[0] + ' ' + files.back());
-  const plan::Settings ours = ReadT5x(files, false, bindings, job),
-                       theirs = ReadT5x(files, true, bindings, job);
-  ours.Compare(theirs, [](const Field& own, const Field& its) {
-    EXPECT_EQ(Spelled(own.get()), Spelled(its.get())) << own.full_name();
-  });
-  EXPECT_EQ(ours.machine.models_precision, theirs.machine.models_precision);
-  EXPECT_EQ(ours.machine.models_parts, theirs.machine.models_parts);
-  const auto rest = [](const plan::T5xJob& t5x) {
-    std::string text = fmt::format("{} {} {}", Spelled(t5x.restore.paths),
-                                   t5x.validation_search.beam, t5x.loggers.to_json);
-    for (const auto& one : {t5x.of_loss, t5x.of_metrics})
-      text += one ? fmt::format("; {} {} {} {}", one->split, one->batch_size,
-                                one->lengths.has_value(), one->most.value_or(0))
-                  : "; none";
-    return text;
-  };
-  EXPECT_EQ(rest(ours.t5x.value()), rest(theirs.t5x.value()));
+// Each setting of a job, by name.
+json MeaningOf(const plan::Settings& settings) {
+  json meaning;
+  for (const Field& field : settings.ListFields())
+    meaning[field.full_name()] = Spelled(field.get());
+  meaning["precision"] = settings.machine.models_precision;
+  meaning["partitions"] = settings.machine.models_parts;
+  const plan::T5xJob& t5x = settings.t5x.value();
+  std::string text = fmt::format("{} {} {}", Spelled(t5x.restore.paths), t5x.validation_search.beam,
+                                 t5x.loggers.to_json);
+  for (const auto& one : {t5x.of_loss, t5x.of_metrics})
+    text += one ? fmt::format("; {} {} {} {}", one->split, one->batch_size,
+                              one->lengths.has_value(), one->most.value_or(0))
+                : "; none";
+  meaning["evaluation"] = text;
+  return meaning;
 }
 
-TEST(T5xGin, EachStockModelBuildsAndEqualsOurPresetOfItsName) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
-  const fs::path root = testing::SharedData("t5x-gin");
-  int files = 0;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root / "t5x/examples")) {
-    const std::string name = entry.path().lexically_relative(root),
-                      folder = entry.path().parent_path().filename();
-    if (!entry.is_regular_file() || folder == "examples" ||
-        name.find("umt5") != std::string::npos || name.ends_with("local_tiny.gin"))
-      continue;
-    ExpectSameJob({name, kRunFile});
-    EXPECT_GT(models::CountElements(
-                  models::ParametersOf(*ReadT5x({name, kRunFile}, true).Model(1).Make())),
-              500000)
-        << name;
-    ++files;
+// The golden file has what T5X's own files were read as. Each job gives only what differs from the
+// one before it.
+void ExpectRecordedMeanings(bool from_checkout) {
+  const json jobs = json::parse(ReadFile(testing::SourceFile("tests/golden/t5x_gin.json")));
+  ASSERT_EQ(jobs.size(), 48);
+  json expected = json::object();
+  for (const json& job : jobs) {
+    SCOPED_TRACE(job["files"].dump());
+    expected.merge_patch(job["changes"]);
+    const std::string command = job.value("command", "train");
+    const plan::Settings settings = ReadT5x(job["files"].get<plan::Texts>(), from_checkout,
+                                            job.value("bindings", kRequiredMacros),
+                                            command == "eval"    ? kScoring
+                                            : command == "infer" ? kInferring
+                                                                 : kTraining);
+    json meaning = MeaningOf(settings);
+    meaning["parameters"] = models::CountElements(models::ParametersOf(*settings.Model(1).Make()));
+    for (const auto& [name, value] : expected.items()) EXPECT_EQ(meaning[name], value) << name;
   }
-  EXPECT_EQ(files, 38);
+}
+
+TEST(T5xGin, OurModelsRunFilesAndExamplesMeanWhatTheStockOnesDo) { ExpectRecordedMeanings(false); }
+
+TEST(T5xGin, TheStockFilesMeanWhatWasRecorded) {
+  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  ExpectRecordedMeanings(true);
 }
 
 TEST(T5xGin, Umt5BuildsFromItsPartsAndUpstreamsFaultsAreNamed) {
@@ -84,22 +91,10 @@ TEST(T5xGin, Umt5BuildsFromItsPartsAndUpstreamsFaultsAreNamed) {
                                HasSubstr("pretrain_deterministic.gin")));
 }
 
-TEST(T5xGin, OurRunFilesAndExamplesMeanWhatTheStockOnesDo) {
+TEST(T5xGin, AStockExampleUsesTheMacrosOfOurRunFile) {
   PENTAD_SKIP_WITHOUT_SHARED_DATA();
-  const std::string folder = "t5x/examples/t5/t5_1_1/";
-  for (const char* run : {kRunFile, "t5x/configs/runs/finetune.gin"})
-    ExpectSameJob({folder + "small.gin", run});
-  for (const char* name :
-       {"base_c4_pretrain", "small_c4_pretrain", "base_wmt_finetune", "small_wmt_finetune",
-        "base_wmt_from_scratch", "base_wmt_from_scratch_adamw", "base_wmt_from_scratch_lion"})
-    ExpectSameJob({fmt::format("{}examples/{}.gin", folder, name)}, "");
-  ExpectSameJob({folder + "examples/base_wmt_eval.gin"},
-                "CHECKPOINT_PATH = 'c'\nEVAL_OUTPUT_DIR = 'e'", kScoring);
-  ExpectSameJob({folder + "examples/base_wmt_infer.gin"},
-                "CHECKPOINT_PATH = 'c'\nINFER_OUTPUT_DIR = 'i'", kInferring);
-  // This one is T5X's own, over our run file, and uses its macros.
   const std::string theirs =
-      testing::SharedData("t5x-gin") / folder / "examples/base_wmt14enfr_finetune.gin";
+      testing::SharedData("t5x-gin/t5x/examples/t5/t5_1_1/examples/base_wmt14enfr_finetune.gin");
   EXPECT_EQ(ReadT5x({theirs}, false).run.eval_every, 100);
 }
 

@@ -52,6 +52,8 @@ std::filesystem::path SourceFile(std::string_view name) {
   return std::filesystem::path(PENTAD_SOURCE_DIR) / name;
 }
 
+std::filesystem::path T5VocabularyFile() { return SourceFile("build/downloads/spiece.model"); }
+
 std::filesystem::path SharedData(std::string_view name) {
   return std::filesystem::path(PENTAD_SOURCE_DIR).parent_path() / "shared" / "data" / name;
 }

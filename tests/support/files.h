@@ -50,6 +50,9 @@ std::filesystem::path SourceFile(std::string_view name);
 // A file of the real data kept beside the checkout, in ../shared/data.
 std::filesystem::path SharedData(std::string_view name);
 
+// T5's SentencePiece model, which ./run test downloads.
+std::filesystem::path T5VocabularyFile();
+
 // The message of the exception that `action` throws; fails the test if it throws none.
 template <typename Exception = InputError, typename Action>
 std::string MessageOf(const Action& action) {
@@ -67,3 +70,7 @@ std::string MessageOf(const Action& action) {
 #define PENTAD_SKIP_WITHOUT_SHARED_DATA()                          \
   if (!std::filesystem::exists(::pentad::testing::SharedData(""))) \
   GTEST_SKIP() << "the real data in ../shared/data is absent"
+
+#define PENTAD_SKIP_WITHOUT_T5_VOCABULARY()                            \
+  if (!std::filesystem::exists(::pentad::testing::T5VocabularyFile())) \
+  GTEST_SKIP() << "T5's vocabulary has not been downloaded"

@@ -65,7 +65,7 @@ TEST(Coverage, KeepsAnyTextInALearntVocabulary) {
 }
 
 TEST(Coverage, KeepsAnyTextInT5s) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   VocabularySpec t5 = PieceSpec(T5Model(), 100);
   t5.rules = {"words", "token:</s>"};
   ExpectAllComeBack(t5, RandomCode());

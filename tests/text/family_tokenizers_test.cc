@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <thread>
 
 #include "base/random.h"
@@ -223,30 +222,6 @@ TEST(FamilyTokenizers, ShowAnUnfinishedCharacterAndTheUnknownToken) {
     const auto vocabulary = SmallVocabulary(family);
     EXPECT_EQ(vocabulary->Decode(vocabulary->Encode("the ☃☃ cat")), "the <unk> cat") << family;
   }
-}
-
-// Serves tests/parity/test_family_tokenizers.py, which compares the answers with transformers'.
-TEST(FamilyTokenizers, AnswerFamilyRequests) {
-  const char* path = std::getenv("PENTAD_TOKENIZER_REQUEST");
-  if (path == nullptr) GTEST_SKIP() << "./run parity makes the requests";
-  const json request = json::parse(ReadFile(path));
-  const std::vector<std::string> texts = request["texts"];
-  VocabularySpec spec = ReadFamily(request["family"], request["folder"].get<std::string>());
-  for (const json& token : request.value("added", json())) spec.added_tokens.push_back(token);
-  if (request.contains("new_language")) spec = WithLanguage(spec, request["new_language"]);
-  if (request.value("cover", false)) spec = Cover(spec, texts, texts, "v").spec;
-  spec.languages = {request.value("source", ""), request.value("target", "")};
-  const fs::path out = fs::path(path).parent_path();
-  WriteAnyTokenizer(out / "written", spec);
-  const auto vocabulary = MakeVocabulary(spec, "v");
-  json answer = {{"size", vocabulary->size()}};
-  for (const std::string& text : texts) {
-    const Ids target = vocabulary->EncodeTarget(text);
-    answer["sources"].push_back(FramedSource(*vocabulary, text));
-    answer["targets"].push_back(target);
-    answer["decoded"].push_back(vocabulary->Decode(target));
-  }
-  WriteFileAtomically(out / "answer.json", answer.dump());
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ TEST(HfTokenizer, ReadsWhatItWroteWithOrWithoutTheModelFile) {
   std::vector<VocabularySpec> specs = {
       PieceSpec(SmallModel()), ByteSpec(), PieceSpec(SmallModel(), 3, {"\n", "{"}),
       ByteSpec(2, {"<b>"}), PieceSpec(SmallModel(PieceModel::kBpe), 2, {"我"})};
-  if (fs::exists(testing::SharedData(""))) specs.push_back(PieceSpec(T5Model(), 100));
+  if (fs::exists(testing::T5VocabularyFile())) specs.push_back(PieceSpec(T5Model(), 100));
   const char* text = "the  cats ｍat {\n<extra_id_1>. 我 <b>?";
   const TempDir folder;
   for (const VocabularySpec& spec : specs) {

@@ -55,7 +55,7 @@ TEST(LongText, HasTheIdsThatItWouldHaveWhole) {
 }
 
 TEST(LongText, HasThemWithT5sRulesToo) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   const auto t5 = MakeVocabulary(PieceSpec(T5Model(), 100), "t5");
   ExpectSeamsChangeNothing(*t5, PieceModel::kUnigram,
                            {"The ", "ﬁrst", "…", " \u0308", "\u00a0", "\t", "<extra_id_7>", "猫"});

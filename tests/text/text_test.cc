@@ -136,9 +136,8 @@ TEST(Vocabulary, HasTheSpecialIdsOfItsSpec) {
 }
 
 TEST(Vocabulary, ReadsT5s) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
-  const auto vocabulary = LoadSentencePiece(
-      ReadFile(testing::SharedData("formats/sentencepiece/t5/spiece.model")), "spiece.model");
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
+  const auto vocabulary = LoadSentencePiece(ReadFile(testing::T5VocabularyFile()), "spiece.model");
   EXPECT_EQ(vocabulary->size(), 32'000);
   EXPECT_THAT(vocabulary->Encode("Hello."), ElementsAre(8774, 5));
 }

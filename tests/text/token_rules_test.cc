@@ -107,7 +107,7 @@ TEST_F(HfRules, BytesHaveSpecialTokensToo) {
 }
 
 TEST_F(HfRules, T5sOwnPieces) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   folder_.Write("spiece.model", T5Model());
   Declare({{"32001", {{"content", "<hl>"}, {"special", true}}}, {"32002", {{"content", "{"}}}});
   EXPECT_EQ(Tokens("Where is it? </s>"), "▁Where ▁is ▁it ? </s>");

@@ -29,8 +29,6 @@ inline std::string SmallModel(PieceModel model = PieceModel::kUnigram) {
   return TrainSentencePiece(sentences, {.model = model});
 }
 
-inline std::string T5Model() {
-  return ReadFile(testing::SharedData("formats/sentencepiece/t5/spiece.model"));
-}
+inline std::string T5Model() { return ReadFile(testing::T5VocabularyFile()); }
 
 }  // namespace pentad::text

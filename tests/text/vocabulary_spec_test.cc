@@ -20,7 +20,7 @@ std::string WithSentinelsInside(const std::string& model, int count) {
 }
 
 TEST(Sentinels, AreT5sAndAddNoSpacePiece) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   for (const auto& spec :
        {PieceSpec(T5Model(), 100), PieceSpec(WithSentinelsInside(T5Model(), 100))}) {
     const auto t5 = Made(spec);
@@ -65,7 +65,7 @@ TEST(VocabularySpec, IsChecked) {
       {PieceSpec(model, 0, {"{", ""}), "added token 2 of v is empty"},
       {PieceSpec(model, 0, {"\xff"}), "not UTF-8"},
       {PieceSpec(model, 0, {"{", "{"}), "'{' twice"},
-      {PieceSpec(model, 0, {"t"}), "already has the piece 't'"}};
+      {PieceSpec(model, 0, {"t"}), "already has the subword 't'"}};
   for (const auto& bad : cases) {
     EXPECT_THAT(MessageOf([&] { Made(bad.first); }), HasSubstr(bad.second));
   }
@@ -95,7 +95,7 @@ void ExpectAddedTokensKeepTheirSpaces(const std::string& model) {
 TEST(AddedTokens, KeepTheirSpaces) {
   ExpectAddedTokensKeepTheirSpaces(SmallModel(PieceModel::kUnigram));
   ExpectAddedTokensKeepTheirSpaces(SmallModel(PieceModel::kBpe));
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   ExpectAddedTokensKeepTheirSpaces(T5Model());
 }
 
@@ -126,7 +126,7 @@ TEST(Vocabulary, DecodesAnyIdsToUtf8) {
 }
 
 TEST(Vocabulary, LeavesNormalisingToAModelWithRules) {
-  PENTAD_SKIP_WITHOUT_SHARED_DATA();
+  PENTAD_SKIP_WITHOUT_T5_VOCABULARY();
   const auto t5 = Made(PieceSpec(T5Model()));
   // NFC would swap the two marks, and then join the dot to the letter.
   EXPECT_THAT(t5->Decode(t5->Encode("e\u0301\u0323")), HasSubstr("é"));

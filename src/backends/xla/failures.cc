@@ -105,7 +105,7 @@ void ThrowExplained(const PluginError& error, const std::string& doing, const Mo
   const std::string said = "\nThe plugin said: " + FirstLines(error.what());
   if (error.code == pjrt::kResourceExhausted) {
     throw InputError(
-        "the device ran out of memory {}. The largest product is {}\n"
+        "the device ran out of memory {}. The largest matmul is {}\n"
         "Raise --micro-batches, give --rematerialize, or lower the batch size or the length limits. 'pentad check' suggests what fits.{}",
         doing, DescribeNode(graph, LargestProduct(graph)), said);
   }
@@ -120,9 +120,8 @@ void ThrowExplained(const PluginError& error, const std::string& doing, const Mo
   const std::string element =
       node.kind() == OpKind::kDot ? ProductElement(node, options.precision) : "f32";
   throw Error("the plugin failed {}, at {}\n{}{}", doing, DescribeNode(graph, *index),
-              element != "f32"
-                  ? "That product is computed in " + element + ". Give --precision f32."
-                  : "Change that layer, try a newer plugin, or give --backend cpu.",
+              element != "f32" ? "That matmul is computed in " + element + ". Give --precision f32."
+                               : "Change that layer, try a newer plugin, or give --backend cpu.",
               said);
 }
 

@@ -70,7 +70,7 @@ class Probe {
                       Reals("experts' weights", {{"expert", 4}, narrow, wide})};
     const Value y = RoutedDot(
         x[0], x[1], Input("experts", {DType::kI32, tokens}, [](int i) { return i * i % 7 - 1; }));
-    graph.Output("product with experts", y);
+    graph.Output("matmul with experts", y);
     AddGradients(SumAll(y * Reals("experts' outputs' weights", y.dims())), x);
   }
 

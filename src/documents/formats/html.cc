@@ -105,11 +105,6 @@ class PageReader {
     return {begin, begin + piece.length};
   }
 
-  static std::string Attribute(const GumboElement& element, const char* name) {
-    const GumboAttribute* const found = gumbo_get_attribute(&element.attributes, name);
-    return found != nullptr ? AsciiLower(found->value) : "";
-  }
-
   void Visit(const GumboNode& node, bool translates, int64_t depth) {
     if (depth > 2 * kDeepest) throw std::length_error(kTooDeep);
     if (node.type == GUMBO_NODE_TEXT || node.type == GUMBO_NODE_WHITESPACE) {
@@ -124,10 +119,8 @@ class PageReader {
                 closing = RangeOf(element.original_end_tag);
     const std::string name = opening.end > 0 ? NameOfHtmlTag(opening.In(source_))
                                              : gumbo_normalized_tagname(element.tag);
-    const std::string says = Attribute(element, "translate");
-    const bool is_locked =
-        says == "no" || IsCodeElement(name) ||
-        (" " + Attribute(element, "class") + " ").find(" notranslate ") != std::string::npos;
+    const std::string says = AttributeOf(element, "translate");
+    const bool is_locked = IsCodeElement(name) || ForbidsTranslation(element);
     const bool own = !is_locked && (translates || says == "yes");
     // The parser makes copies of an element that is closed out of turn.
     const bool is_written = opening.end > 0 && (node.parse_flags & GUMBO_INSERTION_BY_PARSER) == 0;
@@ -150,17 +143,17 @@ class PageReader {
 
   void AddAttributes(const GumboElement& element, const std::string& tag) {
     const bool describes =
-        tag == "meta" && IsOneOf(Attribute(element, "name") + Attribute(element, "property"),
+        tag == "meta" && IsOneOf(AttributeOf(element, "name") + AttributeOf(element, "property"),
                                  {"description", "og:title", "og:description", "twitter:title",
                                   "twitter:description"});
     const bool is_button =
-        tag == "input" && IsOneOf(Attribute(element, "type"), {"button", "submit", "reset"});
+        tag == "input" && IsOneOf(AttributeOf(element, "type"), {"button", "submit", "reset"});
     for (void* const entry : std::span(element.attributes.data, element.attributes.length)) {
       const auto& attribute = *static_cast<const GumboAttribute*>(entry);
       const std::string_view name = attribute.name;
       const bool shows = IsOneOf(name, {"alt", "placeholder", "aria-label"}) ||
                          (name == "title" && tag != "link") || (name == "content" && describes) ||
-                         (name == "value" && is_button && Attribute(element, "name").empty());
+                         (name == "value" && is_button && AttributeOf(element, "name").empty());
       Range range = RangeOf(attribute.original_value);
       if (!shows || range.end == 0 || text::IsBlank(attribute.value) ||
           range.begin == RangeOf(attribute.original_name).begin)

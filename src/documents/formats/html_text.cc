@@ -1,7 +1,5 @@
 #include "documents/formats/html_text.h"
 
-#include <gumbo.h>
-
 #include <algorithm>
 #include <cctype>
 
@@ -76,11 +74,29 @@ void EscapeMarkupText(Text line, size_t place, std::string& out) {
                             : "&#13;";
 }
 
+std::string AttributeOf(const GumboElement& element, const char* name) {
+  const GumboAttribute* const found = gumbo_get_attribute(&element.attributes, name);
+  return found != nullptr ? AsciiLower(found->value) : "";
+}
+
+bool ForbidsTranslation(const GumboElement& element) {
+  std::string classes = " " + AttributeOf(element, "class") + " ";
+  std::ranges::replace_if(
+      classes, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
+  return AttributeOf(element, "translate") == "no" ||
+         classes.find(" notranslate ") != std::string::npos;
+}
+
 bool ForbidsTranslation(std::string_view tag) {
-  std::string plain = AsciiLower(tag);
-  std::erase_if(plain, [](char c) { return c == '"' || c == '\'' || c == ' '; });
-  return plain.find("translate=no") != std::string::npos ||
-         plain.find("notranslate") != std::string::npos;
+  const size_t attributes = tag.find_first_of(" \t\r\n\f");
+  if (attributes == std::string_view::npos) return false;
+  // The root takes any attributes, where the parser would drop some elements out of their place.
+  const std::string page = "<html" + std::string(tag.substr(attributes)) + ">";
+  GumboOutput* const parsed =
+      gumbo_parse_with_options(&kGumboDefaultOptions, page.data(), page.size());
+  const bool forbids = ForbidsTranslation(parsed->root->v.element);
+  gumbo_destroy_output(&kGumboDefaultOptions, parsed);
+  return forbids;
 }
 
 size_t TemplateTagLength(std::string_view rest) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gumbo.h>
+
 #include "documents/segment.h"
 
 // What HTML shares with the formats that borrow its tags and entities.
@@ -23,7 +25,11 @@ void AddHtmlTag(std::string_view source, Range tag, SegmentBuilder& builder);
 // An Escape for the content of an element, in HTML or XML.
 void EscapeMarkupText(Text line, size_t place, std::string& out);
 
-// Whether a start tag has translate="no" or the class notranslate.
+// In lower case. Empty if it has none of that name.
+std::string AttributeOf(const GumboElement& element, const char* name);
+
+// Whether an element, or its start tag, has translate="no" or the class notranslate.
+bool ForbidsTranslation(const GumboElement& element);
 bool ForbidsTranslation(std::string_view tag);
 // Of "{{ … }}" or "{% … %}" at the start; 0 if there is none.
 size_t TemplateTagLength(std::string_view rest);

@@ -1,24 +1,12 @@
 #include "documents/formats/markdown_extensions.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "documents/document.h"
 #include "documents/formats/html_text.h"
 
 namespace pentad::documents {
 namespace {
-
-// As in Pandoc, "$5 or $6" is no formula.
-size_t FormulaLength(std::string_view rest) {
-  constexpr size_t kLongest = 256;
-  const size_t signs = rest.starts_with("$$") ? 2 : 1;
-  if (!rest.starts_with('$') || rest.size() <= signs || rest[1] == ' ' ||
-      std::isdigit(static_cast<unsigned char>(rest[1])) != 0)
-    return 0;
-  const size_t end = rest.substr(0, kLongest).find(rest.substr(0, signs), signs);
-  return end != std::string_view::npos && rest[end - 1] != ' ' ? end + signs : 0;
-}
 
 void HideMarkupIn(std::string_view line, char* copy) {
   for (size_t at = 0; at < line.size(); ++at) {

@@ -5,6 +5,7 @@
 
 #include "documents/document.h"
 #include "documents/formats/html_text.h"
+#include "documents/formats/markdown_extensions.h"
 #include "documents/span_patterns.h"
 #include "text/unicode.h"
 
@@ -46,12 +47,7 @@ size_t VerbatimLength(Text text, size_t place) {
     return rest.substr(0, kLongestLabel).find(']') + 1;
   if (rest.starts_with(U"{%")) return BreakLength(rest);
   if (rest.starts_with('{') || rest.starts_with(U"[[")) return PlaceholderLength(rest);
-  if (rest.starts_with('$') && !IsDigit(At(rest, 1)) && !text::IsSpace(At(rest, 1))) {
-    // A formula.
-    const size_t signs = rest.starts_with(U"$$") ? 2 : 1,
-                 end = rest.substr(0, 4 * kLongestLabel).find(rest.substr(0, signs), signs);
-    return end != Text::npos && !text::IsSpace(rest[end - 1]) ? end + signs : 0;
-  }
+  if (rest.starts_with('$')) return FormulaLength(rest);
   return IsOfWord(At(text, place - 1)) ? 0 : AddressLength(rest);
 }
 

@@ -210,7 +210,7 @@ PageHeader ParsePageHeader(ThriftReader& thrift) {
 std::string ReadBytes(const File& file, uint64_t offset, uint64_t count) {
   const uint64_t size = file.size();
   if (offset > size || count > size - offset)
-    throw InputError("it is damaged or cut short. Download or copy it again");
+    throw InputError("it is damaged or truncated. Download or copy it again");
   std::string bytes(count, '\0');
   file.ReadAt(offset, bytes.data(), count);
   return bytes;

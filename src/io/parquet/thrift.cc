@@ -9,7 +9,7 @@
 namespace pentad::io::parquet {
 
 std::string_view TakeBytes(std::string_view& bytes, uint64_t count) {
-  if (count > bytes.size()) throw InputError("its data is damaged or cut short");
+  if (count > bytes.size()) throw InputError("its data is damaged or truncated");
   const std::string_view taken = bytes.substr(0, count);
   bytes.remove_prefix(count);
   return taken;
@@ -18,7 +18,7 @@ std::string_view TakeBytes(std::string_view& bytes, uint64_t count) {
 uint64_t TakeVarint(std::string_view& bytes) try {
   return protobuf::TakeVarint(bytes);
 } catch (const InputError&) {
-  throw InputError("a number is damaged or cut short");
+  throw InputError("a number is damaged or truncated");
 }
 
 int64_t TakeZigzag(std::string_view& bytes) {

@@ -66,7 +66,7 @@ class Checker {
       return Fault(error.what());
     }
     found_["parameters"] = work->parameters;
-    Say("Model:    {} parameters, with products in {}.", WithCommas(work->parameters),
+    Say("Model:    {} parameters, with matmuls in {}.", WithCommas(work->parameters),
         NameOf(placement_.precision));
     CheckMesh(*work);
     CheckMemory(*work);

@@ -49,8 +49,8 @@ std::vector<std::string> DescribeSample(std::span<const data::GlobalBatch> steps
     }
   }
   return {
-      fmt::format("Data:     of the first {} examples, {:.1f}% are cut, and {:.2f}% of their "
-                  "pieces are unknown.",
+      fmt::format("Data:     of the first {} examples, {:.1f}% are truncated, and {:.2f}% of their "
+                  "subwords are unknown.",
                   WithCommas(std::ssize(targets)),
                   Percent(steps.back().cuts.examples, std::ssize(targets)),
                   Percent(unknown, tokens)),

@@ -111,7 +111,7 @@ void CheckTokenizerData(const TokenizerData& data) {
   if (data.piece_count <= 0 || data.piece_count > std::ssize(data.tokens) ||
       std::ssize(data.scores) != (is_unigram ? data.piece_count : 0) ||
       !std::ranges::all_of(data.scores, [](double score) { return std::isfinite(score); })) {
-    throw InputError("its pieces or their scores are missing");
+    throw InputError("its subwords or their scores are missing");
   }
 }
 
@@ -151,7 +151,7 @@ TokenizerData ParseBundle(std::string_view bundle) try {
     if (field->number == kBundledTargetModel) data.target_model = bytes;
     if (field->number == kBundledDescription) description = bytes;
   }
-  if (description.empty()) throw InputError("it is cut short");
+  if (description.empty()) throw InputError("it is truncated");
   ReadDescription(ParseShallowJson(description), data);
   CheckTokenizerData(data);
   return data;

@@ -156,7 +156,7 @@ class DivertingParser final : public json::json_sax_t {
 
 void PieceLists::AddMerge(std::string_view line) {
   if (std::ranges::count(line, ' ') != 1)
-    throw InputError("its merge {} is not two pieces", merged_ends.size() / 2 + 1);
+    throw InputError("its merge {} is not two subwords", merged_ends.size() / 2 + 1);
   AddMergedPiece(line.substr(0, line.find(' ')));
   AddMergedPiece(line.substr(line.find(' ') + 1));
 }
