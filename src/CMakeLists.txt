@@ -123,7 +123,7 @@ set_target_properties(pentad_api PROPERTIES OUTPUT_NAME pentad EXPORT_NAME penta
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 if(NOT SKBUILD)
   # A wheel cannot hold links.
-  set_target_properties(pentad_api PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  set_target_properties(pentad_api PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 endif()
 if(NOT APPLE)
   target_link_options(pentad_api PRIVATE LINKER:--exclude-libs,ALL)

@@ -106,10 +106,11 @@ set_tests_properties(clients PROPERTIES ENVIRONMENT "PENTAD=$<TARGET_FILE:pentad
 pentad_test(mesh jobs settings)
 if(PENTAD_WITH_MPI)
   add_test(NAME mesh_ranks COMMAND pentad launch -n 4 -- $<TARGET_FILE:mesh_test> --gtest_brief=1)
+  # That has run these, so they need not count as skipped in one process.
+  set_tests_properties(mesh PROPERTIES ENVIRONMENT_MODIFICATION GTEST_FILTER=set:-*.RanksSend*)
 endif()
 # These programs run for moments, so optimising their machine code would be most of the time.
-set_tests_properties(mesh PROPERTIES ENVIRONMENT
-  "XLA_FLAGS=--xla_backend_optimization_level=0;GTEST_FILTER=-*.RanksSend*")
+set_tests_properties(mesh PROPERTIES ENVIRONMENT XLA_FLAGS=--xla_backend_optimization_level=0)
 
 if(PENTAD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider python

@@ -48,6 +48,7 @@ void RefuseLeftovers(const CLI::App& root) {
 
 Option Option::Required() { return Option(option_->required()); }
 Option Option::Hidden() { return Option(option_->group("")); }
+Option Option::Under(const char* heading) { return Option(option_->group(heading)); }
 Option Option::WithImplicitValue(const char* value) {
   return Option(option_->expected(0, 1)->default_str(value));
 }

@@ -22,6 +22,7 @@ class Option {
 
   Option Required();
   Option Hidden();
+  Option Under(const char* heading);
   // The flag may come without a value, and then has this one.
   Option WithImplicitValue(const char* value);
   Option Between(int64_t least, int64_t most);

@@ -11,6 +11,7 @@ namespace {
 struct DistillFlags {
   settings::Request teacher, student;
   io::Paths inputs, test;
+  std::vector<std::string> test_columns;
   std::string kind;
   bool json = false;
 };
@@ -27,18 +28,24 @@ void DeclareDistill(const Command& command, DistillFlags& flags) {
            "Pairs with references, to score the teacher and the student on.")
       .Files(kMostFiles);
   command
+      .Add("--test-columns", flags.test_columns, "S,T",
+           "The source and target columns of --test, by name or by number from 1.")
+      .SplitAtCommas();
+  command
       .Add("--student", flags.kind, "KIND",
            "'new', or 'cut' from the teacher. By default it suits the data and the time.")
       .Among({"new", "cut"});
   command.AddSwitch("--json", flags.json, "Print the comparison as one JSON object.");
-  AddFlags(command, flags.teacher, kInferring,
-           {"--step", "--adapter", "--template", "--labels", "--source-language",
-            "--target-language", "--source-column", "--format", "--header", "--quotes",
-            "--encoding", "--beam", "--max-length", "--truncate", "--raw", "--sentences"});
-  AddFlags(command, flags.student, kTraining,
-           {"--model-dir", "--minutes", "--steps", "--epochs", "--stop-after", "--batch-size",
-            "--learning-rate", "--vocab-size", "--seed", "--threads", "--backend", "--plugin",
-            "--precision"});
+  for (const char* flag :
+       {"--step", "--adapter", "--template", "--labels", "--source-language", "--target-language",
+        "--source-column", "--format", "--header", "--quotes", "--encoding", "--beam",
+        "--max-length", "--truncate", "--raw", "--sentences"})
+    AddFlag(command, flags.teacher, kInferring, flag).Under("The teacher and its inputs");
+  for (const char* flag : {"--model-dir", "--steps", "--epochs", "--stop-after", "--batch-size",
+                           "--learning-rate", "--vocab-size", "--seed", "--precision"})
+    AddFlag(command, flags.student, kTraining, flag)
+        .Under("The student (with --preset and the gin flags)");
+  AddFlags(command, flags.student, kTraining, {"--minutes", "--threads", "--backend", "--plugin"});
   AddPreset(command, flags.student);
   AddGinFlags(command, flags.student);
 }
@@ -53,6 +60,7 @@ jobs::JsonLine FiguresAsJson(const jobs::ModelFigures& figures) {
                                .Integer("parameters", figures.parameters)
                                .Integer("bytes", figures.bytes)
                                .Integer("int8_bytes", figures.int8_bytes)
+                               .Integer("beam", figures.beam)
                                .Number("inputs_per_second", figures.inputs_per_second),
                            figures.scores);
 }
@@ -72,6 +80,8 @@ void PrintComparison(const jobs::DistillResult& result) {
   print_numbers("MB of weights", megabytes(teacher.bytes), megabytes(student.bytes));
   print_numbers("MB of weights in int8", megabytes(teacher.int8_bytes),
                 megabytes(student.int8_bytes));
+  if (teacher.beam != student.beam)
+    print_row("Beam", WithCommas(teacher.beam), WithCommas(student.beam));
   print_numbers("Inputs a second", teacher.inputs_per_second, student.inputs_per_second);
   for (const auto& [name, score] : student.scores) {
     if (teacher.scores.contains(name))
@@ -95,6 +105,7 @@ int RunDistill(const DistillFlags& flags) {
                      .student = settings::ReadPlan(flags.student, kTraining),
                      .inputs = flags.inputs,
                      .test = flags.test,
+                     .test_columns = flags.test_columns,
                      .kind = flags.kind});
   if (result.outcome.reason == train::Outcome::kSignalled)
     return ExitStatusAfter(result.outcome.signal);

@@ -11,6 +11,7 @@
 #include "jobs/plans.h"
 #include "jobs/scoring.h"
 #include "jobs/t5x_restore.h"
+#include "jobs/translate/t5_prompt.h"
 #include "remote/url.h"
 
 namespace pentad::jobs {
@@ -37,6 +38,13 @@ std::vector<ScoredSet> SetsOf(const LoadedModel& loaded, metrics::Tokenizer toke
     sets.push_back({{data::ReadExamples(settings.Tasks()[0].task, *loaded.vocabulary,
                                         {.limits = settings.ScoringLimits(), .layout = layout})},
                     {decoding}});
+    const auto has_prompt = [](const data::TaskExample& one) {
+      return one.text.inputs.find(": ") != std::string::npos;
+    };
+    if (LacksTranslationPrompt(settings) && settings.data.objective.empty() &&
+        !std::ranges::all_of(sets[0].examples, has_prompt))
+      LogInfo(
+          "The inputs have no prompt. If this T5 needs one, give it as in --template 'translate English to German: {{text}}'.");
   } else {
     plan::T5xJob::Evaluation evaluation{
         .task = {}, .split = split, .lengths = settings.ScoringLimits(), .most = {}};

@@ -50,9 +50,13 @@ void AddTokenRows(StartingPoint& start, const nn::NewTokens& tokens,
 
 std::string SomeOf(const plan::Texts& tokens) {
   constexpr size_t kMostShown = 10;
-  return fmt::format("{:?}{}",
-                     fmt::join(std::span(tokens).first(std::min(kMostShown, tokens.size())), ", "),
-                     tokens.size() > kMostShown ? " and more" : "");
+  plan::Texts shown;
+  for (const std::string& token : std::span(tokens).first(std::min(kMostShown, tokens.size()))) {
+    const bool is_spaces = token.size() > 1 && token.find_first_not_of(' ') == std::string::npos;
+    shown.push_back(is_spaces ? fmt::format("a run of {} spaces", token.size())
+                              : fmt::format("{:?}", token));
+  }
+  return fmt::format("{}{}", fmt::join(shown, ", "), tokens.size() > kMostShown ? " and more" : "");
 }
 
 // The sample has every character of the corpus, other than of shards, whose start alone is read.

@@ -33,7 +33,7 @@ std::string RateText(const plan::Settings& settings) {
                        schedule.factors);
   }
   constexpr std::string_view kDecays[] = {"no", "linear", "cosine", "inverse-root"};
-  return fmt::format("{} after {} steps of warm-up, {} decay", schedule.peak.value_or(0),
+  return fmt::format("{} after {} step(s) of warm-up, {} decay", schedule.peak.value_or(0),
                      WithCommas(schedule.warmup_steps.value_or(0)),
                      kDecays[static_cast<int>(schedule.decay)]);
 }

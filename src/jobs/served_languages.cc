@@ -56,7 +56,7 @@ serve::ServedLanguages LanguagesOf(const LoadedModel& loaded, const text::Langua
     };
   } else if (LacksTranslationPrompt(loaded.settings) &&
              loaded.settings.Generation().text.labels.empty()) {
-    if (declared.source.empty()) languages = {{{"en"}, {"de", "fr", "ro"}}};
+    if (declared.source.empty()) languages = {{kT5Sources, kT5Targets}};
     languages.direction = [](const text::Languages& pair) {
       return serve::Direction{.prompt = TranslationPromptFor(pair)};
     };

@@ -52,7 +52,7 @@ void Architecture::ListCommonFields(Fields& fields, int least_encoder_layers) {
   size("num_heads", sizes.num_heads, "Heads of attention. Chosen if None.");
   size("head_size", sizes.head_size, "The width of a head. If None, the model's over the heads.");
   size("mlp_size", sizes.mlp_size, "The feed-forward width. If None, four times the model's.");
-  fields.Add("dropout_rate", dropout_rate(), {.help = "Chosen if None.", .range = kFractions, .none = kUnchosen});
+  fields.Add("dropout_rate", dropout_rate(), {.help = "The share of activations that dropout removes in training. Chosen if None.", .range = kFractions, .none = kUnchosen});
   fields.Add("num_experts", experts.count, {.help = "If not 0, some feed-forward blocks are mixtures of so many.", .range = {0, 4096}, .role = About::kOfShapes});
   fields.Add("experts_per_token", experts.per_token, {.help = "1 is Switch's routing, and 2 is top-2.", .range = {1, 8}, .role = About::kOfMeaning, .idle = idle});
   fields.Add("expert_period", experts.period, {.help = "The last of every so many layers has experts.", .range = kSizes, .role = About::kOfShapes, .idle = idle});

@@ -125,13 +125,13 @@ std::unique_ptr<Optimizer> MakeAdafactor(const AdafactorOptions& options) {
 void AdafactorChoice::ListFields(Fields& fields) {
   // clang-format off
   fields.Add("factored", options.factored, {.help = "Whether large matrices keep only the sums of rows and columns."});
-  fields.Add("min_dim_size_to_factor", options.min_dim_size_to_factor, {.help = "The least that both sides must be for that."});
+  fields.Add("min_dim_size_to_factor", options.min_dim_size_to_factor, {.help = "A matrix is factored only if both its sides are at least this long."});
   fields.Add("multiply_by_parameter_scale", options.multiply_by_parameter_scale, {.help = "Whether steps are relative to a parameter's size."});
-  fields.Add("max_parameter_scale", options.max_parameter_scale, {.help = "The most that this size counts as.", .range = kPositive});
-  fields.Add("epsilon2", options.epsilon2, {.help = "The least that this size counts as."});
+  fields.Add("max_parameter_scale", options.max_parameter_scale, {.help = "An upper limit on the parameter's size that scales its steps.", .range = kPositive});
+  fields.Add("epsilon2", options.epsilon2, {.help = "A lower limit on the parameter's size that scales its steps."});
   fields.Add("beta1", options.beta1, {.help = "Momentum.", .range = kFractions});
   fields.Add("decay_rate", options.decay_rate, {.help = "Step t keeps 1 - t^-decay_rate of the mean square.", .range = kPositive});
-  fields.Add("step_offset", options.step_offset, {.help = "Subtracted from t there."});
+  fields.Add("step_offset", options.step_offset, {.help = "Subtracted from the step before the decay of the mean square is computed."});
   fields.Add("epsilon1", options.epsilon1, {.help = "Added to each square.", .range = kPositive});
   fields.Add("clipping_threshold", options.clipping_threshold, {.help = "The most that an update's root mean square may be.", .range = kPositive});
   fields.Add("weight_decay_rate", options.weight_decay_rate, {.help = "The share of each weight that a step takes away, whatever the learning rate.", .range = kFractions, .none = 0});

@@ -88,7 +88,7 @@ std::unique_ptr<Optimizer> MakeAdam(const AdamOptions& options) {
 void AdamChoice::ListFields(Fields& fields) {
   // clang-format off
   fields.Add("beta1", options.constants.beta1, {.help = "How much of the gradient's mean is kept at each step.", .range = kFractions});
-  fields.Add("beta2", options.constants.beta2, {.help = "How much of the mean of its square is kept.", .range = kFractions});
+  fields.Add("beta2", options.constants.beta2, {.help = "How much of the mean of the gradient's square is kept at each step.", .range = kFractions});
   fields.Add("epsilon", options.constants.epsilon, {.help = "Added to the root of the mean square.", .range = kPositive});
   fields.Add("weight_decay", options.weight_decay, {.help = "Decoupled, as in AdamW. 0 gives plain Adam."});
   fields.Add("decay_everything", options.decay_everything, {.help = "Whether biases and norms decay too, as in Optax."});

@@ -52,7 +52,7 @@ void LionChoice::ListFields(Fields& fields) {
   // clang-format off
   fields.Add("beta1", options.beta1, {.help = "The share of the momentum in the direction of a step.", .range = kFractions});
   fields.Add("beta2", options.beta2, {.help = "How much of the momentum is kept at each step.", .range = kFractions});
-  fields.Add("weight_decay", options.weight_decay, {.help = "Of every parameter, and scaled by the learning rate."});
+  fields.Add("weight_decay", options.weight_decay, {.help = "The weight decay of every parameter, scaled by the learning rate."});
   // clang-format on
   ListClipNorm(fields);
 }

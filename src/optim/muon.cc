@@ -93,11 +93,11 @@ void MuonChoice::ListFields(Fields& fields) {
   AdamConstants& adam = options.adam.constants;
   // clang-format off
   fields.Add("momentum", options.momentum, {.help = "How much of the momentum of a layer's matrix is kept at each step.", .range = kFractions});
-  fields.Add("update_size", options.update_size, {.help = "The root mean square of such a matrix's update, over the learning rate.", .range = kPositive});
+  fields.Add("update_size", options.update_size, {.help = "The root mean square of a layer's matrix's update, divided by the learning rate.", .range = kPositive});
   fields.Add("weight_decay", options.adam.weight_decay, {.help = "Decoupled, as in AdamW. Biases and norms do not decay."});
   fields.Add("beta1", adam.beta1, {.help = "AdamW's beta1, for embeddings, biases and norms.", .range = kFractions});
-  fields.Add("beta2", adam.beta2, {.help = "AdamW's beta2, for those parameters.", .range = kFractions});
-  fields.Add("epsilon", adam.epsilon, {.help = "AdamW's epsilon, for those parameters.", .range = kPositive});
+  fields.Add("beta2", adam.beta2, {.help = "AdamW's beta2, for embeddings, biases and norms.", .range = kFractions});
+  fields.Add("epsilon", adam.epsilon, {.help = "AdamW's epsilon, for embeddings, biases and norms.", .range = kPositive});
   // clang-format on
   ListClipNorm(fields);
 }

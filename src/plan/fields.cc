@@ -22,14 +22,14 @@ void ListModelChoice(Fields& fields, ModelChoice& model) {
 void ListMachine(Fields& fields, Machine& machine) {
   fields.Group("", kAllJobs);
   fields.Add("backend", machine.backend, {.help = "cpu, xla (GPUs and TPUs), or reference (slow and exact).", .flag = "--backend NAME", .choices = {"cpu", "xla", "reference"}});
-  fields.Add("threads", machine.threads, {.help = "By default, every core that may be used.", .flag = "--threads N", .range = {1, 4096}});
+  fields.Add("threads", machine.threads, {.help = "The number of threads. By default, every core that may be used.", .flag = "--threads N", .range = {1, 4096}});
   fields.Add("plugin", machine.plugin, {.help = "A PJRT plugin, or cpu, cuda, rocm or tpu for the installed one.", .flag = "--plugin FILE"});
   fields.Add("devices", machine.devices, {.help = "The plugin's devices in each process.", .flag = "--devices N", .range = kDevices});
   fields.Add("process_count", machine.process_count, {.help = "Without a launcher: the processes of the job.", .flag = "--process_count N", .range = kDevices});
-  fields.Add("process_index", machine.process_index, {.help = "This process among those, from 0.", .flag = "--process_index I", .range = {0, kDevices.most}});
+  fields.Add("process_index", machine.process_index, {.help = "Without a launcher: this process's number in the job, from 0.", .flag = "--process_index I", .range = {0, kDevices.most}});
   fields.Add("coordinator_address", machine.coordinator_address, {.help = "Where process 0 listens.", .flag = "--coordinator_address HOST:PORT"});
   fields.Add("dump", machine.dump, {.help = "Write each program's StableHLO here.", .flag = "--dump DIR"});
-  fields.Add("precision", machine.precision, {.help = "Of matmuls: f32, bf16 (the default on a GPU or TPU; on cpu, for training, and the default under --minutes where it is faster) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
+  fields.Add("precision", machine.precision, {.help = "The precision of matmuls: f32, bf16 (the default on a GPU or TPU; on cpu, for training, and the default under --minutes where it is faster) or, on xla, f64.", .flag = "--precision TYPE", .choices = {"f32", "bf16", "f64"}});
   fields.Add("quantize", machine.quantize, {.help = "int8, for faster decoding in less memory.", .flag = "--quantize TYPE", .choices = {"int8"}, .jobs = kDecoding});
   fields.Add("model_parallel", machine.model_parallel, {.help = "Split each layer over N devices.", .flag = "--model-parallel N", .range = kDevices});
   fields.Add("zero", machine.zero, {.help = "Spread over the devices: 1, the optimiser's state; 3, the weights too.", .flag = "--zero STAGE", .choices = {"0", "1", "3"}, .jobs = kTraining});
@@ -44,30 +44,30 @@ void ListData(Fields& fields, Data& data) {
   const char* const of_task = IdleIf(data.task.empty(), "it is for a task");
   fields.Group("PairData", kReading);
   fields.Add("train_files", data.train_files, {.help = "Files, folders or patterns of pairs, or aligned sources and targets.", .flag = "--data FILE [FILE2]", .role = kLocation, .jobs = kOnPairs});
-  fields.Add("valid_files", data.valid_files, {.help = "Such files for validation. If there are none, some examples are held out.", .flag = "--valid FILE [FILE2]", .role = kLocation, .jobs = kTraining});
+  fields.Add("valid_files", data.valid_files, {.help = "Pairs to validate on, in any form that --data takes. If there are none, some examples are held out.", .flag = "--valid FILE [FILE2]", .role = kLocation, .jobs = kTraining});
   fields.Add("task", data.task, {.help = "In place of files: the name of a task or a mixture.", .flag = "--task NAME", .role = kLocation, .jobs = kOnPairs});
   fields.Add("split", data.split, {.help = "The task's split. By default, 'train' for training and 'test' for scoring.", .flag = "--split NAME", .role = kOfData, .jobs = kOnPairs, .idle = of_task});
-  fields.Add("tfds_data_dir", data.tfds_data_dir, {.help = "By default, $TFDS_DATA_DIR or ~/tensorflow_datasets.", .flag = "--tfds_data_dir DIR", .role = kLocation, .jobs = kAllJobs});
+  fields.Add("tfds_data_dir", data.tfds_data_dir, {.help = "The folder of TFDS datasets. By default, $TFDS_DATA_DIR or ~/tensorflow_datasets.", .flag = "--tfds_data_dir DIR", .role = kLocation, .jobs = kAllJobs});
   fields.Add("objective", data.objective, {.help = "For plain text: 'span-corruption', 'prefix-lm', 'lm' or 'ul2'.", .flag = "--objective NAME", .choices = data::ObjectiveNames(), .jobs = kOnPairs, .idle = by_task});
   fields.Add("source_column", data.source_column, {.help = "The inputs' column or field: a name, or a number from 1.", .flag = "--source-column C", .role = kOfData, .idle = by_task});
   fields.Add("target_column", data.target_column, {.help = "The targets' column or field.", .flag = "--target-column C", .role = kOfData, .jobs = kOnPairs, .idle = of_pairs});
-  fields.Add("format", data.reading.format, {.help = "If not as detected: tsv, csv, semicolons, bars, json, jsonl, tmx, xliff, xlsx, parquet or lines.", .flag = "--format NAME", .role = kOfData});
+  fields.Add("format", data.reading.format, {.help = "The format of the files, if not as detected: tsv, csv, semicolons, bars, json, jsonl, tmx, xliff, xlsx, parquet or lines.", .flag = "--format NAME", .role = kOfData});
   fields.Add("header", data.reading.header, {.help = "Whether a table has a header, if not as detected: 'yes' or 'no'.", .flag = "--header yes|no", .role = kOfData});
   fields.Add("quotes", data.reading.quotes, {.help = "What a table's quotes are, if not as detected: 'csv' or 'text'.", .flag = "--quotes csv|text", .role = kOfData});
-  fields.Add("encoding", data.reading.encoding, {.help = "Of the text, if it is not UTF-8: any name that iconv knows.", .flag = "--encoding NAME", .role = kOfData});
+  fields.Add("encoding", data.reading.encoding, {.help = "The encoding of the text, if it is not UTF-8: any name that iconv knows.", .flag = "--encoding NAME", .role = kOfData});
   fields.Add("allow_dropped_rows", data.allow_dropped_rows, {.help = "Go on even if over 5% of the rows give no whole example.", .flag = "--allow-dropped-rows", .role = kOfData, .jobs = kOnPairs});
   fields.Add("template", data.input_template, {.help = "Makes inputs from columns, as in 'summarize: {text}'.", .flag = "--template TEXT", .role = About::kInherited, .jobs = kAllJobs, .idle = of_pairs});
   fields.Add("label_names", data.label_names, {.help = "The words for the targets 0, 1, 2 and so on. The model gives only these.", .flag = "--labels A,B", .role = About::kInherited, .jobs = kAllJobs, .idle = of_pairs});
   fields.Add("metrics", data.metrics, {.help = "bleu, chrf, accuracy, f1, rouge, squad, perplexity and others. By default, the task's, accuracy for labels, or else bleu and chrf.", .flag = "--metric A,B", .jobs = kOnPairs});
   fields.Add("max_source_length", data.limits.source, {.help = "Truncate inputs to this many tokens, counting the end token. The default is for objectives and rows; pairs are kept whole, up to 4,096.", .flag = "--max-source-length N", .range = {0, kLargestSize}, .role = About::kInherited, .jobs = kAllJobs});
-  fields.Add("max_target_length", data.limits.target, {.help = "Truncate targets to this many tokens. The default holds as that for inputs does.", .flag = "--max-target-length N", .range = kSizes, .role = About::kInherited, .jobs = kAllJobs});
+  fields.Add("max_target_length", data.limits.target, {.help = "Truncate targets to this many tokens. The default is for objectives and rows; pairs are kept whole, up to 4,096.", .flag = "--max-target-length N", .range = kSizes, .role = About::kInherited, .jobs = kAllJobs});
   fields.Add("truncate", data.truncate, {.help = "Truncate a text that is over the limit, and do not refuse it.", .flag = "--truncate", .role = kOfData, .jobs = kAllJobs, .idle = IdleIf(!data.objective.empty(), "an objective divides text, and truncates none")});
   fields.Group("PairData", kTraining);
   fields.Add("validation_size", data.validation_size, {.help = "The most examples to hold out; 0 for none.", .idle = IdleIf(!data.valid_files.empty(), "there are validation files")});
   fields.Add("cache_above_mib", data.cache_above_mib, {.help = "A corpus with more text than this goes to the cache on disk.", .range = {0, kMostSteps}});
   fields.Add("pack", data.pack, {.help = "Whether examples share rows. Unless a batch counts rows, it changes no result."});
   fields.Add("order", data.order, {.help = "'epochs' shuffles all the examples, 'runs' a few shards at a time, and 'files' none. If None, 'epochs' for pairs and 'runs' for the rest.", .choices = {"epochs", "runs", "files"}});
-  fields.Add("seed", data.seed, {.help = "For the order and an objective's noise. If None, the run's."});
+  fields.Add("seed", data.seed, {.help = "The seed for the order of the data and an objective's noise. If None, the run's."});
 }
 
 void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optimizers) {
@@ -76,7 +76,7 @@ void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optim
   fields.Add("init", run.init, {.help = "Fine-tune this model: a folder, a checkpoint or a Hugging Face name.", .flag = "--init MODEL", .role = About::kLocation});
   fields.Add("architecture", run.architecture, {.help = "The model's family. If None, 't5' with an objective, and otherwise 'transformer'.", .choices = families, .role = About::kOfShapes, .jobs = kAllJobs});
   fields.Add("optimizer", run.optimizer, {.help = "If None, 'adafactor' for a new T5; 'muon' for a new Transformer, unless it is given a learning rate or settings of AdamOptimizer, or Muon would slow its steps too much; and otherwise 'adam'.", .flag = "--optimizer NAME", .choices = optimizers});
-  fields.Add("steps", run.steps, {.help = "The total for the directory. The first limit reached ends the run; with none, steps are chosen.", .flag = "--steps N", .range = {0, kMostSteps}});
+  fields.Add("steps", run.steps, {.help = "The total number of steps, counting those already taken. The first limit reached ends the run; with none, steps are chosen.", .flag = "--steps N", .range = {0, kMostSteps}});
   fields.Add("epochs", run.epochs, {.help = "The most passes over the data.", .flag = "--epochs N", .range = kPositive});
   fields.Add("minutes", run.minutes, {.help = "The most time to take, preparation included.", .flag = "--minutes M", .range = kPositive});
   fields.Add("stop_after", run.stop_after, {.help = "Save and stop at this step, leaving the schedule as it is.", .flag = "--stop-after N", .range = kCounts, .role = About::kOfCommand});
@@ -84,7 +84,7 @@ void ListRun(Fields& fields, Run& run, const Texts& families, const Texts& optim
   fields.AddChoice("batch_unit", run.batch_counts_rows, {.help = "'examples', or 'rows' as long as the length limits, as in T5X.", .choices = {"examples", "rows"}});
   fields.Add("micro_batches", run.micro_batches, {.help = "Compute each step in this many parts, to save memory.", .flag = "--micro-batches N", .range = kSizes});
   fields.Add("rematerialize", run.rematerialize, {.help = "Compute layers again for their gradients, to save memory.", .flag = "--rematerialize"});
-  fields.Add("seed", run.seed, {.help = "For the weights, the order of the data and dropout.", .flag = "--seed N"});
+  fields.Add("seed", run.seed, {.help = "The seed for the weights, the order of the data and dropout.", .flag = "--seed N"});
   fields.Add("frozen", run.frozen, {.help = "Paths of parameters to leave as they are, such as 'encoder'."});
   fields.Add("clip_value", run.clip_value, {.help = "The most that any element of a gradient may be.", .range = kPositive, .none = 0});
   fields.AddChoice("loss_divisor", run.divisor.kind, {.help = "What a step's summed loss is divided by: its 'tokens', a 'constant', its 'positions' with padding, or each example's length and then the 'examples'.", .choices = {"tokens", "constant", "positions", "examples"}});
@@ -110,7 +110,7 @@ void ListVocabulary(Fields& fields, Vocabulary& vocabulary, bool has_init) {
   fields.Add("new_languages", vocabulary.new_languages, {.help = "Add these codes to a multilingual model's languages.", .flag = "--add-language CODE,CODE", .role = About::kOfMaking, .idle = IdleIf(!has_init, "there is no initial model")});
   fields.Group("PieceVocabulary", kAllJobs);
   fields.Add("source_language", vocabulary.languages.source, {.help = "For a multilingual model, the language of the inputs: a code such as en, or the model's own, such as eng_Latn.", .flag = "--source-language L", .role = About::kInherited});
-  fields.Add("target_language", vocabulary.languages.target, {.help = "For a multilingual model, the language to write, as such a code.", .flag = "--target-language L", .role = About::kInherited});
+  fields.Add("target_language", vocabulary.languages.target, {.help = "For a multilingual model, the language to write: a code such as de, or the model's own, such as deu_Latn.", .flag = "--target-language L", .role = About::kInherited});
   fields.Add("pad_id", vocabulary.special.pad, {.help = "The id of padding.", .range = kIds, .role = About::kOfShapes});
   fields.Add("end_id", vocabulary.special.end, {.help = "The id that ends a text.", .range = kIds, .role = About::kOfShapes});
   fields.Add("unknown_id", vocabulary.special.unknown, {.help = "The id of what the vocabulary lacks.", .range = kIds, .role = About::kOfShapes});
@@ -134,7 +134,7 @@ void ListSchedule(Fields& fields, Schedule& schedule) {
   fields.Group("FactorSchedule", kTraining, IdleIf(schedule.factors.empty(), "the schedule has no factors"));
   fields.Add("base_learning_rate", factors.base_learning_rate, {.help = "The constant, or the peak of warmup_cosine."});
   fields.Add("warmup_steps", factors.warmup_steps, {.help = "Steps before any decay."});
-  fields.Add("decay_factor", factors.decay_factor, {.help = "For linear_decay and decay_every."});
+  fields.Add("decay_factor", factors.decay_factor, {.help = "The rate of decay under the factors linear_decay and decay_every."});
   fields.Add("steps_per_decay", factors.steps_per_decay, {.help = "The steps between two reductions of the learning rate, under the factor decay_every.", .range = kPositive});
   fields.Add("steps_per_cycle", factors.steps_per_cycle, {.help = "The length of a cosine's fall.", .range = kPositive});
   fields.Add("step_offset", factors.step_offset, {.help = "Subtracted from the step."});
@@ -150,7 +150,7 @@ void ListLora(Fields& fields, Lora& lora) {
   fields.Add("alpha", lora.alpha, {.help = "The adapter is scaled by this over its rank; by default, by 2.", .flag = "--lora-alpha A", .range = kPositive, .role = About::kOfMaking});
   fields.Add("targets", lora.targets, {.help = "The layers to adapt, of query, key, value, out, wi and wo.", .flag = "--lora-targets A,B", .choices = models::LoraTargets(), .role = About::kOfMaking});
   fields.Add("base", lora.base, {.help = "Where the model under the adapter is. A run sets it, from `init`.", .role = About::kLocation});
-  fields.Add("base_fingerprint", lora.base_fingerprint, {.help = "A hash that tells that model from others. A run sets it."});
+  fields.Add("base_fingerprint", lora.base_fingerprint, {.help = "A hash that tells the base model from others. A run sets it."});
   fields.Add("new_tokens", lora.new_tokens, {.help = "How many of the last added tokens the adapter has rows for. A run sets it.", .range = {0, kLargestSize}, .role = About::kOfMaking});
 }
 
@@ -169,7 +169,7 @@ void ListDecoding(Fields& fields, Decoding& search) {
   fields.Add("batch_size", search.batch_size, {.help = "Inputs decoded at once. It changes no output.", .flag = "--batch-size N", .range = kSizes});
   fields.Add("draft", search.draft, {.help = "With a beam of 1 and few inputs on the CPU, guess several tokens and check them in one step. It changes no output."});
   fields.Add("max_length", search.max_length, {.help = "The most tokens in an output. If None, the limit grows with the input.", .flag = "--max-length N", .range = kSizes});
-  fields.Add("least_room", search.least_room, {.help = "That limit is three times the input's tokens, or this if it is more. Training sets it from its longest target.", .range = kSizes});
+  fields.Add("least_room", search.least_room, {.help = "Without max_length, an output is limited to three times the input's tokens, or this if it is more. Training sets it from its longest target.", .range = kSizes});
   fields.Add("min_length", search.min_length, {.help = "The fewest tokens in an output, counting the end token.", .flag = "--min-length N", .range = {0, kLargestSize}});
   fields.Add("stops_early", search.stops_early, {.help = "End a beam search as soon as it has as many outputs as its width.", .idle = of_beams});
   fields.Add("no_repeat_ngram", search.no_repeat_ngram, {.help = "Never write a run of this many tokens twice; 0 allows it.", .flag = "--no-repeat-ngram N", .range = {0, 1024}});

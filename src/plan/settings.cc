@@ -278,9 +278,10 @@ void Settings::RefuseChangesToModel(const Settings& stored) const {
     if (is_same || !(now.is_of_weights() || now.role == About::kOfMaking) ||
         (now.idle != nullptr && before.idle != nullptr))
       return;
+    const std::string earlier = Spelled(before.get());
     RefuseField(*this, now,
-                fmt::format("this model was made with {}. A new model needs a new --model-dir.",
-                            Spelled(before.get())));
+                fmt::format("this model was made {}. A new model needs a new --model-dir.",
+                            earlier == "None" ? "without it" : "with " + earlier));
   });
 }
 

@@ -68,7 +68,8 @@ data::SplitFiles SplitFilesOf(const Arguments& arguments) {
 std::vector<gin::Configurable> SourceConfigurables() {
   const gin::Parameter files = {"splits", std::nullopt,
                                 "A dict from each split to a file or a list of files."};
-  const gin::Parameter encoding = {"encoding", "None", "Of the files, if it is not UTF-8."};
+  const gin::Parameter encoding = {"encoding", "None",
+                                   "The encoding of the files, if it is not UTF-8."};
   const gin::Parameter format = {"format", "None", "As --format, such as 'csv'. Detected if None."};
   const gin::Parameter header = {"header", "None", "'yes' or 'no'. Detected if None."};
   const gin::Parameter quotes = {"quotes", "None", "'csv' or 'text'. Detected if None."};
@@ -132,8 +133,8 @@ std::vector<gin::Configurable> ObjectiveConfigurables() {
       {"pentad.PlainLm", {}, [](const Arguments&) -> data::Objective { return data::PlainLm{}; }},
       {"pentad.MixtureOfDenoisers",
        {{"regular_prefix", "'[NLU]'", "Starts the inputs of UL2's R-denoisers."},
-        {"sequential_prefix", "'[S2S]'", "Starts the inputs of its S-denoiser."},
-        {"extreme_prefix", "'[NLG]'", "Starts the inputs of its X-denoisers."}},
+        {"sequential_prefix", "'[S2S]'", "Starts the inputs of UL2's S-denoiser."},
+        {"extreme_prefix", "'[NLG]'", "Starts the inputs of UL2's X-denoisers."}},
        [](const Arguments& arguments) -> data::Objective {
          return data::MixtureOfDenoisers{
              data::Ul2Denoisers(arguments.Get<std::string>("regular_prefix"),
@@ -287,8 +288,9 @@ std::vector<gin::Configurable> TaskConfigurables() {
         {"default_rate", "1.0", "For those given alone: a number, or @pentad.RateBySize()."}}},
       {"pentad.RateBySize",
        {{"scale", "1.0", "Multiplies the number of records in the split 'train'."},
-        {"maximum", "None", "Caps the product."},
-        {"temperature", "1.0", "The rate is that to the power of one over this."}},
+        {"maximum", "None", "An upper limit on the number of records times the scale."},
+        {"temperature", "1.0",
+         "The scaled and limited number of records is raised to one over this, to give the rate."}},
        [](const Arguments& arguments) {
          data::RateBySize rate = {.scale = PositiveNumber(arguments["scale"]),
                                   .temperature = PositiveNumber(arguments["temperature"])};

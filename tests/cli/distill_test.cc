@@ -121,6 +121,34 @@ TEST_F(Distill, ATemplatesFieldIsStoredBareAndOtherLabelsAreRefused) {
   EXPECT_THAT(ErrorOf(distill + Words{"--labels", "a,b"}), HasSubstr("its label_names was"));
 }
 
+TEST_F(Distill, TheColumnsOfTheTestAreChosenAndContradictionsCostNoLabelling) {
+  std::string table = "answer\tquestion\ttarget\n";
+  for (int i = 0; i < 40; ++i) table += fmt::format("yes\tuno {}\tx\n", i);
+  dir_.Write("table.tsv", table);
+  Output(Train("teacher", 2));
+  const Words distill = {"distill",  "--teacher", "teacher",     "--data",  "table.tsv",
+                         "--format", "tsv",       "--model-dir", "student", "--steps",
+                         "2",        "--labels",  "yes,no"};
+  const Words tested = distill + Words{"--source-column", "question", "--test", "table.tsv"};
+  EXPECT_THAT(ErrorOf(tested), HasSubstr("--test-columns"));
+  EXPECT_THAT(ErrorOf(tested + Words{"--test-columns", "question,reply"}), HasSubstr("reply"));
+  EXPECT_THAT(ErrorOf(distill + Words{"--template", "{question} {target}"}),
+              HasSubstr("a field 'target'"));
+  EXPECT_THAT(ErrorOf(distill + Words{"--student", "cut", "--vocab-size", "200"}),
+              HasSubstr("a cut student has"));
+  EXPECT_THAT(ErrorOf(distill + Words{"--precision", "f64"}), HasSubstr("--backend xla"));
+  EXPECT_FALSE(IsPresent(dir_.path() / "student/teacher-held-out.jsonl"));
+
+  const nlohmann::json report =
+      JsonLines(Output(tested + Words{"--test-columns", "question,answer", "--json"})).at(0);
+  const nlohmann::json scores =
+      JsonLines(Output({"eval", "--model", "teacher", "--data", "table.tsv", "--source-column",
+                        "question", "--target-column", "answer", "--labels", "yes,no", "--quantize",
+                        "int8", "--json"}))
+          .at(0);
+  EXPECT_EQ(report["teacher"].at("accuracy"), scores["accuracy"]);
+}
+
 TEST_F(Distill, AClassifiersStudentKeepsItsLabelsAndItsFields) {
   std::string table = "left\tright\tlabel\n";
   for (int i = 0; i < 400; ++i)

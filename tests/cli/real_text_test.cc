@@ -152,7 +152,7 @@ TEST_F(RealText, AnExportKeepsTheSearchUnlessItsFileIsEdited) {
   EXPECT_EQ(ResultOf({"--model", "hf"}, text), ResultOf({"--model", "m"}, text));
   nlohmann::json file = nlohmann::json::parse(Read("hf/generation_config.json"));
   EXPECT_TRUE(file["no_repeat_ngram_size"] == 1 && file["num_beams"] == 4 &&
-              file["max_new_tokens"] > 256)
+              file["max_length"] > 256 && !file.contains("max_new_tokens"))
       << file;
   file["max_new_tokens"] = 2;
   dir_.Write("hf/generation_config.json", file.dump());

@@ -238,8 +238,8 @@ TEST_P(OnAMesh, ThirtyStepsAreThoseOfOneDevice) {
   }
 }
 
-// It runs only on MPI's ranks, since XLA's traffic cannot be counted.
 TEST_P(OnAMesh, RanksSendWhatTheCostModelSays) {
+  if (comm::World().size() == 1) GTEST_SKIP() << "only the traffic of MPI's ranks can be counted";
   const MeshCase of = MeshCases()[GetParam()];
   MeshRig rig(of, MakeMeshBackend(FourDevices(), of.mesh));
   // The cost model counts padding, which the cpu back end does not send, so this batch has none.

@@ -59,6 +59,7 @@ def test_a_memory_is_reused_and_a_glossary_obeyed():
     done = translate("a.po", "--reuse", CASES / "de.po", "--glossary", "terms.tsv")
     assert '\n\nmsgid "Open the file"\nmsgstr "Datei öffnen"\n\n#, fuzzy\n' in done.stdout
     assert "three" in done.stdout.splitlines()[-1]
+    assert "forced-term" in done.stderr
     Path("terms.tsv").write_text("dos\tthree\nuno\tone\ndos\ttwo\n")
     assert (
         "terms.tsv:3: this term has another" in translate("a.po", "--glossary", "terms.tsv").stderr

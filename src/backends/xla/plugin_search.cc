@@ -121,8 +121,8 @@ PluginFile ChoosePlugin(const fs::path& wanted) {
       "  NVIDIA GPU: {}\n"
       "  TPU:        {}\n"
       "  CPU:        {}",
-      InstallCommand("cuda"), InstallCommand("tpu") + " (then give --plugin tpu)",
-      InstallCommand("cpu"));
+      InstallCommand("cuda") + " (with Python 3.12 or later)",
+      InstallCommand("tpu") + " (then give --plugin tpu)", InstallCommand("cpu"));
 }
 
 std::string InstallCommand(const std::string& platform) {

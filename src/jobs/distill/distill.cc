@@ -7,6 +7,7 @@
 #include "base/system.h"
 #include "decode/translator.h"
 #include "interchange/decoding_shapes.h"
+#include "jobs/devices.h"
 #include "jobs/distill/labelling.h"
 #include "jobs/distill/student.h"
 #include "jobs/infer.h"
@@ -32,19 +33,24 @@ ResumableOutput::Settings SettingsOfLabels(const LoadedModel& teacher, const Inp
 }
 
 // The flags for reading are those of the inputs, and not of these pairs.
-plan::Plan OnPairs(const plan::Plan& model, const io::Paths& files) {
-  return Amended(model, [files](plan::Settings& settings) {
+plan::Plan OnPairs(const plan::Plan& model, const io::Paths& files, const plan::Texts& columns) {
+  return Amended(model, [files, columns](plan::Settings& settings) {
     settings.Take({}, [](const Field& field) {
       return field.role == About::kOfData && field.name != "encoding" && field.name != "truncate";
     });
     settings.data.train_files = {files.begin(), files.end()};
+    if (columns.empty()) return;
+    settings.data.source_column = columns[0];
+    settings.data.target_column = columns[1];
   });
 }
 
-eval::Scores ScoresOf(const plan::Plan& model, const io::Paths& pairs) {
+eval::Scores ScoresOf(const plan::Plan& model, const io::Paths& pairs,
+                      const plan::Texts& columns = {}) {
   eval::Scores scores;
   if (!pairs.empty())
-    Evaluate({OnPairs(model, pairs)}, [&](const EvalResult& result) { scores = result.scores; });
+    Evaluate({OnPairs(model, pairs, columns)},
+             [&](const EvalResult& result) { scores = result.scores; });
   // Losses in two vocabularies do not compare.
   scores.erase("loss");
   return scores;
@@ -73,6 +79,7 @@ ModelFigures SizeAndSpeedOf(const LoadedModel& loaded, std::span<const InferRow>
           .bytes = bytes_of(weights),
           .int8_bytes =
               bytes_of(cpu::Quantized(weights, interchange::DecodingShapesOf(*loaded.model, true))),
+          .beam = loaded.settings.Generation().search.beam,
           .inputs_per_second = static_cast<double>(inputs.size()) / seconds,
           .scores = {}};
 }
@@ -88,6 +95,26 @@ plan::Plan PlanToRun(const std::filesystem::path& student, const plan::Plan& tea
                  });
 }
 
+// Before a large model is loaded, and spends its time on labels.
+void RefuseContradictions(const DistillPlan& plan) {
+  const plan::Settings& asked = plan.student.asked;
+  if (asked.data.is_named() || !asked.data.valid_files.empty() || asked.fine_tunes() || asked.t5x)
+    throw InputError(
+        "distill makes the student's data and its initial model, so the gin settings must name neither.");
+  if (plan.kind == "cut" && DescribesModel(asked))
+    throw InputError(
+        "a cut student has the teacher's shape and vocabulary. Leave out --preset, --vocab-size and the model's gin settings, or give --student new.");
+  if (!plan.test_columns.empty() && (plan.test_columns.size() != 2 || plan.test.empty()))
+    throw InputError("--test-columns takes two columns of the file given as --test, as in 2,1.");
+  if (plan.test.size() == 1 && plan.test_columns.empty() &&
+      !plan.teacher.asked.data.source_column.empty())
+    throw InputError(
+        "--source-column is for --data alone. Name the columns of --test too, as in --test-columns 2,1.");
+  io::ExpandInputs(plan.inputs);
+  if (!plan.test.empty()) io::ExpandInputs(plan.test);
+  OpenBackend(asked);
+}
+
 // All that comes before training. It needs the teacher, and has the directory to itself.
 struct Preparation {
   TrainPlan training;
@@ -99,11 +126,17 @@ Preparation LabelAndPlan(const DistillPlan& plan, const plan::Plan& teacher_plan
   const double start = MonotonicSeconds();
   DistillRecord record(ModelDirectoryOf(plan.student.asked));
   const LoadedModel teacher(teacher_plan, {.with_fingerprint = true});
+  const std::vector<io::Column> fields = teacher.settings.Prompt().FieldColumns();
+  if (fields.size() > 1 &&
+      std::ranges::any_of(fields, [](const io::Column& one) { return one.field == "target"; }))
+    throw InputError(
+        "the template has a field 'target', which is the name that distill gives the teacher's outputs. Rename that column, and give --template with the new name.");
   InputSurvey inputs(plan.inputs, teacher.settings);
   record.Require(SettingsOfLabels(teacher, inputs));
   // Reading them checks them, before the work is done.
   if (!plan.test.empty())
-    data::Corpus(OnPairs(teacher_plan, plan.test).over(teacher.settings).Tasks()).Fingerprint();
+    data::Corpus(OnPairs(teacher_plan, plan.test, plan.test_columns).over(teacher.settings).Tasks())
+        .Fingerprint();
   if (plan.kind == "cut" && !CanBeCut(plan, teacher))
     throw InputError(
         "the teacher's layers differ from one another, so none can be left out. Give --student new.");
@@ -122,12 +155,7 @@ Preparation LabelAndPlan(const DistillPlan& plan, const plan::Plan& teacher_plan
 
 DistillResult Distill(const DistillPlan& plan) {
   const plan::Settings& asked = plan.student.asked;
-  if (asked.data.is_named() || !asked.data.valid_files.empty() || asked.fine_tunes() || asked.t5x)
-    throw InputError(
-        "distill makes the student's data and its initial model, so the gin settings must name neither.");
-  // A missing file is reported before a large model is loaded.
-  io::ExpandInputs(plan.inputs);
-  if (!plan.test.empty()) io::ExpandInputs(plan.test);
+  RefuseContradictions(plan);
   const plan::Plan teacher_plan = Amended(plan.teacher, RunInInt8);
   const auto [training, timed] = LabelAndPlan(plan, teacher_plan);
   DistillResult result{.outcome = Train(training)};
@@ -140,7 +168,7 @@ DistillResult Distill(const DistillPlan& plan) {
   for (const auto& [figures, model] :
        {std::pair{&result.teacher, &teacher_plan}, {&result.student, &student_plan}}) {
     *figures = SizeAndSpeedOf(LoadedModel(*model, {}), timed);
-    figures->scores = ScoresOf(*model, plan.test);
+    figures->scores = ScoresOf(*model, plan.test, plan.test_columns);
   }
   result.agreement =
       ScoresOf(Amended(student_plan, [](plan::Settings& settings) { settings.data.reading = {}; }),

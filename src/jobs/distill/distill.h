@@ -12,6 +12,8 @@ struct DistillPlan {
   io::Paths inputs = {};
   // Pairs with references, to score both models on. They have no effect on the student.
   io::Paths test = {};
+  // The source's and the target's, if they are not to be detected.
+  std::vector<std::string> test_columns = {};
   // "new" or "cut". If it is empty, the job chooses.
   std::string kind = {};
 };
@@ -19,6 +21,7 @@ struct DistillPlan {
 // Each with its own search, and in int8 on the cpu back end.
 struct ModelFigures {
   int64_t parameters, bytes, int8_bytes;
+  int64_t beam;
   double inputs_per_second;
   // Against the references, if there are any.
   eval::Scores scores;

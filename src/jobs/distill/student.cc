@@ -42,14 +42,10 @@ interchange::OpenedModel CutTeacher(const DistillPlan& plan, const LoadedModel& 
 bool SuitsCutStudent(const DistillPlan& plan, const LoadedModel& teacher,
                      const data::Corpus& corpus, std::optional<double> minutes) {
   const plan::Settings& asked = plan.student.asked;
-  const bool describes_model = std::ranges::any_of(asked.ListFields(), [&](const Field& field) {
-    return (field.is_of_weights() || field.role == About::kOfMaking) &&
-           asked.origins.contains(field.full_name());
-  });
   const data::CorpusSummary summary =
       corpus.Summarize(*teacher.vocabulary, teacher.settings.data.limits);
   const auto examples = static_cast<double>(summary.examples);
-  if (describes_model || examples * summary.target_tokens >= kLeastTargetTokensForNew ||
+  if (DescribesModel(asked) || examples * summary.target_tokens >= kLeastTargetTokensForNew ||
       !CanBeCut(plan, teacher))
     return false;
   if (!minutes) return true;
@@ -71,6 +67,13 @@ plan::Plan Amended(const plan::Plan& plan, const std::function<void(plan::Settin
     return settings;
   };
   return amended;
+}
+
+bool DescribesModel(const plan::Settings& asked) {
+  return std::ranges::any_of(asked.ListFields(), [&](const Field& field) {
+    return (field.is_of_weights() || field.role == About::kOfMaking) &&
+           asked.origins.contains(field.full_name());
+  });
 }
 
 bool CanBeCut(const DistillPlan& plan, const LoadedModel& teacher) {

@@ -10,6 +10,8 @@ namespace pentad::jobs {
 plan::Plan Amended(const plan::Plan& plan, const std::function<void(plan::Settings&)>& change);
 
 bool CanBeCut(const DistillPlan& plan, const LoadedModel& teacher);
+// Whether the user gave a shape or a vocabulary, which only a new student can have.
+bool DescribesModel(const plan::Settings& asked);
 
 // Chooses the kind of student, if the plan leaves that open, and cuts the teacher if need be.
 // `minutes` is what is left for training. Returns the student's run.

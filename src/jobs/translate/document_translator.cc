@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/wording.h"
 #include "datasets/pairs.h"
 #include "documents/sentences.h"
 #include "io/column_names.h"
@@ -119,6 +120,11 @@ void DocumentTranslator::ChooseLanguagesAndPrompt(const LoadedModel& loaded,
       throw InputError(
           "this model must be told what to do. Give --target-language, or its prompt as --template, or --sentences if it needs none.");
     prompt = TranslationPromptFor({source_language_, target_language_}) + "{text}";
+    if (std::ranges::count(kT5Sources, text::PlainLanguageCode(source_language_)) == 0 ||
+        std::ranges::count(kT5Targets, text::PlainLanguageCode(target_language_)) == 0)
+      throw InputError(
+          "T5 translates only English into German, French or Romanian. Choose another model or, if this one was trained further, give --template {}.",
+          QuotedForShell(prompt));
     LogInfo("The prompt is '{}'.", prompt);
   }
   const auto [asked_source, asked] = LanguagesAskedBy(prompt);

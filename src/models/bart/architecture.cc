@@ -18,8 +18,8 @@ void BartArchitecture::ListFields(Fields& fields) {
   fields.Add("share_embeddings", config.share_embeddings, {.help = "Whether the encoder and the decoder read one table.", .role = kShapes});
   fields.Add("tie_embeddings", config.tie_embeddings, {.help = "Whether the logits come from the decoder's table.", .role = kShapes});
   fields.Add("logits_bias", config.logits_bias, {.help = "Whether the logits have a bias. It is never trained.", .role = kShapes});
-  fields.Add("attention_dropout_rate", config.attention_dropout_rate, {.help = "For the weights of attention.", .range = kFractions, .role = kInherited});
-  fields.Add("activation_dropout_rate", config.activation_dropout_rate, {.help = "For the feed-forward blocks' hidden units.", .range = kFractions, .role = kInherited});
+  fields.Add("attention_dropout_rate", config.attention_dropout_rate, {.help = "The dropout rate of the attention weights.", .range = kFractions, .role = kInherited});
+  fields.Add("activation_dropout_rate", config.activation_dropout_rate, {.help = "The dropout rate of the feed-forward blocks' hidden units.", .range = kFractions, .role = kInherited});
   fields.Add("label_smoothing", config.label_smoothing, {.help = "The share of a label that is spread over the whole vocabulary.", .range = kFractions, .role = kInherited});
   // clang-format on
 }

@@ -27,9 +27,9 @@ void T5Architecture::ListFields(Fields& fields) {
   ListCommonFields(fields, 0);
   // clang-format off
   fields.Add("vocab_size", config.shape.vocab_size, {.help = "Rows of embeddings. If None, the vocabulary's size, rounded up to a multiple of 128.", .range = kSizes, .role = kShapes, .none = 0});
-  fields.AddConverted("mlp_activations", &config.mlp_activations, Field::kTexts, {.help = "The hidden units are the product of these.", .choices = ActivationNames(), .role = kMeaning}, names, set_names);
+  fields.AddConverted("mlp_activations", &config.mlp_activations, Field::kTexts, {.help = "The feed-forward block's activation functions. With two, as in a gated block, their results are multiplied.", .choices = ActivationNames(), .role = kMeaning}, names, set_names);
   fields.Add("tie_embeddings", config.tie_embeddings, {.help = "Whether the logits come from the embedding table.", .role = kShapes});
-  fields.Add("scale_outputs", scale_outputs, {.help = "Whether to divide by the width's root first. If None, when tied.", .role = kMeaning});
+  fields.Add("scale_outputs", scale_outputs, {.help = "Whether the decoder's output is divided by the width's root before the logits. If None, when tied.", .role = kMeaning});
   fields.Add("bias_per_layer", config.bias_per_layer, {.help = "Whether each layer has position biases of its own, as in umT5.", .role = kShapes});
   fields.Add("relative_buckets", config.relative_buckets, {.help = "Buckets of distance for the position biases.", .range = {4, 128}, .role = kShapes});
   fields.Add("relative_max_distance", config.relative_max_distance, {.help = "Longer distances share the last bucket.", .range = kSizes, .role = kMeaning});

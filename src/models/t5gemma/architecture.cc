@@ -26,8 +26,8 @@ void T5GemmaArchitecture::ListFields(Fields& fields) {
   fields.Add("max_positions", config.max_positions, {.help = "The most tokens in an input or an output.", .range = {4, kLargestSize}, .role = kMeaning});
   fields.Add("rotary_base", config.rotary_base, {.help = "The base of the rotary positions' wavelengths.", .range = kPositive, .role = kMeaning});
   fields.Add("norm_epsilon", config.norm_epsilon, {.help = "Added to the mean square.", .range = kPositive, .role = kMeaning});
-  fields.Add("score_cap", config.score_cap, {.help = "Attention's scores pass through this times tanh of their share of it; 0 for no cap.", .role = kMeaning});
-  fields.Add("logit_cap", config.logit_cap, {.help = "Such a cap for the logits; 0 for none.", .role = kMeaning});
+  fields.Add("score_cap", config.score_cap, {.help = "A soft cap c, which turns each attention score x into c tanh(x / c); 0 for none.", .role = kMeaning});
+  fields.Add("logit_cap", config.logit_cap, {.help = "A soft cap c, which turns each logit x into c tanh(x / c); 0 for none.", .role = kMeaning});
   fields.Add("tie_embeddings", config.tie_embeddings, {.help = "Whether the logits come from the decoder's table.", .role = About::kOfShapes});
   fields.Add("label_smoothing", config.label_smoothing, {.help = "The share of a label that is spread over the whole vocabulary.", .range = kFractions, .role = About::kInherited});
   // clang-format on
