@@ -40,7 +40,12 @@ HWY_INLINE void QuantizeBlock(const float* x, QuantizedBlock& block) {
   const float first = SumOf(squares[0]), second = SumOf(squares[1]);
   const float scale = std::max({kLeastScale, MaxOf(peak) * (1 / kLargestLevel),
                                 std::sqrt(std::max(first, second)) * (1 / kActivationNorm)});
-  block.scale = scale + 0 * (first + second);  // A NaN must reach the result.
+  if (!std::isfinite(first + second)) {
+    block = {};
+    block.scale = NAN;  // It must reach the result.
+    return;
+  }
+  block.scale = scale;
 
   const Floats inverse = Splat(1 / scale);
   Ints sums = hn::Zero(kInt);

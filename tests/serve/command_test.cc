@@ -171,11 +171,15 @@ TEST_F(ServeAdapters, OnXla) {
 }
 
 TEST_F(ServeCommand, ServesAndStopsUnderAnyLimitsAmongSlowClients) {
-  Words preparations = {"ulimit -s hard", "ulimit -n 48",
-                        // Descriptors that the server does not know of.
-                        R"x(ulimit -n 128; for n in {10..99}; do eval "exec $n</dev/null"; done)x"};
-#if defined(__linux__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  Words preparations = {"ulimit -s hard", "ulimit -n 48"};
+  // The sanitizers need addresses and descriptors of their own.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // Descriptors that the server does not know of.
+  preparations.emplace_back(
+      R"x(ulimit -n 128; for n in {10..99}; do eval "exec $n</dev/null"; done)x");
+#ifdef __linux__
   preparations.emplace_back("ulimit -v 2000000");
+#endif
 #endif
   for (const std::string& preparation : preparations) {
     SCOPED_TRACE(preparation);
