@@ -66,6 +66,7 @@ def test_peft_loads_ours(tmp_path):
         lora_alpha=6,
         lora_targets="query,key,value,out,wi,wo",
         steps=5,
+        best_by="loss",
     )
     pentad("convert", tmp_path / "run", tmp_path / "peft", "--to", "peft")
     theirs = PeftModel.from_pretrained(base_model(), tmp_path / "peft")
