@@ -8,6 +8,7 @@
 #include "graph/composites/barrier.h"
 #include "graph/passes.h"
 #include "graph/primitives.h"
+#include "graph/primitives/collective.h"
 
 namespace pentad::xla {
 namespace {
