@@ -371,7 +371,8 @@ TEST(CopyPredictor, ResumesAfterTheCopyThatBrokeOff) {
   const Tokens input = {1, 2, 30, 10, 11, 12, 13, 1, 2, 40};
   const CopyPredictor predictor;
   EXPECT_THAT(predictor.Predict(input, Tokens{99, 1, 2}, 1), ::testing::ElementsAre(30));
-  EXPECT_THAT(predictor.Predict(input, Tokens{10, 11, 12, 99, 1, 2}, 1), ::testing::ElementsAre(40));
+  EXPECT_THAT(predictor.Predict(input, Tokens{10, 11, 12, 99, 1, 2}, 1),
+              ::testing::ElementsAre(40));
 }
 
 void ExpectScoresOfTheirTokens(const RandomModel& rig) {
