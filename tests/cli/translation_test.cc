@@ -50,8 +50,9 @@ TEST_F(Translation, BlankLinesStayBlankAndCutsAreReported) {
                      '7');  // One token each, after one for the space; the end token makes 600.
   const Finished cut =
       Run(infer + Words{"--max-source-length", "512", "--json", "--raw"}, "a\n" + digits + "\n");
-  EXPECT_THAT(cut.err,
-              HasSubstr("cut 1 input(s) to 512 tokens, losing 88 token(s); the first is number 2"));
+  EXPECT_THAT(
+      cut.err,
+      HasSubstr("truncated 1 input(s) to 512 tokens, losing 88 token(s); the first is number 2"));
   EXPECT_EQ(JsonLines(cut.out).at(1)["input_tokens_cut"], 88);
   EXPECT_EQ(Output(infer + Words{"--backend", "reference"}, "El gato.\n"),
             Output(infer, "El gato.\n"));

@@ -12,7 +12,7 @@ SETTINGS = {"lr": 0.01, "weight_decay": 0.3}
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
     out = parser.parse_args().out
     torch.manual_seed(0)
     shapes = {"wide": (8, 24), "tall": (24, 8), "table": (12, 8)}
