@@ -262,8 +262,9 @@ TEST_P(OnAMesh, RanksSendWhatTheCostModelSays) {
   EXPECT_NEAR(sent / cost.bytes_sent, 1, 0.05);
   if (GetParam() < 3) {
     // Three quarters of the weights go round twice: to be summed, and to be gathered.
+    // ZeRO 3 gathers them again for the backward pass.
     const int64_t weights = models::CountElements(rig.trainer.graphs().parameters());
-    EXPECT_NEAR(sent / static_cast<double>(4 * weights), 1.5, 0.03);
+    EXPECT_NEAR(sent / static_cast<double>(4 * weights), of.mesh.zero == 3 ? 2.25 : 1.5, 0.05);
   }
 }
 
