@@ -112,6 +112,11 @@ endif()
 # These programs run for moments, so optimising their machine code would be most of the time.
 set_tests_properties(mesh PROPERTIES ENVIRONMENT XLA_FLAGS=--xla_backend_optimization_level=0)
 
+if(PENTAD_SANITIZE MATCHES address AND PENTAD_WITH_MPI)
+  # Open MPI leaks in modules that it has unloaded, which no suppression can name.
+  set_tests_properties(comm mesh_ranks PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0 TIMEOUT 3600)
+endif()
+
 if(PENTAD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider python
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
