@@ -264,7 +264,8 @@ TEST_P(OnAMesh, RanksSendWhatTheCostModelSays) {
     // Three quarters of the weights go round twice: to be summed, and to be gathered.
     // ZeRO 3 gathers them again for the backward pass.
     const int64_t weights = models::CountElements(rig.trainer.graphs().parameters());
-    EXPECT_NEAR(sent / static_cast<double>(4 * weights), of.mesh.zero == 3 ? 2.25 : 1.5, 0.05);
+    const double expected = of.mesh.zero == 3 ? 2.25 : 1.5;
+    EXPECT_NEAR(sent / static_cast<double>(4 * weights), expected, 0.016 * expected);
   }
 }
 
