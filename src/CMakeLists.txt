@@ -67,6 +67,10 @@ if(PENTAD_WITH_ONEDNN)
   target_link_libraries(pentad_kernels PRIVATE onednn)
 endif()
 target_compile_options(pentad_kernels PRIVATE -O3 -fno-math-errno)
+if(PENTAD_SANITIZE MATCHES address)
+  # Tracking their scopes keeps a matmul's accumulators in memory, and training takes 5 times as long.
+  target_compile_options(pentad_kernels PRIVATE -fno-sanitize-address-use-after-scope)
+endif()
 # Highway compiles each of these files several times over, which a unity build would break.
 set_target_properties(pentad_kernels PROPERTIES UNITY_BUILD OFF)
 # Kernels keep arrays of vectors, which needs vectors of a fixed size; and processors older than

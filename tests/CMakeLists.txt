@@ -112,9 +112,8 @@ endif()
 # These programs run for moments, so optimising their machine code would be most of the time.
 set_tests_properties(mesh PROPERTIES ENVIRONMENT XLA_FLAGS=--xla_backend_optimization_level=0)
 
-if(PENTAD_SANITIZE MATCHES address AND PENTAD_WITH_MPI)
-  # Open MPI leaks in modules that it has unloaded, which no suppression can name.
-  set_tests_properties(comm mesh_ranks PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0 TIMEOUT 3600)
+if(PENTAD_SANITIZE)
+  set_tests_properties(comm PROPERTIES TIMEOUT 3600)
 endif()
 
 if(PENTAD_PYTHON)
