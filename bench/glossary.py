@@ -52,6 +52,11 @@ def padded(terms: dict[str, str], size: int) -> dict[str, str]:
     return result
 
 
+def shuffled(terms: dict[str, str]) -> dict[str, str]:
+    """With translations that no model would choose, like a company's own names for things."""
+    return dict(zip(terms, random.Random(0).sample([*terms.values()], len(terms)), strict=True))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", type=Path)
@@ -60,7 +65,7 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--lines", type=int, default=3003)
     parser.add_argument("--rounds", type=int, default=1)
-    parser.add_argument("--first", type=int, default=4, help="run only so many of the glossaries")
+    parser.add_argument("--first", type=int, default=5, help="run only so many of the glossaries")
     args, more_flags = parser.parse_known_args()
     sources, references = (
         file.read_text().splitlines() for file in (args.sources, args.references)
@@ -74,6 +79,7 @@ def main() -> None:
         f"{len(terms):,} terms": terms,
         "50 terms": fifty,
         "Those, in 50,000": padded(fifty, 50000),
+        "50 terms, shuffled": shuffled(fifty),
     }
 
     glossaries = dict([*glossaries.items()][: args.first])
@@ -113,8 +119,10 @@ def main() -> None:
         if own and all(term in references[index] for term in own)
     ]
     print(f"{sum(map(bool, wanted))} lines have terms, and {len(agreed)} references agree.")
-    print("| Glossary | Uses | Appear | Without it | BLEU | Where they agree | Seconds |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| Glossary | Uses | Appear | Without it | Displaced | BLEU | Where they agree | Seconds |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, glossary in glossaries.items():
         uses = [
             (index, glossary[word])
@@ -128,6 +136,16 @@ def main() -> None:
             else ""
             for lines in (outputs[title], outputs["None"])
         ]
+        # A term in its right place displaces the model's own translation of its source.
+        displaced = [
+            terms[word].lower() not in outputs[title][index].lower()
+            for index, line in enumerate(sources)
+            for word in WORD.findall(line.lower())
+            if word in glossary
+            and glossary[word] != terms[word]
+            and terms[word].lower() in outputs["None"][index].lower()
+        ]
+        shares.append(f"{statistics.mean(displaced):.1%}" if displaced else "")
         scores = [
             sacrebleu.corpus_bleu(
                 [outputs[title][i] for i in part], [[references[i] for i in part]]

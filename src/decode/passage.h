@@ -4,11 +4,13 @@
 
 #include "decode/generator.h"
 #include "decode/translation.h"
+#include "documents/glossary.h"
 #include "documents/masked_sentence.h"
 
 namespace pentad::decode {
 
 class PassageMaker;
+using TermUses = std::vector<documents::Glossary::Use>;
 
 // One input on its way through a model: the requests that it needs, and how their hypotheses become
 // its outputs. Its maker must outlive it.
@@ -22,8 +24,7 @@ class Passage {
   const std::string& refusal() const { return refusal_; }
 
   // Says which terms the translation of each sentence must contain.
-  void RequireTerms(
-      const std::function<std::vector<std::u32string>(documents::Text sentence)>& terms_for);
+  void RequireTerms(const std::function<TermUses(documents::Text sentence)>& find);
   // Drops those of a request's hypotheses that lack a term. If none is left, it gives a request
   // whose search finds some. Most sentences need no such search, and are better without.
   std::optional<Request> KeepThoseWithTerms(size_t request,
@@ -44,13 +45,17 @@ class Passage {
 
   explicit Passage(const PassageMaker& maker) : maker_(&maker) {}
 
+  Request WithTermsTranslated(size_t request, documents::Text translation) const;
   Translation JoinWhole(const std::vector<Hypothesis>& hypotheses) const;
   Candidate CandidateOf(const Part& part, const Hypothesis& hypothesis) const;
   std::vector<Candidate> JoinSentences(std::span<const std::vector<Hypothesis>> results) const;
 
   const PassageMaker* maker_;
-  documents::MaskedText masked_;                    // If the input was split.
-  std::vector<std::vector<std::u32string>> terms_;  // Of each sentence, if any were required.
+  documents::MaskedText masked_;  // If the input was split.
+  std::string prompt_, after_;    // Around each of its sentences.
+  // Of each sentence, if any were required: the translations, and their places in the masked text.
+  std::vector<std::vector<std::u32string>> terms_;
+  std::vector<TermUses> uses_;
   std::string input_, refusal_;
   int64_t source_tokens_cut_ = 0;
   std::optional<int64_t> most_tokens_;

@@ -171,6 +171,8 @@ void PassageMaker::AddSentences(std::string_view prompt, std::string_view text,
                                 std::string_view after, int64_t id, Passage& passage) const {
   passage.masked_ = documents::MaskText(text::DecodeUtf8(text),
                                         [this](char32_t character) { return Lacks(character); });
+  passage.prompt_ = prompt;
+  passage.after_ = after;
   for (const Passage::Part& part : passage.masked_.parts) {
     // Each sentence has samples of its own.
     const uint64_t own_id = id + (uint64_t{passage.requests.size()} << 44);

@@ -32,20 +32,43 @@ bool HasTerms(documents::Text text, std::span<const std::u32string> terms) {
   });
 }
 
-void Passage::RequireTerms(
-    const std::function<std::vector<std::u32string>(documents::Text sentence)>& terms_for) {
-  for (const Part& part : masked_.parts) terms_.push_back(terms_for(part.original));
+void Passage::RequireTerms(const std::function<TermUses(documents::Text sentence)>& find) {
+  for (const Part& part : masked_.parts) {
+    std::vector<std::u32string>& terms = terms_.emplace_back();
+    for (documents::Glossary::Use& use : find(part.original))
+      terms.push_back(std::move(use.translation));
+    uses_.push_back(terms.empty() ? TermUses() : find(part.sentence.text()));
+  }
+}
+
+// A search alone writes a term where it costs least, which is often over another word. But a model
+// copies a foreign word in its place, so those that `translation` lacks go into the input.
+Request Passage::WithTermsTranslated(size_t request, documents::Text translation) const {
+  std::u32string sentence = masked_.parts[request].sentence.text();
+  for (auto use = uses_[request].rbegin(); use != uses_[request].rend(); ++use) {
+    const std::vector same(std::ranges::count(terms_[request], use->translation), use->translation);
+    if (!HasTerms(translation, same))
+      sentence.replace(use->begin, use->end - use->begin, use->translation);
+  }
+  Passage mixed(*maker_);
+  maker_->AddRequest(prompt_ + text::EncodeUtf8(sentence) + after_, 0, mixed);
+  Request again = requests[request];
+  if (mixed.source_tokens_cut_ == 0) again.inputs = std::move(mixed.requests[0].inputs);
+  return again;
 }
 
 std::optional<Request> Passage::KeepThoseWithTerms(size_t request,
                                                    std::vector<Hypothesis>& hypotheses) const {
   if (request >= terms_.size() || terms_[request].empty()) return std::nullopt;
   const text::Vocabulary& vocabulary = maker_->vocabulary_;
-  std::erase_if(hypotheses, [&](const Hypothesis& one) {
-    return !HasTerms(text::DecodeUtf8(vocabulary.Decode(one.tokens)), terms_[request]);
-  });
+  const auto text_of = [&](const Hypothesis& one) {
+    return text::DecodeUtf8(vocabulary.Decode(one.tokens));
+  };
+  const std::u32string best = hypotheses.empty() ? U"" : text_of(hypotheses[0]);
+  std::erase_if(hypotheses,
+                [&](const Hypothesis& one) { return !HasTerms(text_of(one), terms_[request]); });
   if (!hypotheses.empty()) return std::nullopt;
-  Request again = requests[request];
+  Request again = WithTermsTranslated(request, best);
   SearchOptions& search = again.search.emplace(maker_->options_.search);
   search.beam = BeamForTerms(search.beam);
   for (const std::u32string& term : terms_[request]) {

@@ -94,7 +94,7 @@ std::vector<Translation> Translator::Translate(std::span<const Passage> passages
   for (const Passage& passage : passages) {
     translations.push_back(
         passage.Join(std::span(results).subspan(place, passage.requests.size())));
-    // The search puts a term where it costs least, which may not be in its source's place.
+    // The words around such a term may not agree with it.
     const auto forced = std::ranges::lower_bound(places, place);
     if (forced != places.end() && *forced < place + passage.requests.size())
       translations.back().flags.emplace_back("forced-term");

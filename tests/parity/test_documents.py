@@ -231,3 +231,11 @@ def test_html5lib_finds_the_same_page(public, tmp_path):
         )
 
     assert structure(translated(source, tmp_path)) == structure(source)
+
+
+def test_a_term_that_the_model_would_not_choose_takes_its_sources_place(tmp_path):
+    source, terms = tmp_path / "en.txt", tmp_path / "terms.tsv"
+    source.write_text("Your changes are not saved until you close the window.\n")
+    terms.write_text("English\tGerman\nwindow\tDialog\n")
+    made = translated(source, tmp_path, "--glossary", terms).read_text()
+    assert "Dialog schließen" in made and "Fenster" not in made

@@ -180,11 +180,9 @@ decode::Passage DocumentTranslator::PassageOf(std::u32string source) const {
   }
   decode::Passage passage = made();
   passage.RequireTerms([&](documents::Text sentence) {
-    std::vector<std::u32string> terms;
-    for (const documents::Glossary::Use& use : glossary_.UsesIn(sentence)) {
-      if (is_known(sentence, use)) terms.push_back(use.translation);
-    }
-    return terms;
+    decode::TermUses known = glossary_.UsesIn(sentence);
+    std::erase_if(known, [&](const auto& use) { return !is_known(sentence, use); });
+    return known;
   });
   return passage;
 }
