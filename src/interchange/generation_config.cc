@@ -205,12 +205,13 @@ void WriteGenerationConfig(const std::filesystem::path& folder, const plan::Sett
   }
   if (!search.max_length) {
     const int64_t most = settings.architecture().most_positions();
-    file["max_new_tokens"] =
+    const int64_t new_tokens =
         std::min(std::max<int64_t>(search.least_room, 1024), most > 0 ? most - 1 : INT64_MAX);
-    keep("max_length", {"max_new_tokens"});
     // As max_new_tokens, a limit that nobody asked for would override a caller's max_length.
-    file["max_length"] = file["max_new_tokens"].get<int64_t>() + 1;
-    file.erase("max_new_tokens");
+    file["max_length"] = new_tokens + 1;
+    keep("max_length");
+    // That is what Simplify makes of it.
+    file[kOwnKey]["max_length"]["written"]["max_new_tokens"] = new_tokens;
   }
   decode::GeneratorOptions bans = settings.Generation();
   bans.text = {.raw = search.raw, .first_id = search.first_id, .banned = search.banned};

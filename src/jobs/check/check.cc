@@ -214,8 +214,9 @@ class Checker {
                            step_seconds
                      : INFINITY);
     found_["run_seconds"] = seconds;
-    Say("Run:      about {} for {} steps, without compiling, validating and saving. The estimate counts only matmuls and collectives, so a small model takes much longer.",
-        DurationText(seconds), WithCommas(std::llround(seconds / step_seconds)));
+    Say("Run:      {} for {} steps, without compiling, validating and saving. The estimate counts only matmuls and collectives, so a small model takes much longer.",
+        seconds < 1 ? "under a second" : "about " + DurationText(seconds),
+        WithCommas(std::llround(seconds / step_seconds)));
   }
 
   void Compile() {
