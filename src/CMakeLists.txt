@@ -70,6 +70,7 @@ target_compile_options(pentad_kernels PRIVATE -O3 -fno-math-errno)
 if(PENTAD_SANITIZE MATCHES address)
   # Tracking their scopes keeps a matmul's accumulators in memory, and training takes 5 times as long.
   target_compile_options(pentad_kernels PRIVATE -fno-sanitize-address-use-after-scope)
+  target_compile_definitions(pentad_comm PRIVATE PENTAD_FINDS_LEAKS)
 endif()
 # Highway compiles each of these files several times over, which a unity build would break.
 set_target_properties(pentad_kernels PROPERTIES UNITY_BUILD OFF)

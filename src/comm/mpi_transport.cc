@@ -17,7 +17,7 @@
 #include "base/system.h"
 #include "comm/places.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef PENTAD_FINDS_LEAKS
 // Open MPI leaks in modules that it has unloaded, which no suppression can name.
 extern "C" int __lsan_is_turned_off() { return dlsym(RTLD_DEFAULT, "MPI_Init") != nullptr ? 1 : 0; }
 #endif

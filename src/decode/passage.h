@@ -10,7 +10,8 @@
 namespace pentad::decode {
 
 class PassageMaker;
-using TermUses = std::vector<documents::Glossary::Use>;
+// Gives the terms in a text, whose translations its own must contain.
+using TermFinder = std::function<std::vector<documents::Glossary::Use>(documents::Text)>;
 
 // One input on its way through a model: the requests that it needs, and how their hypotheses become
 // its outputs. Its maker must outlive it.
@@ -23,8 +24,6 @@ class Passage {
   // As Translation's.
   const std::string& refusal() const { return refusal_; }
 
-  // Says which terms the translation of each sentence must contain.
-  void RequireTerms(const std::function<TermUses(documents::Text sentence)>& find);
   // Drops those of a request's hypotheses that lack a term. If none is left, it gives a request
   // whose search finds some. Most sentences need no such search, and are better without.
   std::optional<Request> KeepThoseWithTerms(size_t request,
@@ -45,6 +44,7 @@ class Passage {
 
   explicit Passage(const PassageMaker& maker) : maker_(&maker) {}
 
+  void RequireTerms(const TermFinder& find);
   Request WithTermsTranslated(size_t request, documents::Text translation) const;
   Translation JoinWhole(const std::vector<Hypothesis>& hypotheses) const;
   Candidate CandidateOf(const Part& part, const Hypothesis& hypothesis) const;
@@ -55,7 +55,7 @@ class Passage {
   std::string prompt_, after_;    // Around each of its sentences.
   // Of each sentence, if any were required: the translations, and their places in the masked text.
   std::vector<std::vector<std::u32string>> terms_;
-  std::vector<TermUses> uses_;
+  std::vector<std::vector<documents::Glossary::Use>> uses_;
   std::string input_, refusal_;
   int64_t source_tokens_cut_ = 0;
   std::optional<int64_t> most_tokens_;
@@ -75,7 +75,8 @@ class PassageMaker {
   const std::vector<int32_t>& start() const { return start_; }
 
   // `input` has been through any template. `most_tokens` is for the whole output.
-  Passage Make(const std::string& input, int64_t id, std::optional<int64_t> most_tokens = {}) const;
+  Passage Make(const std::string& input, int64_t id, std::optional<int64_t> most_tokens = {},
+               const TermFinder& terms = {}) const;
   // Whether the text would reach the model as it is, and could come from it.
   bool Knows(documents::Text text) const;
   // For an input that is already tokens.
@@ -88,7 +89,7 @@ class PassageMaker {
   void SteerToLabels();
   bool Lacks(char32_t character) const;
   void AddSentences(std::string_view prompt, std::string_view text, std::string_view after,
-                    int64_t id, Passage& passage) const;
+                    int64_t id, const TermFinder& terms, Passage& passage) const;
   void AddRequest(const std::string& input, int64_t id, Passage& passage) const;
 
   const text::Vocabulary& vocabulary_;

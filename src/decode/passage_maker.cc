@@ -113,8 +113,8 @@ bool PassageMaker::Lacks(char32_t character) const {
   return character < 0x80 ? lacks_ascii_[character] : LacksCharacter(vocabulary_, character);
 }
 
-Passage PassageMaker::Make(const std::string& input, int64_t id,
-                           std::optional<int64_t> most_tokens) const {
+Passage PassageMaker::Make(const std::string& input, int64_t id, std::optional<int64_t> most_tokens,
+                           const TermFinder& terms) const {
   const TextOptions& options = options_.text;
   Passage passage(*this);
   if (text::IsBlank(input)) return passage;
@@ -145,7 +145,7 @@ Passage PassageMaker::Make(const std::string& input, int64_t id,
     // Old examples end their inputs so, and every request ends with that token anyway.
     if (text.ends_with("</s>") && text.find("<s>") == std::string_view::npos)
       text = text.substr(0, text.substr(0, text.size() - 4).find_last_not_of(' ') + 1);
-    AddSentences(prompt, text, after, id, passage);
+    AddSentences(prompt, text, after, id, terms, passage);
   } else {
     passage.input_ = input;
     AddRequest(input, id, passage);
@@ -168,9 +168,17 @@ bool PassageMaker::Knows(documents::Text text) const {
 }
 
 void PassageMaker::AddSentences(std::string_view prompt, std::string_view text,
-                                std::string_view after, int64_t id, Passage& passage) const {
-  passage.masked_ = documents::MaskText(text::DecodeUtf8(text),
-                                        [this](char32_t character) { return Lacks(character); });
+                                std::string_view after, int64_t id, const TermFinder& terms,
+                                Passage& passage) const {
+  const std::u32string source = text::DecodeUtf8(text);
+  std::u32string translations;
+  if (terms) {
+    for (const documents::Glossary::Use& use : terms(source))
+      translations += use.translation + U' ';
+  }
+  passage.masked_ = documents::MaskText(
+      source, [this](char32_t character) { return Lacks(character); }, translations);
+  if (terms) passage.RequireTerms(terms);
   passage.prompt_ = prompt;
   passage.after_ = after;
   for (const Passage::Part& part : passage.masked_.parts) {

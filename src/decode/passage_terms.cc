@@ -17,6 +17,19 @@ TokenLists WaysToWrite(const std::string& term, const text::Vocabulary& vocabula
   return ways;
 }
 
+// Whether there is no edge of a word between the two.
+bool AreJoined(char32_t left, char32_t right) {
+  return documents::IsOfWord(left) && documents::IsOfWord(right);
+}
+
+size_t FindWords(documents::Text text, documents::Text words, size_t from) {
+  while ((from = text.find(words, from)) != text.npos &&
+         (AreJoined(documents::At(text, from - 1), words.front()) ||
+          AreJoined(words.back(), documents::At(text, from + words.size()))))
+    ++from;
+  return from;
+}
+
 }  // namespace
 
 int64_t BeamForTerms(int64_t beam) { return beam + (beam + 1) / 2; }
@@ -32,12 +45,21 @@ bool HasTerms(documents::Text text, std::span<const std::u32string> terms) {
   });
 }
 
-void Passage::RequireTerms(const std::function<TermUses(documents::Text sentence)>& find) {
+void Passage::RequireTerms(const TermFinder& find) {
   for (const Part& part : masked_.parts) {
     std::vector<std::u32string>& terms = terms_.emplace_back();
-    for (documents::Glossary::Use& use : find(part.original))
-      terms.push_back(std::move(use.translation));
-    uses_.push_back(terms.empty() ? TermUses() : find(part.sentence.text()));
+    std::vector<documents::Glossary::Use>& uses = uses_.emplace_back();
+    // Masking lowers a sentence that is in capitals.
+    const auto cased = [&](documents::Text text) {
+      return part.sentence.is_in_capitals() ? documents::Lowered(text) : std::u32string(text);
+    };
+    const std::u32string masked = cased(part.sentence.text());
+    for (const auto& [begin, end, translation] : find(part.original)) {
+      terms.push_back(translation);
+      const size_t place = FindWords(masked, cased(part.original.substr(begin, end - begin)),
+                                     uses.empty() ? 0 : uses.back().end);
+      if (place != masked.npos) uses.push_back({place, place + end - begin, translation});
+    }
   }
 }
 
@@ -47,8 +69,14 @@ Request Passage::WithTermsTranslated(size_t request, documents::Text translation
   std::u32string sentence = masked_.parts[request].sentence.text();
   for (auto use = uses_[request].rbegin(); use != uses_[request].rend(); ++use) {
     const std::vector same(std::ranges::count(terms_[request], use->translation), use->translation);
-    if (!HasTerms(translation, same))
-      sentence.replace(use->begin, use->end - use->begin, use->translation);
+    if (HasTerms(translation, same)) continue;
+    // Chinese and Japanese have no spaces to keep the words apart.
+    std::u32string words = use->translation;
+    if (AreJoined(documents::At(sentence, use->begin - 1), documents::At(words, 0)))
+      words = U' ' + words;
+    if (AreJoined(documents::At(words, words.size() - 1), documents::At(sentence, use->end)))
+      words += ' ';
+    sentence.replace(use->begin, use->end - use->begin, words);
   }
   Passage mixed(*maker_);
   maker_->AddRequest(prompt_ + text::EncodeUtf8(sentence) + after_, 0, mixed);

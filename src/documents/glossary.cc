@@ -1,6 +1,7 @@
 #include "documents/glossary.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "documents/sentences.h"
 #include "text/unicode.h"
@@ -40,7 +41,7 @@ std::vector<Glossary::Use> Glossary::UsesIn(Text text) const {
   const std::vector<Sentence> sentences = SplitSentences(text, spans);
   std::vector<Use> uses;
   auto span = spans.begin();
-  for (size_t place = 0, end = 0; place < text.size(); place = end) {
+  for (size_t place = 0, end = 0, end_of_last_word = 0; place < text.size(); place = end) {
     while (span != spans.end() && span->end <= place) ++span;
     const size_t limit = span != spans.end() ? span->begin : text.size();
     end = limit <= place ? span->end : std::min(EndOfUnit(text, place), limit);
@@ -57,9 +58,14 @@ std::vector<Glossary::Use> Glossary::UsesIn(Text text) const {
       found = &*term;
       end = reach;
     }
+    const bool is_word = limit <= place ? span->kind <= Span::kNumber
+                                        : IsOfWord(text[place]) || IsLetter(text[place]);
+    const size_t words_before = std::exchange(end_of_last_word, is_word ? end : end_of_last_word);
     if (found == nullptr) continue;
     std::u32string translation = found->translation;
-    const bool starts_sentence = std::ranges::binary_search(sentences, place, {}, &Sentence::begin);
+    // Tags and quotes may come before a sentence's first word.
+    const auto next = std::ranges::lower_bound(sentences, words_before, {}, &Sentence::begin);
+    const bool starts_sentence = next != sentences.end() && next->begin <= place;
     if (starts_sentence && IsUpper(text[place]) && IsLower(found->spelling[0]) &&
         std::ranges::none_of(translation, IsUpper))
       translation[0] = Capitals(translation.substr(0, 1))[0];

@@ -68,9 +68,10 @@ size_t NearestEdge(Text text, size_t wanted, size_t least, size_t most, bool of_
 
 }  // namespace
 
-MaskedSentence::MaskedSentence(Text text, const Sentence& sentence, const Lacks& lacks) {
+MaskedSentence::MaskedSentence(Text text, const Sentence& sentence, const Lacks& lacks,
+                               Text reserved) {
   const Sentence body = BodyOf(text, sentence);
-  Mask(text, body, lacks);
+  Mask(text, body, lacks, reserved);
   const auto codes = std::ranges::count_if(
       holes_, [](const Hole& hole) { return hole.stand_in.starts_with('X'); });
   if (std::ranges::count_if(masked_, IsLetter) == codes) {
@@ -85,8 +86,10 @@ MaskedSentence::MaskedSentence(Text text, const Sentence& sentence, const Lacks&
   if (is_in_capitals_) LowerCapitals(lacks);
 }
 
-void MaskedSentence::Mask(Text text, const Sentence& body, const Lacks& lacks) {
+void MaskedSentence::Mask(Text text, const Sentence& body, const Lacks& lacks, Text reserved) {
   text = text.substr(0, body.end);
+  const std::u32string taken =
+      body.spans.empty() ? U"" : Capitals(text.substr(body.begin)) + U' ' + Capitals(reserved);
   const auto copy = [&](size_t begin, size_t end) {
     for (const char32_t character : text.substr(begin, end - begin)) {
       const char32_t plain = PlainFormOf(character);
@@ -103,13 +106,14 @@ void MaskedSentence::Mask(Text text, const Sentence& body, const Lacks& lacks) {
     if (opens) end_of_quote = span.partner;
     if (closes) end_of_quote.reset();
     AddHole(text.substr(body.begin), {span.begin - body.begin, span.end - body.begin, span.kind},
-            opens || closes, !lacks('X'));
+            opens || closes, !lacks('X'), taken);
     resume = span.end;
   }
   copy(resume, body.end);
 }
 
-void MaskedSentence::AddHole(Text text, const Span& span, bool is_quoted, bool has_codes) {
+void MaskedSentence::AddHole(Text text, const Span& span, bool is_quoted, bool has_codes,
+                             Text taken) {
   const char32_t before = At(masked_, masked_.size() - 1), after = At(text, span.end);
   Hole hole{.original = std::u32string(text.substr(span.begin, span.end - span.begin)),
             .kind = span.kind,
@@ -118,7 +122,7 @@ void MaskedSentence::AddHole(Text text, const Span& span, bool is_quoted, bool h
     if (const std::optional<Mark> mark = MarkOf(hole.original[0]);
         mark && mark->kind == Span::kNumber)
       hole.stand_in = text::DecodeUtf8(std::to_string(mark->index));
-    while (hole.stand_in.empty() || Capitals(text).find(hole.stand_in) != Text::npos) {
+    while (hole.stand_in.empty() || taken.find(hole.stand_in) != Text::npos) {
       // Two digits make a plural in every language, and no year or ordinal.
       hole.stand_in = text::DecodeUtf8(span.kind == Span::kNumber || !has_codes
                                            ? std::to_string(37 + 6 * next_number_++)
@@ -264,7 +268,7 @@ std::u32string MaskedSentence::RestoreStart(Text start) const {
   return head_ + (is_in_capitals_ ? Capitals(start) : std::u32string(start));
 }
 
-MaskedText MaskText(Text text, const Lacks& lacks) {
+MaskedText MaskText(Text text, const Lacks& lacks, Text reserved) {
   // A vocabulary may lack a capital, which does not matter in a sentence that is to be lowered.
   bool was_lenient = false;
   const std::vector<Span> spans = FindSpans(text, [&](char32_t character) {
@@ -277,7 +281,7 @@ MaskedText MaskText(Text text, const Lacks& lacks) {
   MaskedText masked;
   size_t done = 0;
   for (const Sentence& sentence : SplitSentences(text, spans)) {
-    MaskedSentence one(text, sentence, lacks);
+    MaskedSentence one(text, sentence, lacks, reserved);
     if (was_lenient && !one.is_in_capitals()) {
       const auto first = std::ranges::lower_bound(strict, sentence.begin, {}, &Span::begin);
       const auto last =
@@ -286,7 +290,7 @@ MaskedText MaskText(Text text, const Lacks& lacks) {
       const bool is_within = (first == strict.begin() || first[-1].end <= sentence.begin) &&
                              (last == strict.end() || last->begin >= sentence.end);
       if (is_within)
-        one = MaskedSentence(text, {sentence.begin, sentence.end, {first, last}}, lacks);
+        one = MaskedSentence(text, {sentence.begin, sentence.end, {first, last}}, lacks, reserved);
     }
     if (one.text().empty()) continue;
     masked.parts.push_back(

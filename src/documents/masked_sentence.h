@@ -17,7 +17,8 @@ class MaskedSentence {
     int misplaced = 0;
   };
 
-  MaskedSentence(Text text, const Sentence& sentence, const Lacks& lacks);
+  // No code is one that occurs in `reserved`, which the translation may have to contain.
+  MaskedSentence(Text text, const Sentence& sentence, const Lacks& lacks, Text reserved = {});
 
   bool is_in_capitals() const { return is_in_capitals_; }
   // Empty if there are no words to translate.
@@ -45,8 +46,8 @@ class MaskedSentence {
   };
   using Edits = std::vector<std::optional<Edit>>;
 
-  void Mask(Text text, const Sentence& body, const Lacks& lacks);
-  void AddHole(Text text, const Span& span, bool is_quoted, bool has_codes);
+  void Mask(Text text, const Sentence& body, const Lacks& lacks, Text reserved);
+  void AddHole(Text text, const Span& span, bool is_quoted, bool has_codes, Text taken);
   void LowerCapitals(const Lacks& lacks);
 
   int FindCodes(Text translation, Edits& edits) const;
@@ -72,6 +73,6 @@ struct MaskedText {
   std::u32string end;
 };
 
-MaskedText MaskText(Text text, const Lacks& lacks);
+MaskedText MaskText(Text text, const Lacks& lacks, Text reserved = {});
 
 }  // namespace pentad::documents

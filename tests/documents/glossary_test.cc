@@ -28,6 +28,8 @@ TEST(Glossary, TakesTheLongestWholeTermOutsideCode) {
             "The Dateisystem has a Datei, a profile and files.");
   EXPECT_EQ(applied("Tell us of the US. Quick dogs are quick."),
             "Tell us of the USA. Flink dogs are flink.");
+  EXPECT_EQ(applied("<b>Quick dogs</b> run. \"Quick\" is a word. `x` Quick."),
+            "<b>Flink dogs</b> run. \"Flink\" is a word. `x` flink.");
   EXPECT_EQ(applied("See {file} at https://a.org/file or `a file`."),
             "See {file} at https://a.org/file or `a file`.");
   EXPECT_EQ(applied("火车站在哪里"), "火station在哪里");

@@ -167,8 +167,10 @@ std::vector<DocumentTranslator::Piece> DocumentTranslator::PiecesOf(
 
 decode::Passage DocumentTranslator::PassageOf(std::u32string source) const {
   const decode::PassageMaker& maker = translator_.value().passages();
-  const auto made = [&] { return maker.Make(prompt_.InputFor(text::EncodeUtf8(source), {}), 0); };
-  if (glossary_.empty()) return made();
+  const auto made = [&](const decode::TermFinder& terms) {
+    return maker.Make(prompt_.InputFor(text::EncodeUtf8(source), {}), 0, {}, terms);
+  };
+  if (glossary_.empty()) return made({});
   const auto is_known = [&](documents::Text text, const documents::Glossary::Use& use) {
     return maker.Knows(use.translation) && maker.Knows(text.substr(use.begin, use.end - use.begin));
   };
@@ -178,13 +180,11 @@ decode::Passage DocumentTranslator::PassageOf(std::u32string source) const {
     if (!is_known(source, *use))
       source.replace(use->begin, use->end - use->begin, use->translation);
   }
-  decode::Passage passage = made();
-  passage.RequireTerms([&](documents::Text sentence) {
-    decode::TermUses known = glossary_.UsesIn(sentence);
+  return made([&](documents::Text sentence) {
+    std::vector<documents::Glossary::Use> known = glossary_.UsesIn(sentence);
     std::erase_if(known, [&](const auto& use) { return !is_known(sentence, use); });
     return known;
   });
-  return passage;
 }
 
 void DocumentTranslator::TranslateAll(const std::vector<std::u32string>& sources) {
