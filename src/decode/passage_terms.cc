@@ -73,7 +73,7 @@ Request Passage::WithTermsTranslated(size_t request, documents::Text translation
     // Chinese and Japanese have no spaces to keep the words apart.
     std::u32string words = use->translation;
     if (AreJoined(documents::At(sentence, use->begin - 1), documents::At(words, 0)))
-      words = U' ' + words;
+      words.insert(0, 1, ' ');
     if (AreJoined(documents::At(words, words.size() - 1), documents::At(sentence, use->end)))
       words += ' ';
     sentence.replace(use->begin, use->end - use->begin, words);
